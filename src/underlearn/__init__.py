@@ -1,0 +1,1 @@
+"""Find where a decision process stops learning too early, and the cheapest fix."""

@@ -1,0 +1,1 @@
+"""What every input and output shares: errors, validated models, table readers and safe writes."""

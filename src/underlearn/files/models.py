@@ -1,0 +1,114 @@
+"""The door for structured input: frozen, validated objects whose faults read as one clear message."""
+
+import json
+import tomllib
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from underlearn.files.errors import InputError, suggest
+from underlearn.files.text import read_text
+
+MAX_DOCUMENT_BYTES = 64 * 2**20
+
+_validating: ContextVar[bool] = ContextVar("validating", default=False)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy arrays and scalars as Python's own, so that objects built in code validate like files."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _not_true_or_false(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise InputError(f"expected a number, got {str(value).lower()}", "Write a number.")
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_not_true_or_false)]
+Whole = Annotated[int, BeforeValidator(_not_true_or_false)]
+
+
+class Model(BaseModel):
+    """A frozen input object. Building one with bad values raises `InputError`.
+
+    A validator reports a fault by raising `InputError` with a `place` relative to its own model.
+    """
+
+    model_config: ClassVar[ConfigDict] = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True
+    )
+
+    def __init__(self, /, **values: Any) -> None:
+        # Pydantic builds nested models through this method too. Only the outermost knows the whole path.
+        if _validating.get():
+            super().__init__(**values)
+            return
+        token = _validating.set(True)
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise _explain(error) from None
+        finally:
+            _validating.reset(token)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            return values
+        for key in values:
+            if key not in cls.model_fields:
+                raise InputError("unknown key", suggest(key, cls.model_fields), str(key))
+        return _plain(values)
+
+    @classmethod
+    def from_document(cls, document: Mapping[str, Any], file: object = "") -> Self:
+        """Validate parsed TOML or JSON, naming `file` in any error."""
+        try:
+            return cls(**document)
+        except InputError as error:
+            raise InputError(error.cause, error.remedy, error.place, error.file or file) from None
+
+
+def _explain(error: ValidationError) -> InputError:
+    """The first fault, with its dotted path."""
+    fault = error.errors(include_url=False)[0]
+    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in fault["loc"]).lstrip(".")
+    inner = fault.get("ctx", {}).get("error")
+    if isinstance(inner, InputError):
+        return InputError(inner.cause, inner.remedy, ".".join(filter(None, (path, inner.place))), inner.file)
+    if fault["type"] == "missing":
+        return InputError("this key is missing", "Add it.", path)
+    given = repr(fault["input"])
+    given = given if len(given) <= 60 else f"{given[:57]}..."
+    wanted = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should")
+    if fault["type"] in ("model_type", "dict_type"):
+        wanted = "It should be a table of keys and values"
+    return InputError(f"{given} is not allowed", wanted.replace("valid tuple", "list") + ".", path)
+
+
+def _read_document(path: str | Path, parse: Callable[[str], Any], language: str) -> dict[str, Any]:
+    text = read_text(path, MAX_DOCUMENT_BYTES)
+    try:
+        document = parse(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not valid {language}: {error}", "Correct that line.", file=path) from None
+    if not isinstance(document, dict):
+        raise InputError("expected keys and values at the top level", f"Give a {language} object.", file=path)
+    return document
+
+
+def read_toml(path: str | Path) -> dict[str, Any]:
+    """The keys and values of a TOML file."""
+    return _read_document(path, tomllib.loads, "TOML")
+
+
+def read_json(path: str | Path) -> dict[str, Any]:
+    """The keys and values of a JSON file."""
+    return _read_document(path, json.loads, "JSON")

@@ -1,0 +1,198 @@
+"""A user's table, from a file or a data frame, with columns read as numbers or as labels."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from underlearn.files.errors import InputError, suggest
+from underlearn.files.grids import Grid, check_size, column_key, delimited_rows, find_header, workbook_grid
+from underlearn.files.numerals import MISSING_WORDS, BadNumeralError, decimal_marks, parse_numbers
+from underlearn.files.text import decode, name_key, open_bytes
+
+MAX_TABLE_BYTES = 4 * 2**30
+
+TableSource = str | Path | pd.DataFrame
+
+
+class Table:
+    """Named columns of equal length. Build one with `read_table`.
+
+    `file` names the source in messages, and `columns` holds the stripped headers in order. A column
+    that has values but no header is called `(column N)`.
+    """
+
+    def __init__(
+        self,
+        file: str,
+        headers: Sequence[str],
+        read_column: Callable[[int], pa.ChunkedArray],
+        row_labels: pd.Index,
+        delimiter: str = "",
+    ) -> None:
+        self.file = file
+        self._read_column = read_column
+        self._row_labels = row_labels
+        self._delimiter = delimiter
+        self._positions: dict[str, int] = {}
+        self._names: dict[str, str] = {}
+        for position, header in enumerate(headers):
+            if not header and not pc.any(pc.not_equal(_as_text(read_column(position)), "")).as_py():
+                continue
+            name = header or f"(column {position + 1})"
+            if self.find(name) is not None:
+                raise InputError(f"two columns are called '{name}'", "Rename or remove one.", file=file)
+            self._names[column_key(name)] = name
+            self._positions[name] = position
+        self.columns = list(self._positions)
+
+    def __len__(self) -> int:
+        return len(self._row_labels)
+
+    def find(self, name: str) -> str | None:
+        """The header that `name` means, whatever its case and spaces."""
+        return self._names.get(column_key(name))
+
+    def place(self, row_index: int, column: str) -> str:
+        """Where a cell is: by its row number in a file, or by its index label in a data frame."""
+        return f"row {self._row_labels[row_index]}, column '{self.find(column) or column}'"
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        """A column as finite numbers, with NaN where a value is missing. True and false are 1 and 0."""
+        cells = self._cells(column)
+        if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+            numbers = np.array(cells.to_numpy(), dtype=np.float64)
+            if not np.isinf(numbers).any():
+                return numbers
+        text = _as_text(cells)
+        try:
+            return parse_numbers(text, self._settle_decimal_mark)
+        except BadNumeralError as fault:
+            cause = f"'{text[fault.index].as_py()[:60]}' {fault.cause}"
+            raise InputError(cause, fault.remedy, self.place(fault.index, column), self.file) from None
+
+    def labels(self, column: str) -> pd.Categorical:
+        """A column as categories in order of appearance, with NaN where a value is missing.
+
+        Spellings that differ only in case or spacing are one category, named by the commonest.
+        """
+        encoded = _as_text(self._cells(column)).fill_null("").dictionary_encode()
+        spellings, spelling_of_row = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        keys = pd.Series([name_key(spelling) for spelling in spellings], dtype=object)
+        category_of_spelling, _ = pd.factorize(keys.mask(keys.isin(MISSING_WORDS)))
+        commonest = pd.Series(np.bincount(spelling_of_row)).groupby(category_of_spelling).idxmax()
+        names = [spellings[index] for index in commonest.drop(-1, errors="ignore")]
+        return pd.Categorical.from_codes(category_of_spelling[spelling_of_row], pd.Index(names))
+
+    def _cells(self, column: str) -> pa.ChunkedArray:
+        name = self.find(column)
+        if name is None:
+            raise InputError(f"there is no column '{column}'", suggest(column, self.columns), file=self.file)
+        with _reading(self.file, f"column '{name}'"):
+            cells = self._read_column(self._positions[name])
+            return cells if pa.types.is_primitive(cells.type) else pa.chunked_array([_as_text(cells)])
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """The decimal marks that the first rows of any text column prove."""
+        heads = (self._read_column(position).slice(0, 1000) for position in self._positions.values())
+        texts = (head for head in heads if head.type in (pa.string(), pa.large_string()))
+        return {mark for text in texts for mark in decimal_marks(_as_text(text))}
+
+    def _settle_decimal_mark(self, used: str) -> str | None:
+        """The decimal mark for a column such as 1.234 or 1,234, going by the rest of the table."""
+        # Spreadsheets separate with semicolons where the comma is the decimal mark.
+        if used == "." and self._delimiter != ";":
+            return None if self._decimal_marks == {","} else "."
+        return next(iter(self._decimal_marks)) if len(self._decimal_marks) == 1 else None
+
+
+def _as_text(cells: pa.ChunkedArray) -> pa.Array:
+    return pc.utf8_trim_whitespace(pc.cast(cells, pa.large_string()).combine_chunks())
+
+
+@contextmanager
+def _reading(file: str, what: str) -> Iterator[None]:
+    """Name the file in every fault. Readers of binary formats raise almost anything on a damaged file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.cause, error.remedy, error.place, file) from None
+    except (MemoryError, UnicodeError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"cannot read {what} ({error})", "Save it again as CSV, Excel, Parquet or Stata.", file=file
+        ) from error
+
+
+def read_table(source: TableSource, required: Sequence[str] = ()) -> Table:
+    """Read a data frame, or a delimited text, Excel (.xlsx), Parquet or Stata (.dta) file.
+
+    In text and workbooks the header is the first row that holds the `required` columns. Rows above it
+    are titles, and blank rows are skipped; any other row that does not fit is an error.
+    """
+    if isinstance(source, pd.DataFrame):
+        with _reading("data frame", "the table"):
+            table = _from_frame("data frame", source, required)
+    elif isinstance(source, str | Path):
+        with open_bytes(source, MAX_TABLE_BYTES) as stream, _reading(str(source), "the table"):
+            table = _from_file(str(source), stream, required)
+    else:
+        raise InputError(f"a {type(source).__name__} is not a table", "Give a path or a pandas data frame.")
+    if not len(table):
+        raise InputError("the table has no rows of data", "Add rows under the header.", file=table.file)
+    return table
+
+
+def _from_file(file: str, stream: IO[bytes], required: Sequence[str]) -> Table:
+    signature = stream.read(4)
+    stream.seek(0)
+    if signature == b"\xd0\xcf\x11\xe0":
+        raise InputError("an old or password-protected Excel file", "Save it as plain .xlsx or CSV.")
+    if signature == b"PK\x03\x04":
+        return _from_grid(file, workbook_grid(stream, required))
+    if signature == b"PAR1":
+        parquet = pq.ParquetFile(stream)
+        check_size(parquet.metadata.num_rows, parquet.metadata.num_columns)
+        frame = parquet.read(use_threads=False).to_pandas(types_mapper=pd.ArrowDtype)
+    elif file.lower().endswith(".dta"):
+        frame = pd.read_stata(io.BytesIO(stream.read()))
+    else:
+        with decode(stream) as text:
+            rows, delimiter = delimited_rows(text, required)
+            return _from_grid(file, Grid(rows, required), delimiter)
+    return _from_frame(file, frame, required, pd.RangeIndex(1, len(frame) + 1))
+
+
+def _from_grid(file: str, grid: Grid, delimiter: str = "") -> Table:
+    return Table(file, grid.headers, grid.column, pd.Index(grid.row_numbers), delimiter)
+
+
+def _from_frame(
+    file: str, frame: pd.DataFrame, required: Sequence[str], row_labels: pd.Index | None = None
+) -> Table:
+    check_size(*frame.shape)
+    wanted = {column_key(name) for name in required} - {column_key(name) for name in frame.columns}
+    levels = [name for name in frame.index.names if column_key(name) in wanted]
+    columns = frame.reset_index(levels) if levels else frame
+    headers = [str(name).strip() for name in columns.columns]
+    find_header([headers], required)
+
+    def read_column(position: int) -> pa.ChunkedArray:
+        series = columns.iloc[:, position]
+        # A column of Python objects may mix numbers and words, which Arrow cannot hold.
+        return pa.chunked_array(
+            pa.table({"cells": series.astype("str") if series.dtype == object else series})[0]
+        )
+
+    return Table(file, headers, read_column, frame.index if row_labels is None else row_labels)

@@ -1,0 +1,155 @@
+"""Tables as users save them give the clean table's values, or a message that names the cell."""
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from underlearn.files import grids
+from underlearn.files.errors import InputError
+from underlearn.files.tables import read_table
+
+CLEAN = "group,score,age\nÉmile,1.5,30\nb,-2.25,41\nÉmile,,52\n"
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+FRAME = pd.DataFrame({"group": ["Émile", "b", "Émile"], "score": [1.5, -2.25, None], "age": [30, 41, 52]})
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, required=("group", "score")):
+        path = tmp_path / "table.csv"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, required)
+
+    return read
+
+
+def assert_clean(table):
+    assert [name.lower() for name in table.columns] == ["group", "score", "age"]
+    assert list(table.labels("group")) == ["Émile", "b", "Émile"]
+    np.testing.assert_array_equal(table.numbers("score"), [1.5, -2.25, np.nan])
+    np.testing.assert_array_equal(table.numbers("age"), [30, 41, 52])
+
+
+SAVED_AS = {
+    "clean": CLEAN,
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "semicolons": SEMICOLONS,
+    "separator hint": "sep=;\n" + SEMICOLONS,
+    "titles": "Hires, by year, 2020\n\n" + SEMICOLONS,
+    "title naming the columns": "The score of each group\n" + CLEAN,
+    "blank rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "spaces and case": " Group , SCORE,age\nÉmile , 1.5,30\n b,−2.25 ,41\nÉMILE,NA,52\n",
+    "aligned": "  group  score age\n  Émile    1.5  30\n      b  -2.25  41 \n  Émile     NA  52\n",
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_saved_forms_give_the_clean_values(read, form):
+    assert_clean(read(SAVED_AS[form]))
+
+
+def test_frames_and_binary_formats_give_the_clean_values(tmp_path):
+    FRAME.to_parquet(tmp_path / "t.parquet")
+    FRAME.to_stata(tmp_path / "t.dta", write_index=False, version=118)
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as workbook:
+        pd.DataFrame({"notes": ["none"]}).to_excel(workbook, sheet_name="About")
+        FRAME.to_excel(workbook, sheet_name="Data", startrow=2, startcol=1, index=False)
+    frames = [FRAME, FRAME.astype(object), FRAME.astype({"group": "category"}), FRAME.set_index("group")]
+    for source in [*tmp_path.iterdir(), *frames]:
+        assert_clean(read_table(source, ["group", "score"]))
+
+
+@pytest.mark.parametrize(
+    ("cells", "other", "expected"),
+    [
+        (["1.234,5", "2"], "x", [1234.5, 2]),
+        (["1,234.5", "1,000"], "x", [1234.5, 1000]),
+        (["1 234,5", "1,250"], "x", [1234.5, 1.25]),
+        (["1,234", "2"], "0,5", [1.234, 2]),
+        (["1.234", "2"], "0,5", [1234, 2]),
+        (["1.234", "2"], "0.5", [1.234, 2]),
+        (["$1,200.50", "-$3"], "x", [1200.5, -3]),
+        (["1,5E+03", "+2"], "x", [1500, 2]),
+        (["TRUE", "false"], "x", [1, 0]),
+        (["", "n/a"], "x", [np.nan, np.nan]),
+    ],
+)
+def test_spellings_of_numbers(read, cells, other, expected):
+    table = read("group;score\n" + "".join(f"{other};{cell}\n" for cell in cells))
+    np.testing.assert_array_equal(table.numbers("score"), expected)
+
+
+@pytest.mark.parametrize(
+    ("cell", "first", "cause"),
+    [
+        ("high", "1", "not a number"),
+        ("inf", "1.5", "not a finite number"),
+        ("1e999", "1", "not a finite number"),
+        ("1,234", "1", "ambiguous"),
+        ("1.234", "1", "ambiguous"),
+        ("2,5", "1.5", "decimal mark"),
+        ("€2", "$1", "another currency"),
+    ],
+)
+def test_a_doubtful_number_names_its_row_and_column(read, cell, first, cause):
+    table = read(f"Title\ngroup;score\na;{first}\n\na;{first}\nb;{cell}\n")
+    with pytest.raises(InputError, match=rf"table\.csv: row 6, column 'score': '{cell}' .*{cause}"):
+        table.numbers("score")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("group,score\n", "no rows"),
+        ("group,scor\na,1\n", "no column 'score'. Did you mean 'scor'"),
+        ("group,score,Score\na,1,2\n", "two columns"),
+        ("group,score\na,1\nb,2,5\nc,3\n", "row 3: the header has 2 columns but this row has 3"),
+        ("group,score\na,1\nb,2\nTotal\n", "row 4: the header has 2 columns but this row has 1"),
+        ('group,score\na,1\n"b,2\nc,3\n', "row 3: cannot be split"),
+        (b"PK\x03\x04 cut short", "cannot read the table"),
+    ],
+)
+def test_a_table_that_does_not_fit_is_refused(read, content, message):
+    with pytest.raises(InputError, match=rf"table\.csv: .*{message}"):
+        read(content)
+
+
+def test_rows_keep_their_numbers_across_batches(read, monkeypatch):
+    monkeypatch.setattr(grids, "_CELLS_PER_BATCH", 6)
+    table = read("group,score\n" + "".join(f"a,{row}\n\n" for row in range(150)))
+    np.testing.assert_array_equal(table.numbers("score"), np.arange(150))
+    assert table.place(149, " SCORE") == "row 300, column 'score'"
+
+
+def test_too_many_rows_are_refused(read, monkeypatch):
+    monkeypatch.setattr(grids, "MAX_ROWS", 2)
+    with pytest.raises(InputError, match="limit of 2 rows"):
+        read(CLEAN)
+
+
+def test_labels_keep_their_text_and_mark_missing_ones(read):
+    labels = read("group,score\n01,1\n,2\n1,3\n").labels("group")
+    assert list(labels.categories) == ["01", "1"]
+    assert list(labels.codes) == [0, -1, 1]
+
+
+def test_a_column_without_a_header_is_kept(read):
+    assert read(",group,score\n0,a,1\n").columns == ["(column 1)", "group", "score"]
+
+
+def test_a_workbook_number_is_never_read_as_thousands(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["score", "typed"])
+    workbook.active.append([1.234, "0,5"])
+    workbook.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx", ["score"]).numbers("score") == [1.234]
+    workbook.copy_worksheet(workbook.active)
+    workbook.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match="all hold these columns"):
+        read_table(tmp_path / "t.xlsx", ["score"])

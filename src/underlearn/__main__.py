@@ -1,0 +1,3 @@
+from underlearn.cli import main
+
+main()

@@ -1,0 +1,59 @@
+"""The Typer application: its commands, and what becomes of their errors."""
+
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from underlearn.files.errors import InputError, UnderlearnError
+from underlearn.files.plugins import modules
+from underlearn.files.text import printable
+from underlearn.version import __version__
+
+
+class _OneMessageOnError(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UnderlearnError as error:
+            message, status = printable(error), 2 if isinstance(error, InputError) else 1
+        except MemoryError:
+            message, status = "out of memory. Use a smaller input, or fewer runs or threads.", 1
+        typer.echo(f"Error: {message}", err=True)
+        raise typer.Exit(status)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"underlearn {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Show when a decision process stops learning too early, and find the cheapest fix.
+
+    Start with 'underlearn example hiring', then 'underlearn simulate hiring.toml'.
+    """
+
+
+def build_app() -> typer.Typer:
+    """The application. Each module of `commands` gives a `command`: a function, or a Typer of them."""
+    app = typer.Typer(
+        cls=_OneMessageOnError,
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name, module in modules("underlearn.cli.commands"):
+        if isinstance(module.command, typer.Typer):
+            app.add_typer(module.command, name=name)
+        else:
+            app.command(name)(module.command)
+    return app

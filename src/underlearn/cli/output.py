@@ -1,0 +1,73 @@
+"""Where a command's result goes: the terminal or JSON, and a result folder."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from underlearn.files.writing import json_text
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+def print_json(document: Any) -> None:
+    """Print one strict JSON object."""
+    sys.stdout.write(json_text(document))
+
+
+def print_blocks(blocks: Iterable[RenderableType]) -> None:
+    """Print tables and paragraphs with a blank line between them. Strings are never read as markup."""
+    from rich.console import Console
+
+    from underlearn.report.terminal import paragraph
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    for index, block in enumerate(blocks):
+        if index:
+            console.print()
+        console.print(paragraph(block) if isinstance(block, str) else block)
+
+
+@dataclass(frozen=True)
+class Output:
+    """The shared output options. Make one before any work: it refuses an unusable `--out` at once."""
+
+    as_json: bool
+    folder: Path | None
+    force: bool
+
+    def __post_init__(self) -> None:
+        if self.folder is not None:
+            from underlearn.store.destination import check_destination
+
+            check_destination(self.folder, self.force)
+
+    def deliver(
+        self, result: object, document: Callable[[], Any], blocks: Callable[[], Iterable[RenderableType]]
+    ) -> None:
+        """Print `document()` or `blocks()`, and save the result. Neither's failure loses the other."""
+        try:
+            if self.as_json:
+                print_json(document())
+            else:
+                print_blocks(blocks())
+        finally:
+            if self.folder is not None:
+                self._save(result, self.folder)
+
+    def _save(self, result: object, folder: Path) -> None:
+        from underlearn.files.text import printable
+        from underlearn.store.layout import REPORT
+        from underlearn.store.saving import save
+
+        with warnings.catch_warnings():
+            # Matplotlib warns of each letter that its font lacks. The report uses the browser's fonts.
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            save(result, folder, force=self.force)
+        if not self.as_json:
+            print(f"\nSaved. Open {printable(folder / REPORT)}")

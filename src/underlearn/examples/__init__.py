@@ -1,0 +1,50 @@
+"""The bundled scenarios, problems and tables.
+
+An example is a file in the folder of its kind. A TOML file opens with a comment that describes it;
+a table has its description and credit in a `.txt` file of the same name.
+"""
+
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+from underlearn.files.errors import InputError, suggest
+
+_NOTE_SUFFIX = ".txt"
+
+
+@dataclass(frozen=True)
+class Example:
+    """One bundled file. `kind` is "scenario", "problem" or "table"."""
+
+    name: str
+    kind: str
+    description: str
+    path: Path
+
+
+def _describe(path: Path) -> str:
+    note = path.with_suffix(_NOTE_SUFFIX)
+    if note.exists():
+        return " ".join(note.read_text("utf-8").split())
+    opening = takewhile(lambda line: line.startswith("# "), path.read_text("utf-8").splitlines())
+    return " ".join(line.removeprefix("# ") for line in opening)
+
+
+def list_examples() -> list[Example]:
+    """Every bundled example, by kind and name."""
+    paths = sorted(Path(__file__).parent.glob("[a-z]*/[a-z0-9]*.*"))
+    return [
+        Example(path.stem, path.parent.name.removesuffix("s"), _describe(path), path)
+        for path in paths
+        if path.suffix != _NOTE_SUFFIX
+    ]
+
+
+def example(name: str) -> Path:
+    """The path of a bundled example, to read or copy: `Scenario.load(example("hiring"))`."""
+    examples = list_examples()
+    for candidate in examples:
+        if name.casefold() in (candidate.name, candidate.path.name):
+            return candidate.path
+    raise InputError(f"there is no example '{name}'", suggest(name, (known.name for known in examples)))

@@ -1,0 +1,43 @@
+"""Self-contained HTML pages. Templates extend `base.html`, and everything put into them is escaped."""
+
+import base64
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from underlearn.files.text import printable
+from underlearn.report import numbers
+from underlearn.version import __version__
+
+
+def _svg_address(svg: bytes) -> str:
+    """As an image, an SVG can run nothing, and its ids cannot clash with another figure's."""
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+
+def _without_control_characters(value: Any) -> Any:
+    # Markup, a subclass of str, is the templates' own output.
+    return "\n".join(map(printable, value.split("\n"))) if type(value) is str else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("underlearn.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_without_control_characters,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["version"] = __version__
+    environment.filters.update(
+        svg_address=_svg_address, number=numbers.number, percent=numbers.percent, counted=numbers.counted
+    )
+    return environment
+
+
+def render_page(template: str, /, **values: Any) -> str:
+    """The page that a file in `templates` gives for these values."""
+    return _environment().get_template(template).render(values)

@@ -1,0 +1,46 @@
+"""How each type of result is drawn, and the public functions that draw any of them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from matplotlib.figure import Figure
+
+from underlearn.files.plugins import handler_for
+from underlearn.report.figures import figure_files
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class View(Generic[Result]):
+    """The figures and the page of one type of result."""
+
+    result_type: type[Result]
+    plot: Callable[..., Figure]
+    """Called with the result and the other arguments of `plot`."""
+    figures: Callable[[Result], Mapping[str, Figure]]
+    """The figures of a result folder, by file name without suffix. Never use users' text in a name."""
+    page: Callable[[Result, Mapping[str, bytes]], str]
+    """The HTML report, given those figures as SVG."""
+
+
+def view_of(result: object) -> View[Any]:
+    """The view for this result's type."""
+    view: View[Any] = handler_for(result, "underlearn.report.views", "VIEW")[1]
+    return view
+
+
+def plot(result: object, *what: Any, **options: Any) -> Figure:
+    """A Matplotlib figure of a result, such as `plot(result, "regret")`. Keep it with `.savefig(path)`.
+
+    `docs/results.md` lists what can be drawn. Neither pyplot nor your Matplotlib settings are touched.
+    """
+    return view_of(result).plot(result, *what, **options)
+
+
+def report_html(result: object) -> str:
+    """The self-contained HTML report of a result."""
+    view = view_of(result)
+    svgs = {name: figure_files(figure, ["svg"])["svg"] for name, figure in view.figures(result).items()}
+    return view.page(result, svgs)

@@ -1,0 +1,34 @@
+"""Opening a result folder."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from underlearn.files.errors import InputError
+from underlearn.files.plugins import module_names
+from underlearn.store.kind import Folder
+from underlearn.store.layout import FORMAT_VERSION, MANIFEST, read_manifest
+
+_KINDS = "underlearn.store.kinds"
+_REDO = "Run the command that made it again."
+
+
+def load(folder: str | Path) -> Any:
+    """The result that `save`, or a command's `--out`, wrote to `folder`."""
+    folder = Path(folder)
+    manifest = read_manifest(folder)
+    if manifest is None:
+        cause = f"not a result folder: it has no usable {MANIFEST}" if folder.exists() else "no such folder"
+        raise InputError(cause, "Give the folder that --out or save() wrote.", file=folder)
+    if not manifest.get("complete"):
+        raise InputError("saving this result was interrupted", _REDO, file=folder)
+    if manifest["format_version"] > FORMAT_VERSION or manifest.get("kind") not in module_names(_KINDS):
+        cause = f"written by underlearn {manifest.get('package_version')} in a form unknown to this version"
+        raise InputError(cause, "Upgrade underlearn.", file=folder)
+    kind = import_module(f"{_KINDS}.{manifest['kind']}").KIND
+    try:
+        return kind.restore(Folder(folder, manifest["format_version"], manifest["seed"], manifest["details"]))
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError) as error:
+        raise InputError(f"a file is missing, damaged or changed ({error})", _REDO, file=folder) from error

@@ -1,0 +1,76 @@
+"""What every command shares."""
+
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+
+import underlearn as ul
+from underlearn.cli.options import parse_settings
+from underlearn.cli.progress import progress_line
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "underlearn", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "pandas", "numba", "matplotlib", "pydantic", "scipy", "pyarrow"}
+
+
+def test_version(cli):
+    assert cli("--version").stdout == f"underlearn {ul.__version__}\n"
+
+
+def test_every_export_resolves():
+    assert all(callable(getattr(ul, name)) for name in ul.__all__)
+    assert ul.files.__name__ == "underlearn.files"
+    assert not hasattr(ul, "nothing")
+
+
+def test_bad_input_is_one_line_and_status_2(cli):
+    answer = cli("example", "hirin\x1b")
+    assert (answer.exit_code, answer.stdout) == (2, "")
+    assert answer.stderr == "Error: there is no example 'hirin\\x1b'. Did you mean 'hiring'?\n"
+
+
+def test_every_example_is_listed_with_a_description(cli):
+    listed = json.loads(cli("example", "--json").stdout)["examples"]
+    assert ("hiring", "scenario") in [(entry["name"], entry["kind"]) for entry in listed]
+    assert all(entry["description"] for entry in listed)
+    assert len({entry["name"] for entry in listed}) == len(listed)
+
+
+def test_an_edited_example_is_replaced_only_with_force(cli, tmp_path):
+    assert cli("example", "hiring").exit_code == 0
+    written = tmp_path / "hiring.toml"
+    assert written.read_text() == cli("example", "hiring", "--print").stdout
+    written.write_text("mine")
+    assert (cli("example", "hiring").exit_code, written.read_text()) == (2, "mine")
+    cli("example", "hiring", "--force")
+    assert written.read_bytes() == ul.example("hiring").read_bytes()
+
+
+def test_settings_are_toml_values_or_bare_words():
+    settings = ["runs=5", "a.b = [1, 2.5]", "rule=laissez-faire", "on=true", "t={x = 1}", "runs=7"]
+    expected = {"runs": 7, "a.b": [1, 2.5], "rule": "laissez-faire", "on": True, "t": {"x": 1}}
+    assert parse_settings(settings) == expected
+
+
+@pytest.mark.parametrize("setting", ["runs", "=3", "runs=", "mean=[1,"])
+def test_a_malformed_setting_is_refused(setting):
+    with pytest.raises(ul.InputError, match="--set"):
+        parse_settings([setting])
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_shows_only_on_a_terminal(monkeypatch, is_terminal):
+    stream = io.StringIO()
+    stream.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", stream)
+    with progress_line("Working") as progress:
+        if progress:
+            progress(0.5)
+    assert ("50%" in stream.getvalue()) == is_terminal == bool(stream.getvalue())

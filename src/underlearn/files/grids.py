@@ -51,8 +51,9 @@ def find_header(rows: Sequence[Row], required: Sequence[str]) -> int:
     best = matches.index(max(matches))
     for name in required:
         if column_key(name) not in keys[best]:
-            headers = [cell.strip()[:40] for cell in rows[best] if cell.strip()]
-            raise InputError(f"there is no column '{name}'", suggest(name, headers))
+            headers = [cell.strip()[:40] for cell in rows[best] if column_key(cell) not in {"", *wanted}]
+            remedy = suggest(name, headers) if headers else "Add it."
+            raise InputError(f"there is no column '{name}'", remedy)
     return best
 
 
@@ -125,6 +126,8 @@ def delimited_rows(lines: Iterator[str], required: Sequence[str]) -> tuple[Itera
 def _sniff_delimiter(lines: list[str], required: Sequence[str]) -> str:
     from clevercsv import Detector
 
+    if any("\0" in line for line in lines):
+        raise UnicodeError
     # Titles follow no dialect, so the sample starts at the line that names the most required columns.
     mentions = [sum(column_key(name) in column_key(line) for name in required) for line in lines]
     start = max(range(min(len(lines), HEADER_SEARCH_ROWS)), key=mentions.__getitem__, default=0)

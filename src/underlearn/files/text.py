@@ -63,4 +63,4 @@ def _is_control(letter: str) -> bool:
 
 def name_key(name: object) -> str:
     """What two spellings of one name share, whatever their case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFC", str(name)).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())

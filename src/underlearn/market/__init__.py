@@ -1,0 +1,1 @@
+"""The hiring market: scenarios, mechanisms, simulation and replay."""

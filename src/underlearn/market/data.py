@@ -1,0 +1,80 @@
+"""Arrays that stand in for the Gaussian parts of a scenario, to model a real process."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from underlearn.files.errors import InputError
+from underlearn.files.writing import write_file
+from underlearn.market.limits import MAX_MAGNITUDE, MAX_RESULT_CELLS, check_limit
+
+ByGroup = Mapping[str, NDArray[np.float64]]
+KINDS = ("applicants", "truths", "history")
+
+
+@dataclass(frozen=True, eq=False)
+class MarketData:
+    """Each kind is optional, and holds a matrix for each group by name."""
+
+    applicants: ByGroup = field(default_factory=dict)
+    """Rows of features, drawn with replacement. They replace every group's `mean` and `sd`."""
+    truths: ByGroup = field(default_factory=dict)
+    """Rows of true coefficients. A run draws one row number for all groups. They replace `coefficients`."""
+    history: ByGroup = field(default_factory=dict)
+    """Past hires that firms know before round 1 and never forget: the features, then the outcome.
+
+    Only XᵀX and Xᵀy matter, so the triangular factor of [X y] serves as well as the rows themselves.
+    """
+    binary: bool = False
+    """Outcomes are 0 or 1, and q = 1/(1 + exp(−x·θ)). Firms still fit a straight line."""
+
+    def __post_init__(self) -> None:
+        for kind in KINDS:
+            matrices = {name: np.array(rows, np.float64) for name, rows in getattr(self, kind).items()}
+            for name, rows in matrices.items():
+                if rows.ndim != 2 or not (np.abs(rows) <= MAX_MAGNITUDE).all():
+                    remedy = f"Give a matrix of numbers no larger than {MAX_MAGNITUDE:g}."
+                    raise InputError("not a matrix of finite numbers", remedy, f"data.{kind}.{name}")
+                rows.flags.writeable = False
+            object.__setattr__(self, kind, matrices)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, MarketData) and self.to_bytes() == other.to_bytes()
+
+    def to_bytes(self) -> bytes:
+        """The content of its `.npz` file: `KIND_groups` names the groups of `KIND_0`, `KIND_1` and so on."""
+        arrays: dict[str, Any] = {"binary": np.array(self.binary)}
+        for kind in KINDS:
+            matrices = getattr(self, kind)
+            arrays[f"{kind}_groups"] = np.array(list(matrices), str)
+            arrays |= {f"{kind}_{index}": rows for index, rows in enumerate(matrices.values())}
+        np.savez(stream := io.BytesIO(), allow_pickle=False, **arrays)
+        return stream.getvalue()
+
+    def save(self, path: str | Path) -> None:
+        write_file(path, self.to_bytes())
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        try:
+            with np.load(path, allow_pickle=False) as arrays:
+                size = sum(entry.file_size for entry in arrays.zip.infolist())
+                check_limit(size // 8, MAX_RESULT_CELLS, "the count of numbers", "Use fewer rows.", path)
+                kinds = {
+                    kind: {
+                        str(name): arrays[f"{kind}_{at}"] for at, name in enumerate(arrays[f"{kind}_groups"])
+                    }
+                    for kind in KINDS
+                }
+                return cls(binary=bool(arrays["binary"]), **kinds)
+        except InputError:
+            raise
+        except (OSError, EOFError, KeyError, TypeError, ValueError, BadZipFile) as error:
+            remedy = "Keep the .npz file that was saved with the scenario beside it."
+            raise InputError(f"cannot read the market's data ({error})", remedy, file=path) from None

@@ -1,0 +1,96 @@
+"""Random numbers as a pure function of (seed, run, tick, purpose, group, index).
+
+No generator has state, so a run's draws never depend on threads, on other runs or on other mechanisms,
+and a group's draws never depend on another group's size.
+"""
+
+import math
+from enum import IntEnum
+
+from underlearn.market.kernel.compiler import step
+from underlearn.market.kernel.elementary import polynomial
+from underlearn.market.kernel.lanes import Lanes, doubles, long_words, reinterpret, singles, sqrt, words
+
+GROUP_BITS = 8
+INDEX_BITS = 20
+OUTPUTS = 4
+"""Philox gives four words at once. Candidates' draws spend them on four consecutive rounds."""
+
+# Interpolated at Chebyshev nodes, each to the precision of float32.
+# −2·log(1 + t)/t for 1 + t between √½ and √2:
+LOG_FIT = (-1.99999988, 1.00000751, -0.66669214, 0.49937814, -0.39826697, 0.34556413, -0.32252496, 0.19790702)
+# sin(πt/2)/t and cos(πt/2) as polynomials in t², for t between −1 and 1:
+SINE_FIT = (1.57079632, -0.64596376, 0.0796899183, -0.00467414384, 0.000151671704)
+COSINE_FIT = (0.999999953, -1.2336982, 0.253650674, -0.0208105152, 0.000858134467)
+ROOT_HALF_BITS = 0x3F3504F3
+ONE_BITS = 0x3F800000
+LOW_WORD = 0xFFFFFFFF
+TWO_LOG_TWO = 2 * math.log(2)
+
+
+class Purpose(IntEnum):
+    """What a draw is for. Renumbering these would change what every seed gives."""
+
+    FEATURE = 0
+    INTERVIEW = 1
+    NOISE = 2
+    ROW = 3
+    ARRIVALS = 4
+    SUCCESS = 5
+    TIE = 6
+    INITIAL_ORDER = 7
+    TRUTH = 8
+    RULE_DRAW = 9
+    RULE_COIN = 10
+    OWN_POSTERIOR = 11
+    SHARED_POSTERIOR = 12
+
+
+@step
+def stream(purpose: Purpose, group: Lanes, index: Lanes) -> Lanes:
+    """The 32-bit name of one sequence of draws within a run."""
+    return (((purpose.value << GROUP_BITS) + group) << INDEX_BITS) + index
+
+
+@step
+def philox(key: int, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011) of the counter (a, b, c, d).
+
+    Each word rides in the low half of 64 bits, which is how SIMD multipliers take it.
+    """
+    low_key, high_key = key, key >> 32
+    for _ in range(10):
+        first, second = (a & LOW_WORD) * 0xD2511F53, (c & LOW_WORD) * 0xCD9E8D57
+        a, b, c, d = (second >> 32) ^ b ^ low_key, second, (first >> 32) ^ d ^ high_key, first
+        low_key, high_key = low_key + 0x9E3779B9, high_key + 0xBB67AE85
+    return words(a), words(b), words(c), words(d)
+
+
+@step
+def random_words(seed: int, run: Lanes, tick: int, name: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Four independent words. In this order of the counter, streams share most of Philox's first rounds."""
+    return philox(seed, long_words(tick), long_words(run), long_words(0), long_words(name))
+
+
+@step
+def uniform(word: Lanes) -> Lanes:
+    """Uniform strictly between 0 and 1."""
+    return (doubles(long_words(word)) + 0.5) * 2.0**-32
+
+
+@step
+def normal_pair(radial: Lanes, angular: Lanes) -> tuple[Lanes, Lanes]:
+    """Two standard normals in float32 by Box–Muller: √(−2·log u) times the sine and cosine of an angle.
+
+    u is at least 2⁻³², so the tails reach 6.66 standard deviations.
+    """
+    # 2³¹·u = m·2ᵉ, with m between √½ and √2.
+    bits = reinterpret(singles(radial >> 1) + 0.5) + (ONE_BITS - ROOT_HALF_BITS)
+    halvings = singles((127 + 31) - (bits >> 23))
+    excess = reinterpret((bits & 0x7FFFFF) + ROOT_HALF_BITS) - 1.0
+    radius = sqrt(halvings * TWO_LOG_TWO + excess * polynomial(LOG_FIT, excess))
+    # Read as signed, the word picks an angle on the right half circle. The spare bit picks the half.
+    turn = singles(angular) * 2.0**-31
+    square = turn * turn
+    mirrored = reinterpret(reinterpret(radius) ^ (radial << 31))
+    return radius * turn * polynomial(SINE_FIT, square), mirrored * polynomial(COSINE_FIT, square)

@@ -1,0 +1,217 @@
+"""A Numba type for one value in each of `WIDTH` runs, held in SIMD registers.
+
+Kernels do ordinary arithmetic on lanes, and a plain number stands for that number in every lane. A
+comparison gives a mask for `where`. So vectorisation is certain, not left to the optimiser's judgement,
+and LLVM maps it onto whatever registers the processor has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 16
+
+Lanes: TypeAlias = Any
+"""Marks a kernel value that differs by run. Only compiled code can hold one."""
+
+
+class LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        super().__init__(f"Lanes({element})")
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: LanesType) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager[kind.element].get_value_type(), WIDTH))
+
+
+MASK = LanesType(types.boolean)
+DOUBLES = LanesType(types.float64)
+LANE_INDEX = ir.IntType(32)
+
+
+def as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: LanesType) -> Any:
+    """IR for `value` as lanes, repeating it if it is a plain number."""
+    if isinstance(given, LanesType):
+        return value
+    empty = ir.Constant(context.get_value_type(wanted), ir.Undefined)
+    first = builder.insert_element(empty, context.cast(builder, value, given, wanted.element), LANE_INDEX(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(LANE_INDEX, WIDTH), None))
+
+
+def _common(*operands: Any) -> LanesType | None:
+    """The one kind of lanes among these operands. Kinds never mix silently."""
+    kinds = {kind for kind in operands if not isinstance(kind, types.Number | types.Boolean)}
+    kind = kinds.pop() if len(kinds) == 1 else None
+    return kind if isinstance(kind, LanesType) else None
+
+
+def _define(operations: list[Any], emit: Callable[..., Any], result: LanesType | None = None) -> None:
+    """Teach Numba a binary operation, where `emit(builder, element type, left, right)` gives its IR."""
+
+    def typer(left: Any, right: Any) -> LanesType | None:
+        kind = _common(left, right)
+        return kind and (result or kind)
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = _common(*signature.args)
+        assert kind is not None
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, kind.element, *(as_lanes(context, builder, *pair, kind) for pair in pairs))
+
+    for operation in operations:
+        type_callable(operation)(lambda context: typer)
+        for pair in ((LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)):
+            lower_builtin(operation, *pair)(lower)
+
+
+def _arithmetic(whole: str, real: str = "") -> Callable[..., Any]:
+    def emit(builder: Any, element: Any, left: Any, right: Any) -> Any:
+        if isinstance(element, types.Float):
+            # Fusing a multiply with an add is the only liberty taken with IEEE arithmetic.
+            return getattr(builder, real)(left, right, flags=["contract"])
+        return getattr(builder, whole)(left, right)
+
+    return emit
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    def emit(builder: Any, element: Any, left: Any, right: Any) -> Any:
+        compare = builder.fcmp_ordered if isinstance(element, types.Float) else builder.icmp_unsigned
+        return compare(sign, left, right)
+
+    return emit
+
+
+def _extreme(sign: str) -> Callable[..., Any]:
+    return lambda builder, element, a, b: builder.select(_comparison(sign)(builder, element, a, b), a, b)
+
+
+_define([operator.add, operator.iadd], _arithmetic("add", "fadd"))
+_define([operator.sub, operator.isub], _arithmetic("sub", "fsub"))
+_define([operator.mul, operator.imul], _arithmetic("mul", "fmul"))
+_define([operator.truediv], _arithmetic("udiv", "fdiv"))
+_define([operator.and_], _arithmetic("and_"))
+_define([operator.or_], _arithmetic("or_"))
+_define([operator.xor], _arithmetic("xor"))
+_define([operator.lshift], _arithmetic("shl"))
+_define([operator.rshift], _arithmetic("lshr"))
+_define([max], _extreme(">"))
+_define([min], _extreme("<"))
+for _sign, _name in {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq"}.items():
+    _define([getattr(operator, _name)], _comparison(_sign), MASK)
+
+
+@intrinsic
+def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """`chosen` in the lanes of `mask`, and `otherwise` in the rest."""
+    kind = _common(chosen, otherwise) or DOUBLES
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        options = (as_lanes(context, builder, values[side], signature.args[side], kind) for side in (1, 2))
+        return builder.select(values[0], *options)
+
+    return kind(MASK, chosen, otherwise), emit
+
+
+def _llvm_function(name: str) -> Any:
+    def typer(typing: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            shape = ir.FunctionType(values[0].type, [values[0].type])
+            symbol = f"llvm.{name}.v{WIDTH}f{value.element.bitwidth}"
+            return builder.call(cgutils.get_or_insert_function(builder.module, shape, symbol), values)
+
+        return value(value), emit
+
+    return intrinsic(typer)
+
+
+sqrt = _llvm_function("sqrt")
+absolute = _llvm_function("fabs")
+floor = _llvm_function("floor")
+
+
+def _conversion(target: Any) -> Any:
+    """A function that turns a number, or lanes of another kind, into lanes of `target`.
+
+    Integers convert to reals as signed numbers, which every processor does in one step.
+    """
+    kind = LanesType(target)
+
+    def typer(typing: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            if not isinstance(value, LanesType) or value == kind:
+                return as_lanes(context, builder, values[0], value, kind)
+            wider = target.bitwidth > value.element.bitwidth
+            instruction = {
+                (True, True): "fpext" if wider else "fptrunc",
+                (True, False): "fptosi",
+                (False, True): "sitofp",
+                (False, False): "zext" if wider else "trunc",
+            }[isinstance(value.element, types.Float), isinstance(target, types.Float)]
+            return getattr(builder, instruction)(values[0], context.get_value_type(kind))
+
+        return kind(value), emit
+
+    return intrinsic(typer)
+
+
+doubles = _conversion(types.float64)
+singles = _conversion(types.float32)
+words = _conversion(types.uint32)
+long_words = _conversion(types.uint64)
+
+
+@intrinsic
+def reinterpret(typing: Any, value: Any) -> Any:
+    """The bits of reals as words of the same size, or the reverse."""
+    family = "uint" if isinstance(value.element, types.Float) else "float"
+    kind = LanesType(getattr(types, f"{family}{value.element.bitwidth}"))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(kind))
+
+    return kind(value), emit
+
+
+@intrinsic
+def any_lane(typing: Any, mask: Any) -> Any:
+    """Whether the mask holds in at least one lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[0], ir.IntType(WIDTH))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(MASK), emit
+
+
+@intrinsic
+def in_lane(typing: Any, value: Any, lane: Any) -> Any:
+    """The number in one lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return value.element(value, types.int64), emit
+
+
+@intrinsic
+def lane_sum(typing: Any, value: Any) -> Any:
+    """The sum over lanes, by halves, so that it is the same on every processor."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (total,) = values
+        while half := total.type.count // 2:
+            halves = (list(range(start, start + half)) for start in (0, half))
+            indices = (ir.Constant(ir.VectorType(LANE_INDEX, half), part) for part in halves)
+            total = builder.fadd(*(builder.shuffle_vector(total, total, part) for part in indices))
+        return builder.extract_element(total, LANE_INDEX(0))
+
+    return types.float64(DOUBLES), emit

@@ -1,0 +1,174 @@
+"""Predicting each candidate's skill, asking the rule for a bonus, and finding the firm's favourite."""
+
+from functools import cache
+from math import inf, nan
+from typing import Any
+
+from underlearn.market.candidate import Candidate
+from underlearn.market.kernel.beliefs import dot, log_det, squared_width
+from underlearn.market.kernel.compiler import compile_kernel, step
+from underlearn.market.kernel.door import PROGRAMS, apply_rule
+from underlearn.market.kernel.draws import Purpose, normal_pair, random_words, stream, uniform
+from underlearn.market.kernel.lanes import WIDTH, Lanes, absolute, any_lane, doubles, in_lane, sqrt, where
+from underlearn.market.kernel.memory import Lanes1, viewer
+from underlearn.market.kernel.selection import better, better_listed, nobody
+from underlearn.market.kernel.state import BONUS, GAP, HIRES, LOWEST_BONUS, SLOT, Policy, Pool
+
+as_policy = viewer(Policy)
+
+
+@step
+def rule_uniform(pool: Pool, round_: int, name: int) -> Lanes:
+    return uniform(random_words(pool.seed, pool.run[0], round_, name)[0])
+
+
+@step
+def posterior_error(pool: Pool, round_: int, name: int, variance: Lanes) -> Lanes:
+    a, b, _, _ = random_words(pool.seed, pool.run[0], round_, name)
+    return doubles(normal_pair(a, b)[0]) * sqrt(variance) * pool.noise_sd
+
+
+@step
+def sample_posterior(policy: Policy, round_: int, group: int, own: bool, shared: bool) -> None:
+    """Draw the group's coefficients into the first row of the scratch space."""
+    pool, belief, sample = policy.pool, policy.belief, policy.scratch[0]
+    for j in range(pool.feature_count):
+        sample[j] = belief.estimate[group, j]
+    for j in range(pool.feature_count):
+        if own:
+            name = stream(Purpose.OWN_POSTERIOR, group, j)
+            error = posterior_error(pool, round_, name, belief.own_variance[group, j])
+            sample[j] += error
+            for i in range(j):
+                sample[i] += belief.own[group, j, i] * error
+        if shared:
+            error = posterior_error(
+                pool, round_, stream(Purpose.SHARED_POSTERIOR, 0, j), belief.shared_variance[j]
+            )
+            for i in range(pool.feature_count):
+                sample[i] += belief.shared[group, j, i] * error
+
+
+@step
+def variance_along(pool: Pool, group: int, direction: Lanes1, d: int) -> Lanes:
+    """vᵀΣv: the variance of x·v over the group's candidates."""
+    root, total = pool.root[group], doubles(-0.0)
+    for j in range(d):
+        part = direction[j] * root[j, j]
+        if pool.correlated:
+            for i in range(j + 1, d):
+                part += direction[i] * root[i, j]
+        total += part * part
+    return total
+
+
+@step
+def note_fault(policy: Policy, round_: int, total: Lanes) -> None:
+    """Remember a run in which the rule's answers were not all finite."""
+    for lane in range(WIDTH):
+        if not abs(in_lane(total, lane)) < inf and not policy.fault[0]:
+            policy.fault[0] = round_
+            policy.fault[1] = in_lane(policy.pool.run[0], lane)
+
+
+@cache
+def scorer(fingerprint: str, features: int, own: bool, shared: bool, varying: bool) -> Any:
+    """The kernel that finds the largest q̂ + s under a rule, or under laissez-faire for an empty fingerprint.
+
+    A bonus is never negative: if the rule gives one that is, all of the round's bonuses rise to match.
+    A mandate's answers are stored for `enforce`, and do not enter the score.
+    """
+    program = PROGRAMS.get(fingerprint)
+    has_rule = program is not None
+    pays = program is not None and not program.mandate
+    prepares = program is not None and program.prepare is not None
+    reads = program.reads if program else frozenset()
+    needs_width = bool(reads & {"se", "width", "lesson"})
+    needs_sample, needs_lesson, needs_draw = ("sampled" in reads, "lesson" in reads, "draw" in reads)
+    needs_log_det, needs_spread, needs_coin = ("log_det" in reads, "spread" in reads, "coin" in reads)
+    single = features == 1
+
+    def score_candidates(address: Any, round_: int) -> None:
+        policy = as_policy(address)
+        pool, belief = policy.pool, policy.belief
+        d = features if features else pool.feature_count
+        keeps_scores = policy.keeps_scores | pool.blind[0]
+        width = sampled = lesson = draw = prepared = taught = spread = coin = unit_width = doubles(nan)
+        if needs_coin:
+            coin = rule_uniform(pool, round_, stream(Purpose.RULE_COIN, 0, 0))
+        leader, top, lowest, total = nobody(), doubles(-inf), doubles(0.0), doubles(0.0)
+
+        for group in range(pool.group_count):
+            estimate, parameters = belief.estimate[group], policy.parameters[group]
+            if needs_log_det:
+                taught = log_det(belief, group, d, own, shared)
+            if needs_spread:
+                spread = sqrt(variance_along(pool, group, estimate, d))
+            if needs_sample:
+                sample_posterior(policy, round_, group, own, shared)
+            if needs_width and single:
+                # With one feature w = |x|·√(V⁻¹), which saves a square root per candidate.
+                policy.scratch[1, 0] = 1.0
+                unit_width = sqrt(squared_width(belief, group, policy.scratch[1], 1, own, shared))
+            hires = policy.counts[HIRES, group]
+            known = (
+                group,
+                pool.share[group],
+                hires,
+                taught,
+                spread,
+                round_,
+                pool.rounds,
+                pool.noise_sd,
+                coin,
+            )
+            if prepares:
+                unknown = doubles(nan)
+                anyone = Candidate(unknown, unknown, unknown, unknown, unknown, unknown, unknown, *known)
+                prepared = apply_rule(fingerprint, "prepare", anyone, parameters)
+
+            favourite = nobody()
+            for slot in range(pool.first[group], pool.stop[group]):
+                x = pool.features[slot]
+                predicted, bonus = dot(estimate, x, d, -0.0), doubles(0.0)
+                if needs_width:
+                    if single:
+                        width = absolute(x[0]) * unit_width
+                    else:
+                        width = sqrt(squared_width(belief, group, x, d, own, shared))
+                if needs_sample:
+                    sampled = dot(policy.scratch[0], x, d, -0.0)
+                if needs_draw:
+                    draw = rule_uniform(
+                        pool, round_, stream(Purpose.RULE_DRAW, group, slot - pool.first[group])
+                    )
+                if has_rule:
+                    se = width * pool.noise_sd
+                    candidate = Candidate(predicted, se, width, sampled, lesson, draw, prepared, *known)
+                    bonus = apply_rule(fingerprint, "bonus", candidate, parameters)
+                if varying:
+                    present = pool.expected[slot] > -inf
+                    predicted, bonus = where(present, predicted, -inf), where(present, bonus, 0.0)
+                if keeps_scores:
+                    policy.predicted[slot], policy.bonus[slot] = predicted, bonus
+                if has_rule:
+                    total += bonus
+                if pays:
+                    top, lowest = max(predicted, top), min(bonus, lowest)
+                    favourite = better_listed(favourite, predicted + bonus, slot, predicted)
+                else:
+                    favourite = better_listed(favourite, predicted, slot, predicted)
+            leader = better(pool, round_, leader, favourite)
+
+        hire = policy.hire
+        hire[SLOT], hire[LOWEST_BONUS] = leader.slot, lowest
+        if pays:
+            hired = leader.slot >= 0.0
+            hire[BONUS] = where(hired, leader.score - leader.detail - lowest, 0.0)
+            hire[GAP] = where(hired, top - leader.detail, 0.0)
+        else:
+            hire[BONUS], hire[GAP] = 0.0, 0.0
+        if has_rule and any_lane(where(absolute(total) < inf, 0.0, 1.0) > 0.0):
+            note_fault(policy, round_, total)
+
+    return compile_kernel(score_candidates, fingerprint, features, own, shared, varying)

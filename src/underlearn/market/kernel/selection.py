@@ -1,0 +1,127 @@
+"""Choosing the best candidate, in one stage or two."""
+
+from functools import cache
+from math import inf
+from typing import Any, NamedTuple
+
+from underlearn.market.kernel.compiler import compile_kernel, step
+from underlearn.market.kernel.draws import INDEX_BITS, Purpose, random_words, stream
+from underlearn.market.kernel.lanes import Lanes, any_lane, doubles, long_words, where
+from underlearn.market.kernel.memory import Lanes1, pick, put, viewer
+from underlearn.market.kernel.state import NOBODY, SLOT, VALUE, Pool, Shortlist
+
+as_shortlist = viewer(Shortlist)
+
+
+class Leader(NamedTuple):
+    """The best candidate so far, and one more number about them."""
+
+    score: Lanes
+    slot: Lanes
+    detail: Lanes
+
+
+@step
+def nobody() -> Leader:
+    return Leader(doubles(-inf), doubles(NOBODY), doubles(0.0))
+
+
+@step
+def replaced(leader: Leader, rival: Leader, wins: Lanes) -> Leader:
+    # `max` keeps the comparison out of the chain from one candidate to the next.
+    return Leader(
+        max(rival.score, leader.score),
+        where(wins, rival.slot, leader.slot),
+        where(wins, rival.detail, leader.detail),
+    )
+
+
+@step
+def better_listed(leader: Leader, score: Lanes, slot: int, detail: Lanes) -> Leader:
+    """The better of two in one group. Its candidates come in no order, so a tie goes to the first."""
+    return replaced(leader, Leader(score, doubles(slot), detail), score > leader.score)
+
+
+@step
+def group_of(pool: Pool, slot: Lanes) -> Lanes:
+    group = doubles(NOBODY)
+    for index in range(pool.group_count):
+        group = where(slot >= pool.first[index], index, group)
+    return group
+
+
+@step
+def queue_place(pool: Pool, round_: int, slot: Lanes) -> Lanes:
+    """The order in which ties are won: as listed in a given round, and otherwise groups at random."""
+    if pool.given:
+        return pick(pool.position, slot, 0)
+    name = stream(Purpose.TIE, long_words(max(group_of(pool, slot), 0.0)), 0)
+    return doubles(long_words(random_words(pool.seed, pool.run[0], round_, name)[0])) * 2.0**INDEX_BITS + slot
+
+
+@step
+def better(pool: Pool, round_: int, leader: Leader, rival: Leader) -> Leader:
+    """The better of any two candidates."""
+    wins = rival.score > leader.score
+    tied = (rival.score == leader.score) & (rival.slot >= 0.0)
+    if any_lane(tied):
+        wins = wins | tied & (queue_place(pool, round_, rival.slot) < queue_place(pool, round_, leader.slot))
+    return replaced(leader, rival, wins)
+
+
+@step
+def best_in_group(pool: Pool, group: int, scores: Lanes1, details: Lanes1) -> Leader:
+    leader = nobody()
+    for slot in range(pool.first[group], pool.stop[group]):
+        leader = better_listed(leader, scores[slot], slot, details[slot])
+    return leader
+
+
+@step
+def best(pool: Pool, round_: int, scores: Lanes1, details: Lanes1) -> Leader:
+    leader = nobody()
+    for group in range(pool.group_count):
+        leader = better(pool, round_, leader, best_in_group(pool, group, scores, details))
+    return leader
+
+
+@cache
+def two_stages() -> Any:
+    """The kernel that seats the best of each protected group, fills the other seats by q̂ + s, and hires
+    the finalist with the largest q̂ + s + η."""
+
+    def interview_finalists(address: Any, round_: int) -> None:
+        shortlist = as_shortlist(address)
+        pool, waiting = shortlist.pool, shortlist.waiting
+        for group in range(pool.group_count):
+            for slot in range(pool.first[group], pool.stop[group]):
+                waiting[slot] = shortlist.predicted[slot] + shortlist.bonus[slot]
+        # Lanes with nobody to seat strike off this spare slot instead.
+        spare = doubles(pool.first[pool.group_count])
+        winner, seats_left = nobody(), doubles(pool.finalists)
+
+        for seat in range(pool.group_count + pool.finalists):
+            is_open = seat >= pool.group_count
+            if not (
+                any_lane(seats_left > 0.0)
+                and (is_open or (shortlist.reserved[seat] and round_ <= shortlist.until))
+            ):
+                shortlist.seats[seat] = NOBODY
+                continue
+            if is_open:
+                finalist = best(pool, round_, waiting, pool.interview)
+            else:
+                finalist = best_in_group(pool, seat, waiting, pool.interview)
+            seated = (finalist.slot >= 0.0) & (seats_left > 0.0)
+            slot = where(seated, finalist.slot, NOBODY)
+            shortlist.seats[seat] = slot
+            value = where(seated, finalist.score + finalist.detail, -inf)
+            winner = better(pool, round_, winner, Leader(value, slot, finalist.detail))
+            seats_left -= where(seated, 1.0, 0.0)
+            if any_lane(seats_left > 0.0):
+                put(waiting, where(seated, slot, spare), doubles(-inf))
+
+        shortlist.choice[SLOT] = winner.slot
+        shortlist.choice[VALUE] = winner.score
+
+    return compile_kernel(interview_finalists)

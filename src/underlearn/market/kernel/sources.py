@@ -1,0 +1,193 @@
+"""Where candidates come from. A source fills the pool each round, and prepares a new block in round 0."""
+
+from functools import cache
+from math import inf
+from typing import Any
+
+from underlearn.market.kernel.compiler import compile_kernel, step
+from underlearn.market.kernel.draws import OUTPUTS, Purpose, normal_pair, random_words, stream, uniform
+from underlearn.market.kernel.elementary import logistic
+from underlearn.market.kernel.lanes import Lanes, any_lane, doubles, floor, where
+from underlearn.market.kernel.memory import pick, put, viewer
+from underlearn.market.kernel.state import FORCED, NOBODY, NOISE, DrawnSource, GivenSource, Pool
+
+as_drawn_source = viewer(DrawnSource)
+as_given_source = viewer(GivenSource)
+
+
+@step
+def one_of(pool: Pool, name: int, choices: Lanes) -> Lanes:
+    """A whole number below `choices`, fixed for the run."""
+    return floor(uniform(random_words(pool.seed, pool.run[0], 0, name)[0]) * choices)
+
+
+@step
+def start_runs(source: DrawnSource) -> None:
+    """Draw each run's truth, and shuffle the slots for its initial hires."""
+    pool = source.pool
+    truth = one_of(pool, stream(Purpose.TRUTH, 0, 0), source.truth_count)
+    for group in range(pool.group_count):
+        for j in range(pool.feature_count):
+            pool.truth[group, j] = pick(source.truths, truth, group * pool.feature_count + j)
+
+    order, slots = source.initial_order, pool.first[pool.group_count]
+    for slot in range(slots):
+        order[slot] = slot
+    for slot in range(min(slots, source.initial_hires)):
+        other = slot + one_of(pool, stream(Purpose.INITIAL_ORDER, 0, slot), slots - slot)
+        chosen = pick(order, other, 0)
+        put(order, other, order[slot])
+        order[slot] = chosen
+
+
+@step
+def draw_batch(source: DrawnSource, batch: int) -> None:
+    """The random numbers of the next four rounds."""
+    seed, run = source.pool.seed, source.pool.run[0]
+    for index in range(source.normal_count):
+        a, b, c, d = random_words(seed, run, batch, source.normal_streams[index])
+        normals = source.normals[index]
+        normals[0], normals[1] = normal_pair(a, b)
+        normals[2], normals[3] = normal_pair(c, d)
+    for index in range(source.word_count):
+        words = source.words[index]
+        words[0], words[1], words[2], words[3] = random_words(seed, run, batch, source.word_streams[index])
+
+
+@step
+def initial_group(source: DrawnSource, round_: int) -> int:
+    """Whose turn it is, where initial hires are counted by group."""
+    group = 0
+    while round_ > source.initial_ends[group]:
+        group += 1
+    return group
+
+
+@step
+def draw_arrivals(source: DrawnSource, round_: int, phase: int) -> None:
+    """Poisson counts by inversion. An initial round always has somebody to hire."""
+    pool = source.pool
+    blind = round_ <= source.initial_hires
+    owed = initial_group(source, round_) if blind and source.initial_by_group else -1
+    for group in range(pool.group_count):
+        chance = uniform(source.words[1 + group, phase])
+        arrived = doubles(0.0)
+        slot = pool.first[group]
+        while slot < pool.first[group + 1] and any_lane(chance > source.arrival_cdf[slot]):
+            arrived += where(chance > source.arrival_cdf[slot], 1.0, 0.0)
+            slot += 1
+        pool.arrived[group] = max(arrived, 1.0) if group == owed else arrived
+        pool.stop[group] = max(slot, pool.first[group] + 1)
+
+
+@step
+def any_arrival(source: DrawnSource, round_: int) -> Lanes:
+    """The first candidate of a group drawn by its share, which is sent one if it had none."""
+    pool = source.pool
+    chance = uniform(random_words(pool.seed, pool.run[0], round_, stream(Purpose.INITIAL_ORDER, 0, 0))[0])
+    slot = doubles(NOBODY)
+    for group in range(pool.group_count):
+        chance -= pool.share[group] if group < pool.group_count - 1 else 1.0
+        chosen = (slot < 0.0) & (chance < 0.0)
+        slot = where(chosen, pool.first[group], slot)
+        pool.arrived[group] = where(chosen, max(pool.arrived[group], 1.0), pool.arrived[group])
+    return slot
+
+
+@cache
+def drawn_source(features: int, resampled: bool, varying: bool) -> Any:
+    """The kernel that draws x = mean + root·z, or a row of the group's table, and then q, η and ε."""
+
+    def draw_candidates(address: Any, round_: int) -> None:
+        source = as_drawn_source(address)
+        pool = source.pool
+        if round_ == 0:
+            start_runs(source)
+            return
+        phase = (round_ - 1) % OUTPUTS
+        if phase == 0:
+            draw_batch(source, (round_ - 1) // OUTPUTS)
+        if varying:
+            draw_arrivals(source, round_, phase)
+
+        slots = pool.first[pool.group_count]
+        blind = round_ <= source.initial_hires
+        pool.blind[0] = blind
+        if blind:
+            if source.initial_by_group:
+                pool.facts[FORCED] = pool.first[initial_group(source, round_)]
+            elif varying:
+                pool.facts[FORCED] = any_arrival(source, round_)
+            else:
+                pool.facts[FORCED] = source.initial_order[(round_ - 1) % slots]
+
+        pool.facts[NOISE] = doubles(source.normals[0, phase]) * pool.noise_sd
+        if resampled and pool.binary:
+            pool.facts[NOISE] = uniform(source.words[0, phase])
+        first_feature = 1
+        if pool.interviewed:
+            first_feature += slots
+            interview_sd = source.interview_sd if source.initial_signal or not blind else 0.0
+            for slot in range(slots):
+                pool.interview[slot] = doubles(source.normals[1 + slot, phase]) * interview_sd
+
+        d = features if features else pool.feature_count
+        for group in range(pool.group_count):
+            mean, root, truth = pool.mean[group], pool.root[group], pool.truth[group]
+            for slot in range(pool.first[group], pool.stop[group]):
+                if resampled:
+                    start, stop = source.first_row[group], source.first_row[group + 1]
+                    row = floor(
+                        start + uniform(source.words[1 + pool.group_count + slot, phase]) * (stop - start)
+                    )
+                z = first_feature + slot * d
+                expected = doubles(-0.0)
+                for j in range(d):
+                    if resampled:
+                        x = pick(source.rows, row, j)
+                    else:
+                        x = mean[j] + root[j, j] * doubles(source.normals[z + j, phase])
+                        if pool.correlated:
+                            for i in range(j):
+                                x += root[j, i] * doubles(source.normals[z + i, phase])
+                    pool.features[slot, j] = x
+                    expected += x * truth[j]
+                if resampled and pool.binary:
+                    expected = logistic(expected)
+                if varying:
+                    expected = where(pool.arrived[group] > slot - pool.first[group], expected, -inf)
+                pool.expected[slot] = expected
+
+    return compile_kernel(draw_candidates, features, resampled, varying)
+
+
+@cache
+def given_source() -> Any:
+    """The kernel that copies a round of a table into every lane."""
+
+    def copy_candidates(address: Any, round_: int) -> None:
+        source = as_given_source(address)
+        pool = source.pool
+        if round_ == 0:
+            return
+        for group in range(pool.group_count):
+            pool.stop[group] = pool.first[group]
+            pool.arrived[group] = 0.0
+        pool.blind[0] = source.forced_row[round_ - 1] >= 0
+        for row in range(source.first_row[round_ - 1], source.first_row[round_]):
+            group = source.group[row]
+            slot = pool.stop[group]
+            pool.stop[group] += 1
+            pool.arrived[group] += 1.0
+            expected = doubles(0.0)
+            for j in range(pool.feature_count):
+                pool.features[slot, j] = source.features[row, j]
+                expected += source.features[row, j] * pool.truth[group, j]
+            pool.expected[slot] = logistic(expected) if pool.binary else expected
+            pool.interview[slot] = source.interview[row]
+            pool.skill[slot] = source.skill[row]
+            pool.position[slot] = source.position[row]
+            if row == source.forced_row[round_ - 1]:
+                pool.facts[FORCED] = slot
+
+    return compile_kernel(copy_candidates)

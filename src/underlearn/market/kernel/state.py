@@ -1,0 +1,229 @@
+"""Everything that kernels read and write. Comments give each array's axes, without the lanes.
+
+Candidates sit in slots, group by group. Lanes hold slots and groups as reals, and NOBODY for none.
+"""
+
+from underlearn.market.kernel.memory import (
+    Floats1,
+    Floats2,
+    Floats3,
+    Ints1,
+    Lanes1,
+    Lanes2,
+    Lanes3,
+    Singles2,
+    Singles3,
+    Struct,
+    Words1,
+    Words2,
+)
+
+NOBODY = -1.0
+
+# Cells of `Pool.facts`.
+FORCED, NOISE, BEST_EXPECTED, ORACLE_SLOT, POSITIVE_SLOT = range(FACTS := 5)
+# Cells of `Policy.hire`. GAP is how far the hire's prediction falls short of the best.
+SLOT, BONUS, GAP, LOWEST_BONUS, EXPECTED, SKILL = range(HIRE_CELLS := 6)
+# Cells of `Shortlist.choice`, after SLOT.
+VALUE = 1
+# Cells of `Belief.lesson`. The features follow. SIGN is 1 to learn and −1 to forget.
+GROUP, OUTCOME, SIGN, SURPRISE_VARIANCE = range(LESSON_HEAD := 4)
+# Cells of `Policy.totals`, and the first columns of measures.
+REGRET, CONSTRAINED_REGRET, INDEX_SUBSIDY, COST_SAVING_SUBSIDY = range(TOTALS := 4)
+# Rows of `Pool.counts` and of `Policy.counts`.
+APPLICANTS, POSITIVES, ORACLE_HIRES, INITIAL_HIRES = range(POOL_COUNTS := 4)
+HIRES, TRUE_POSITIVES = range(POLICY_COUNTS := 2)
+
+
+class Pool(Struct):
+    """This round's candidates, which every mechanism meets."""
+
+    seed: int
+    rounds: int
+    group_count: int
+    feature_count: int
+    noise_sd: float
+    finalists: int  # 0 in a one-stage market
+    count_initial: bool
+    interviewed: bool  # whether `interview` can be other than 0
+    given: bool  # whether a table gives `skill` and `position`
+    varying: bool  # whether lanes differ in which slots are filled
+    binary: bool  # whether outcomes are 0 or 1
+    correlated: bool  # whether any root has entries off its diagonal
+    mean: Floats2  # group, feature
+    root: Floats3  # group, feature, feature: the lower triangular root of the covariance
+    share: Floats1  # group: its expected share of the candidates
+    first: Ints1  # group, and one more: where its slots start
+    stop: Ints1  # group: where its filled slots end
+    blind: Ints1  # whether this round's hire is an initial one
+    run: Words1  # each lane's run number
+    truth: Lanes2  # group, feature: θ
+    arrived: Lanes1  # group
+    features: Lanes2  # slot, feature: x
+    expected: Lanes1  # slot: q, or −∞ if the slot is empty
+    interview: Lanes1  # slot: η
+    skill: Lanes1  # slot: y
+    position: Lanes1  # slot: the place in the round's listing
+    facts: Lanes1
+    counts: Lanes2  # kind, group
+
+
+class DrawnSource(Struct):
+    """Candidates drawn at random, with Gaussian features or as rows of a table."""
+
+    pool: Pool
+    interview_sd: float
+    initial_signal: bool
+    initial_hires: int
+    initial_by_group: bool
+    initial_ends: Ints1  # group: the last round of its initial hires
+    initial_order: Lanes1  # slot: the run's permutation
+    truth_count: int
+    truths: Floats2  # draw, group × feature
+    arrival_cdf: Floats1  # slot: the chance that its group's arrivals stop short of it
+    rows: Floats2  # row, feature
+    first_row: Ints1  # group, and one more
+    normal_count: int
+    normal_streams: Ints1  # the noise, then interviews by slot, then features by slot
+    normals: Singles2  # stream, round within the batch
+    word_count: int
+    word_streams: Ints1  # success, then arrivals by group, then rows by slot
+    words: Words2  # stream, round within the batch
+
+
+class GivenSource(Struct):
+    """Candidates from a table, sorted by round and then by group."""
+
+    pool: Pool
+    first_row: Ints1  # round, and one more
+    forced_row: Ints1  # round: the initial hire, or −1
+    group: Ints1  # row
+    position: Ints1  # row
+    features: Floats2  # row, feature
+    skill: Floats1  # row
+    interview: Floats1  # row
+
+
+class Belief(Struct):
+    """What firms make of the record: θ_g = estimate_g + own_g·e_g + shared_g·e.
+
+    The errors e_g and e are independent, with the variances below in units of the noise variance. Separate
+    learners have only the own part, a group-blind one only the shared part, and a pooled one both.
+    """
+
+    group_count: int
+    feature_count: int
+    log_prior_volume: float  # the sum of the logs of a group's variances before any hire
+    cell_count: int
+    cells: Lanes1  # the next five arrays, end to end
+    estimate: Lanes2  # group, feature
+    own: Lanes3  # group, error, feature: unit triangular, so only features before the error are held
+    own_variance: Lanes2  # group, error
+    shared: Lanes3  # group, error, feature
+    shared_variance: Lanes1  # error
+    start: Floats1  # the cells before round 1
+    lesson: Lanes1
+    hired_features: Lanes1  # the end of the lesson
+    gain: Lanes2  # group, feature: working space
+
+
+class Record(Struct):
+    """The hires that a belief has yet to learn from, or will come to forget."""
+
+    belief: Belief
+    update: int  # kernel
+    delay: int
+    window: int  # 0 if nothing is forgotten
+    length: int
+    lessons: Lanes2  # round modulo length, cell
+
+
+class Shortlist(Struct):
+    """One chooser's two stages: a mechanism's or an oracle's."""
+
+    pool: Pool
+    predicted: Lanes1  # slot
+    bonus: Lanes1  # slot
+    reserved: Ints1  # group: whether it has a seat
+    until: int  # the last round with reserved seats
+    waiting: Lanes1  # slot: scores of those without a seat yet
+    seats: Lanes1  # one per group, then the open ones: who took it
+    choice: Lanes1
+
+
+class Recording(Struct):
+    """One mechanism's results, which all workers fill together."""
+
+    finals: Lanes2  # column, block
+    curve_sums: Floats3  # stripe, checkpoint, column
+    curve_samples: Singles3  # kept block, checkpoint, column
+    kept_beliefs: Lanes3  # kept block, group, feature
+
+
+class Policy(Struct):
+    """One mechanism at work."""
+
+    pool: Pool
+    belief: Belief
+    shortlist: Shortlist
+    benchmark: Shortlist  # the oracle that obeys the Rooney Rule
+    record: Record
+    recording: Recording
+    score: int  # kernel
+    score_freely: int  # kernel: laissez-faire
+    learn: int  # kernel, which takes the record
+    enforce: int  # kernel, or 0 unless the rule is a mandate
+    until: int
+    keeps_scores: bool  # whether `predicted` and `bonus` are needed after scoring
+    parameters: Floats2  # group, parameter
+    predicted: Lanes1  # slot
+    bonus: Lanes1  # slot
+    scratch: Lanes2  # working space of three rows of features
+    hire: Lanes1
+    totals: Lanes1
+    counts: Lanes2  # kind, group
+    fault: Ints1  # the first round in which the rule gave no finite number, and the run
+    measures: Lanes1  # column
+
+
+class Probe(Struct):
+    """Cells to copy out after every round, for one run."""
+
+    by_candidate: bool  # a row of the log per filled slot, not per round
+    width: int
+    cells: Lanes1  # one row, or one per slot, end to end
+    log: Floats2
+    filled: Ints1  # rows so far
+
+
+class Schedule(Struct):
+    """The work that all threads share. Blocks of runs are dealt out in stripes of neighbours."""
+
+    first_run: int  # of block 0
+    stop_run: int
+    kept_blocks: int
+    stripe_count: int
+    first_block: Ints1  # stripe, and one more
+    last_round: int
+    checkpoints: Ints1  # rounds, ending with the last
+    lane_numbers: Words1
+    next_stripe: Ints1
+    rounds_done: Ints1
+    halt: Ints1
+
+
+class Worker(Struct):
+    """One thread's working space."""
+
+    pool: Pool
+    schedule: Schedule
+    source: int  # kernel
+    source_state: Struct
+    interview: int  # kernel
+    oracle_count: int
+    oracles: list[Shortlist]  # the unconstrained one first
+    policy_count: int
+    policies: list[Policy]
+    probe_count: int
+    probes: list[Probe]
+    probed_lane: int

@@ -1,0 +1,150 @@
+"""Watching a single run from outside, and writing up what was seen."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from underlearn.market.curves import grid
+from underlearn.market.decisions import TOTALS
+from underlearn.market.engine import Progress, Source, Study
+from underlearn.market.kernel import state
+from underlearn.market.kernel.lanes import WIDTH
+from underlearn.market.kernel.state import Policy, Pool, Probe
+from underlearn.market.limits import MAX_RESULT_CELLS, check_limit
+from underlearn.market.measures import undefined_measures
+from underlearn.market.scenario import Scenario
+
+Logs = dict[str, NDArray[Any]]
+BY_CANDIDATE = ("features", "expected", "interview", "position", "predicted", "bonus")
+
+
+def _watched(pool: Pool, policies: list[Policy]) -> list[Logs]:
+    """The arrays to log: the pool's, then each policy's."""
+    shared = {name: getattr(pool, name) for name in ("arrived", "facts", *BY_CANDIDATE[:4])}
+    return [shared] + [
+        {name: getattr(policy, name) for name in ("hire", "totals", *BY_CANDIDATE[4:])}
+        | {"seats": policy.shortlist.seats, "estimate": policy.belief.estimate}
+        for policy in policies
+    ]
+
+
+def observe(
+    scenario: Scenario,
+    source: Source,
+    run: int,
+    initial: NDArray[np.bool_],
+    rows: int,
+    progress: Progress | None,
+) -> dict[str, pd.DataFrame]:
+    """The tables of `Decisions` for one run, with a round for each of `initial` and at most `rows` candidates."""
+    pool, rounds = source.state.pool, len(initial)
+    d, groups = pool.feature_count, pool.group_count
+    cells = len(scenario.mechanisms) * (
+        rows * (d + 8) + rounds * (groups * (3 * d + 1) + pool.finalists + 20)
+    )
+    check_limit(
+        cells, MAX_RESULT_CELLS, "the count of numbers to keep", "Ask for fewer rounds.", scenario.file
+    )
+    study = Study(scenario, range(run, run + 1), np.array([rounds]), keep=False)
+    worker = study.new_worker(source, probed=True)
+
+    def probe(name: str, cells: NDArray[Any]) -> Probe:
+        by_candidate, flat = name in BY_CANDIDATE, cells.reshape(-1, WIDTH)
+        width = len(flat) // len(cells) if by_candidate else len(flat)
+        log = np.zeros((rows if by_candidate else rounds, width))
+        return Probe(
+            by_candidate=by_candidate, width=width, cells=flat, log=log, filled=np.zeros(1, np.int64)
+        )
+
+    probes = [
+        {name: probe(name, cells) for name, cells in part.items()} for part in _watched(pool, worker.policies)
+    ]
+    flat = [probe for part in probes for probe in part.values()]
+    study.run([replace(worker, probes=flat, probe_count=len(flat))], progress)
+    shared, *own = ({name: probe.log[: probe.filled[0]] for name, probe in part.items()} for part in probes)
+
+    listing = _Listing(scenario, pool, shared, initial)
+    tables = [listing.tables(name, logs) for name, logs in zip(scenario.mechanisms, own, strict=True)]
+    by_round, by_candidate = (pd.concat(part, ignore_index=True) for part in zip(*tables, strict=True))
+    estimates = np.array([logs["estimate"] for logs in own])
+    axes = {
+        "mechanism": list(scenario.mechanisms),
+        "round": range(1, rounds + 1),
+        "group": list(scenario.groups),
+        "feature": range(1, d + 1),
+    }
+    truth = np.broadcast_to(pool.truth[..., worker.probed_lane].ravel(), estimates.shape)
+    return {
+        "rounds": by_round,
+        "candidates": by_candidate,
+        "beliefs": grid(axes, estimate=estimates, truth=truth),
+    }
+
+
+class _Listing:
+    """The logged candidates, who stand round by round and group by group."""
+
+    def __init__(self, scenario: Scenario, pool: Pool, logs: Logs, initial: NDArray[np.bool_]) -> None:
+        self.scenario, self.pool, self.logs, self.initial = scenario, pool, logs, initial
+        arrived = logs["arrived"].astype(np.int64)
+        self.first_row = (arrived.cumsum() - arrived.ravel()).reshape(arrived.shape)
+        self.round, self.group = np.divmod(np.arange(arrived.size).repeat(arrived.ravel()), pool.group_count)
+        drawn = np.arange(len(self.round)) - self.first_row[self.round, 0]
+        self.position = logs["position"][:, 0].astype(np.int64) if pool.given else drawn
+
+    def rows(self, slots: NDArray[Any]) -> NDArray[np.int64]:
+        """The row of the candidate in each round's slots, or −1 for nobody."""
+        group = (np.searchsorted(self.pool.first, slots, side="right") - 1).clip(0)
+        rows = np.take_along_axis(self.first_row, group, axis=1) + slots - self.pool.first[group]
+        return np.where(slots >= 0, rows, -1).astype(np.int64)
+
+    def marks(self, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return np.bincount(rows[rows >= 0], minlength=len(self.round)) > 0
+
+    def groups(self, codes: NDArray[Any]) -> pd.Categorical:
+        return pd.Categorical.from_codes(codes, pd.Index(self.scenario.groups))
+
+    def tables(self, name: str, logs: Logs) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """One mechanism's rounds and candidates."""
+        hire, names = logs["hire"], list(self.scenario.mechanisms)
+        hired = self.rows(hire[:, [state.SLOT]])[:, 0]
+        oracle = self.rows(self.logs["facts"][:, [state.ORACLE_SLOT]])[:, 0]
+        predicted = logs["predicted"][:, 0]
+
+        def of(values: NDArray[Any], rows: NDArray[np.int64], nobody: float) -> NDArray[Any]:
+            return np.append(values, nobody)[rows]
+
+        def labelled(columns: dict[str, Any], rounds: NDArray[Any]) -> pd.DataFrame:
+            mechanism = pd.Categorical.from_codes(np.full(len(rounds), names.index(name)), pd.Index(names))
+            return pd.DataFrame({"mechanism": mechanism, "round": rounds + 1, **columns})
+
+        totals = dict(zip(TOTALS, logs["totals"].T, strict=True))
+        by_round = {
+            "initial": self.initial,
+            "hired": of(self.position, hired, -1),
+            "group": self.groups(of(self.group, hired, -1)),
+            "predicted": of(predicted, hired, np.nan),
+            "bonus": hire[:, state.BONUS],
+            "expected": np.where(hired >= 0, hire[:, state.EXPECTED], np.nan),
+            "skill": np.where(hired >= 0, hire[:, state.SKILL], np.nan),
+            "oracle_hired": of(self.position, oracle, -1),
+            "oracle_group": self.groups(of(self.group, oracle, -1)),
+            **totals | dict.fromkeys(undefined_measures(self.scenario, name), np.nan),
+        }
+        interviewed = ~self.initial & (self.pool.finalists > 0)
+        by_candidate = {
+            "position": self.position,
+            "group": self.groups(self.group),
+            **{f"x{j + 1}": column for j, column in enumerate(self.logs["features"].T)},
+            "expected": self.logs["expected"][:, 0],
+            "interview": self.logs["interview"][:, 0],
+            "predicted": predicted,
+            "bonus": logs["bonus"][:, 0] - hire[self.round, state.LOWEST_BONUS],
+            "finalist": self.marks(self.rows(logs["seats"])[interviewed]),
+            "hired": self.marks(hired),
+        }
+        listed = np.lexsort((self.position, self.round))
+        return labelled(by_round, np.arange(len(hire))), labelled(by_candidate, self.round).take(listed)

@@ -1,0 +1,56 @@
+"""Running the mechanisms over given candidates."""
+
+import numpy as np
+
+from underlearn.files.tables import TableSource
+from underlearn.market.assembly import check_state_size, new_pool
+from underlearn.market.decisions import Replay
+from underlearn.market.engine import Progress, Source
+from underlearn.market.kernel.sources import given_source
+from underlearn.market.kernel.state import GivenSource
+from underlearn.market.limits import MAX_RESULT_CELLS, MAX_ROUND_FEATURES, check_limit
+from underlearn.market.probes import observe
+from underlearn.market.rounds import Rounds, read_rounds
+from underlearn.market.scenario import Scenario, check_is_scenario
+
+
+def replay(
+    scenario: Scenario,
+    rounds: TableSource | Rounds,
+    progress: Progress | None = None,
+    horizon: int | None = None,
+) -> Replay:
+    """Each mechanism's hires among the candidates of a table, which is a path or a data frame.
+
+    The table has a row per candidate: `round`, `group`, `skill`, optionally `interview` and `forced`, and
+    the features in order. It sets the rounds, the candidates and the initial hires. Ties go to the first
+    listed. Rules that look ahead take the last round to be `horizon`, by default the table's last.
+    """
+    check_is_scenario(scenario)
+    given = rounds if isinstance(rounds, Rounds) else read_rounds(rounds, scenario)
+    count, groups, rows = int(given.round.max()) + 1, len(scenario.groups), len(given.round)
+    check_limit(count * groups, MAX_RESULT_CELLS, "rounds × groups", "Replay fewer rounds.")
+    arrived = np.bincount(given.round * groups + given.group, minlength=count * groups).reshape(count, groups)
+    slots, first_row = arrived.max(axis=0), np.concatenate([[0], arrived.sum(axis=1).cumsum()])
+    check_limit(slots.sum(), MAX_ROUND_FEATURES, "the count of candidates in a round", "Split the round.")
+    check_state_size(scenario, int(slots.sum()), count)
+
+    position = np.empty(rows, np.int64)
+    listed = np.argsort(given.round, kind="stable")
+    position[listed] = np.arange(rows) - first_row[given.round[listed]]
+    order = np.lexsort((given.group, given.round))
+    forced, forced_row = np.flatnonzero(given.forced[order]), np.full(count, -1)
+    forced_row[given.round[order[forced]]] = forced
+    source = GivenSource(
+        pool=new_pool(scenario, slots, max(horizon or 0, count), True, bool(given.interview.any())),
+        first_row=first_row,
+        forced_row=forced_row,
+        group=given.group[order],
+        position=position[order],
+        features=np.ascontiguousarray(given.features[order]),
+        skill=given.skill[order],
+        interview=given.interview[order],
+    )
+    return Replay(
+        scenario, **observe(scenario, Source(given_source(), source), 0, forced_row >= 0, rows, progress)
+    )

@@ -1,0 +1,171 @@
+"""What a simulation found."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import astuple, dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from underlearn.files.errors import InputError
+from underlearn.market.estimates import Estimate, estimate_mean, estimate_risk, estimate_risk_difference
+from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name, columns
+from underlearn.market.scenario import Scenario
+
+if TYPE_CHECKING:
+    from underlearn.market.decisions import Trace
+
+ESTIMATE_COLUMNS = [field.name for field in fields(Estimate)]
+UNDEFINED = Estimate(math.nan, math.nan, math.nan, math.nan, 0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """Every measure of every mechanism in every run. All mechanisms met the same candidates."""
+
+    scenario: Scenario
+    per_run: Mapping[str, NDArray[np.float64]]
+    """By mechanism, a row for each of `measures.columns` and a column for each run. NaN is undefined."""
+    make_curves: Callable[[], pd.DataFrame] | None = None
+    make_beliefs: Callable[[], pd.DataFrame] | None = None
+    """These tables cost as much as a small simulation, so they wait until they are asked for."""
+
+    @classmethod
+    def from_tables(
+        cls, scenario: Scenario, runs: pd.DataFrame, curves: pd.DataFrame | None, beliefs: pd.DataFrame | None
+    ) -> Self:
+        """The result whose `runs()`, `curves()` and `beliefs()` are these tables."""
+        names = _column_names(scenario)
+        per_run = {
+            name: np.ascontiguousarray(runs.loc[runs["mechanism"] == name, names].to_numpy(np.float64).T)
+            for name in scenario.mechanisms
+        }
+        return cls(scenario, per_run, *(None if table is None else table.copy for table in (curves, beliefs)))
+
+    def values(self, mechanism: str, measure: str, group: str | None = None) -> NDArray[np.float64]:
+        """One measure at the last round, run by run."""
+        check_name(mechanism, self.scenario.mechanisms, "mechanism")
+        check_name(measure, MEASURES, "measure")
+        if measure in GROUP_MEASURES:
+            if group is None:
+                raise InputError(f"'{measure}' is measured by group", "Name the group too.")
+            check_name(group, self.scenario.groups, "group")
+        elif group is not None:
+            raise InputError(f"'{measure}' is not measured by group", "Leave the group out.")
+        values: NDArray[np.float64] = self.per_run[mechanism][self._rows[measure, group]].view()
+        values.flags.writeable = False
+        return values
+
+    def estimate(
+        self, mechanism: str, measure: str, group: str | None = None, level: float = 0.95
+    ) -> Estimate | None:
+        """One measure's mean with its uncertainty, or None if it is undefined."""
+        estimator = estimate_risk if measure in RISKS else estimate_mean
+        return estimator(self.values(mechanism, measure, group), level)
+
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
+        """A row per mechanism, measure and group: `mean`, `se`, the interval `low` to `high`, and `runs`.
+
+        `runs` counts those that entered the mean: `under_hired` leaves some out, and an undefined measure all.
+        """
+        rows = [
+            (name, measure, group, *astuple(self.estimate(name, measure, group, level) or UNDEFINED))
+            for name in self.scenario.mechanisms
+            for measure, group in self._rows
+        ]
+        return pd.DataFrame(rows, columns=["mechanism", "measure", "group", *ESTIMATE_COLUMNS])
+
+    def difference(self, mechanism: str, baseline: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """`mechanism` less `baseline` (by default the first), paired run by run, for every measure."""
+        baseline = next(iter(self.scenario.mechanisms)) if baseline is None else baseline
+        rows = []
+        for measure, group in self._rows:
+            changes = self.values(mechanism, measure, group) - self.values(baseline, measure, group)
+            estimator = estimate_risk_difference if measure in RISKS else estimate_mean
+            rows.append((measure, group, *astuple(estimator(changes, level) or UNDEFINED)))
+        return pd.DataFrame(rows, columns=["measure", "group", *ESTIMATE_COLUMNS])
+
+    def curves(self, measure: str | None = None) -> pd.DataFrame:
+        """A measure, or all, by `mechanism`, `group` and `round`: the `mean` over all runs and its `se`.
+
+        `low` and `high` are the 5–95% band of the first 2,048 runs. For a risk they are its 95% interval.
+        """
+        if measure is None:
+            return self._curves.copy()
+        check_name(measure, MEASURES, "measure")
+        return self._curves[self._curves["measure"] == measure].reset_index(drop=True)
+
+    def beliefs(self) -> pd.DataFrame:
+        """The final `estimate` by `mechanism`, `run`, `group` and `feature`, for the first 2,048 runs."""
+        return _table(self.make_beliefs)
+
+    def runs(self, mechanism: str | None = None) -> pd.DataFrame:
+        """A row per `mechanism` and `run`, and a column per measure, such as `regret` or `hires.minority`."""
+        names = list(self.scenario.mechanisms)
+        if mechanism is None:
+            return pd.concat([self.runs(name) for name in names], ignore_index=True)
+        check_name(mechanism, names, "mechanism")
+        values = self.per_run[mechanism].T.view()
+        values.flags.writeable = False
+        table = pd.DataFrame(values, columns=_column_names(self.scenario), copy=False)
+        codes = np.full(len(table), names.index(mechanism), np.int8)
+        table.insert(0, "mechanism", pd.Categorical.from_codes(codes, pd.Index(names)))
+        table.insert(1, "run", np.arange(len(table)))
+        return table
+
+    def trace(self, run: int, rounds: int | None = None) -> "Trace":
+        """Run number `run` (from 0) again, round by round; see `underlearn.trace`."""
+        from underlearn.market.trace import trace
+
+        return trace(self.scenario, run, rounds)
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that `simulate --json` prints."""
+
+        def entry(name: str, measure: str, group: str | None) -> dict[str, Any] | None:
+            found = self.estimate(name, measure, group)
+            if found is None:
+                return None
+            numbers = {key: None if math.isnan(value) else value for key, value in vars(found).items()}
+            left_out = self.per_run[name].shape[1] - found.runs
+            return numbers | ({"runs_left_out": left_out} if measure == "under_hired" else {})
+
+        mechanisms: dict[str, Any] = {}
+        for name in self.scenario.mechanisms:
+            overall = {measure: entry(name, measure, None) for measure, group in self._rows if group is None}
+            groups = {
+                group: {measure: entry(name, measure, group) for measure in GROUP_MEASURES}
+                for group in self.scenario.groups
+            }
+            mechanisms[name] = overall | {"groups": groups}
+        return {"mechanisms": mechanisms}
+
+    def __repr__(self) -> str:
+        summary = self.summary().query("runs > 0")
+        label = (summary["measure"] + "." + summary["group"]).fillna(summary["measure"])
+        means = summary.pivot_table("mean", label, "mechanism", sort=False).rename_axis(
+            index=None, columns=None
+        )
+        heading = f"Means over {self.scenario.runs:,} runs of {self.scenario.rounds:,} rounds"
+        return f"{heading}\n{means.to_string(float_format='{:.4g}'.format)}"
+
+    @cached_property
+    def _rows(self) -> dict[tuple[str, str | None], int]:
+        return {column: row for row, column in enumerate(columns(self.scenario))}
+
+    @cached_property
+    def _curves(self) -> pd.DataFrame:
+        return _table(self.make_curves)
+
+
+def _column_names(scenario: Scenario) -> list[str]:
+    return [measure if group is None else f"{measure}.{group}" for measure, group in columns(scenario)]
+
+
+def _table(make: Callable[[], pd.DataFrame] | None) -> pd.DataFrame:
+    if make is None:
+        raise InputError("this result holds final values only", "Simulate again without curves=False.")
+    return make()

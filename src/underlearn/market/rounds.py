@@ -1,0 +1,98 @@
+"""A table of given rounds, as arrays."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from underlearn.files.errors import InputError, suggest
+from underlearn.files.tables import Table, TableSource, read_table
+from underlearn.files.text import name_key
+from underlearn.market.limits import MAX_MAGNITUDE
+from underlearn.market.scenario import Scenario
+
+REQUIRED = ("round", "group", "skill")
+OPTIONAL = ("interview", "forced")
+
+
+@dataclass(frozen=True, eq=False)
+class Rounds:
+    """One entry per candidate. Within a round, candidates keep the order in which they are listed."""
+
+    round: NDArray[np.int64]
+    """From 0, with no gaps."""
+    group: NDArray[np.int64]
+    """The group's place in the scenario."""
+    features: NDArray[np.float64]
+    skill: NDArray[np.float64]
+    interview: NDArray[np.float64]
+    forced: NDArray[np.bool_]
+    """At most one in a round."""
+
+
+def _refuse_first(table: Table, bad: NDArray[Any], column: str, cause: str, remedy: str) -> None:
+    if bad.any():
+        raise InputError(cause, remedy, table.place(int(bad.argmax()), column), table.file)
+
+
+def _numbers(table: Table, column: str) -> NDArray[np.float64]:
+    values = table.numbers(column)
+    _refuse_first(table, np.isnan(values), column, "the value is missing", "Give every candidate a number.")
+    too_large = f"the value is larger than the limit of {MAX_MAGNITUDE:g}"
+    _refuse_first(table, np.abs(values) > MAX_MAGNITUDE, column, too_large, "Use larger units.")
+    return values
+
+
+def _groups(table: Table, scenario: Scenario) -> NDArray[np.int64]:
+    labels, names = table.labels("group"), list(scenario.groups)
+    _refuse_first(table, labels.codes < 0, "group", "the group is missing", "Give every candidate a group.")
+    places = {name_key(name): place for place, name in enumerate(names)}
+    if len(places) < len(names):
+        remedy = "Give them names that differ in more than that."
+        raise InputError(
+            "a table cannot tell apart groups that differ only in case", remedy, "groups", scenario.file
+        )
+    for code, label in enumerate(labels.categories):
+        if name_key(label) not in places:
+            cause = f"the scenario has no group '{label}'"
+            _refuse_first(table, labels.codes == code, "group", cause, suggest(label, names))
+    return np.array([places[name_key(label)] for label in labels.categories], np.int64)[labels.codes]
+
+
+def _forced(table: Table, rounds: NDArray[np.int64]) -> NDArray[np.bool_]:
+    if table.find("forced") is None:
+        return np.zeros(len(table), bool)
+    marks = np.nan_to_num(table.numbers("forced"))
+    _refuse_first(
+        table, (marks != 0) & (marks != 1), "forced", "it is neither 0 nor 1", "Mark the hire with 1."
+    )
+    forced = marks == 1
+    repeated = forced & (np.bincount(rounds, marks)[rounds] > 1)
+    _refuse_first(table, repeated, "forced", "its round has several forced hires", "Mark one at most.")
+    return forced
+
+
+def read_rounds(source: TableSource, scenario: Scenario) -> Rounds:
+    """Read one row per candidate. Rounds are played in the order of their numbers."""
+    table = read_table(source, REQUIRED)
+    named = {table.find(column) for column in REQUIRED + OPTIONAL}
+    features = [column for column in table.columns if column not in named]
+    misspelt = [(column, suggest(column, OPTIONAL)) for column in features]
+    if len(features) != scenario.feature_count:
+        hints = (f"For '{column}': {hint}" for column, hint in misspelt if hint.startswith("Did"))
+        cause = (
+            f"the scenario's number of features is {scenario.feature_count}, but the table's is "
+            f"{len(features)} ({', '.join(features[:12]) or 'no other column'})"
+        )
+        remedy = f"Every column but {', '.join(REQUIRED + OPTIONAL)} is a feature."
+        raise InputError(cause, next(hints, remedy), file=table.file)
+    rounds = np.unique(_numbers(table, "round"), return_inverse=True)[1]
+    return Rounds(
+        round=rounds,
+        group=_groups(table, scenario),
+        features=np.column_stack([_numbers(table, column) for column in features]),
+        skill=_numbers(table, "skill"),
+        interview=_numbers(table, "interview") if table.find("interview") else np.zeros(len(table)),
+        forced=_forced(table, rounds),
+    )

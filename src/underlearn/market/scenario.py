@@ -1,0 +1,227 @@
+"""A scenario: the market, its groups, the firms' learner and the mechanisms to compare."""
+
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import tomli_w
+from pydantic import Field, InstanceOf, PlainValidator, PrivateAttr, field_validator, model_validator
+
+from underlearn.files.errors import InputError, suggest
+from underlearn.files.models import Model, Whole, read_toml
+from underlearn.files.writing import write_file
+from underlearn.market.changes import changed
+from underlearn.market.data import MarketData
+from underlearn.market.groups import Group, Population, check_length
+from underlearn.market.learning import Learning
+from underlearn.market.limits import (
+    MAX_CANDIDATES,
+    MAX_GROUPS,
+    MAX_MECHANISMS,
+    MAX_ROUNDS,
+    MAX_RUNS,
+    NonNegative,
+)
+from underlearn.market.mechanisms import (
+    BUILT_IN,
+    LaissezFaire,
+    Mechanism,
+    Rooney,
+    UserMechanism,
+    as_mechanism,
+)
+from underlearn.market.rules import Rule, load_rules
+from underlearn.market.values import one_or_by_group
+
+Count = Annotated[Whole, Field(ge=0, le=MAX_ROUNDS)]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+class Market(Model):
+    """What holds for all groups and mechanisms."""
+
+    noise_sd: NonNegative
+    """The sd of the part of skill that nobody can foresee."""
+    interview_sd: NonNegative = 0.0
+    """The sd of the part of skill that an interview reveals."""
+    finalists: Annotated[Whole, Field(ge=1, le=MAX_CANDIDATES)] | None = None
+    """How many are interviewed. Default: one stage, with no interviews."""
+    arrivals: Literal["fixed", "poisson"] = "fixed"
+    """Whether each group sends exactly its `candidates` in a round, or that many on average."""
+    initial_hires: Annotated[int | dict[str, int], one_or_by_group(Count)] | None = None
+    """Blind hires that open the record: a total, or a count by group. Default: one per candidate."""
+    count_initial: bool = False
+    """Whether the initial hires add to regret and to the cost-saving subsidy."""
+    initial_signal: bool = True
+    """Whether the initial hires' skill includes the interview's part."""
+
+
+class Scenario(Model):
+    """Everything that decides a simulation. Build one in code, or read one with `load`."""
+
+    rounds: Annotated[Whole, Field(ge=1, le=MAX_ROUNDS)] = 1000
+    runs: Annotated[Whole, Field(ge=1, le=MAX_RUNS)] = 2000
+    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 1
+    market: Market
+    groups: Annotated[dict[Name, Group], Field(min_length=1, max_length=MAX_GROUPS)]
+    learning: Learning = Field(default_factory=Learning)
+    mechanisms: Annotated[
+        dict[Name, Annotated[Mechanism, PlainValidator(as_mechanism)]],
+        Field(min_length=1, max_length=MAX_MECHANISMS),
+    ] = Field(default_factory=lambda: dict[str, Mechanism](baseline=LaissezFaire()))
+    """The first is the one that the others are compared with."""
+    data: InstanceOf[MarketData] | None = None
+    """Arrays for a real process. A file names a `.npz` file beside it."""
+
+    _population: Population = PrivateAttr()
+    _file: str = PrivateAttr("")
+
+    @field_validator("data", mode="before")
+    @classmethod
+    def _read_data(cls, data: Any) -> Any:
+        return MarketData.load(data) if isinstance(data, str | Path) else data
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self._population = Population.of(self.groups, self.data or MarketData())
+        for name, group in self.groups.items():
+            if self.market.arrivals == "fixed" and not group.candidates.is_integer():
+                remedy = 'Give a whole number, or set market.arrivals = "poisson" to make it an average.'
+                raise InputError(f"{group.candidates:g} is not whole", remedy, f"groups.{name}.candidates")
+        if self.data and self.data.binary and self.market.interview_sd:
+            remedy = "Leave it at 0."
+            raise InputError(
+                "0/1 outcomes have no part that interviews reveal", remedy, "market.interview_sd"
+            )
+        if isinstance(self.market.initial_hires, dict):
+            self._check_groups(self.market.initial_hires, "market.initial_hires")
+        self._check_learning(self.learning, "learning")
+        for name, mechanism in self.mechanisms.items():
+            self._check_mechanism(mechanism, f"mechanisms.{name}")
+        return self
+
+    def _check_groups(self, names: Iterable[str], place: str) -> None:
+        for name in names:
+            if name not in self.groups:
+                raise InputError(f"there is no group '{name}'", suggest(name, self.groups), place)
+
+    def _check_learning(self, learning: Learning, place: str) -> None:
+        for key in ("ridge", "prior_mean", "deviation_sd"):
+            check_length(getattr(learning, key), self.feature_count, f"{place}.{key}")
+
+    def _check_mechanism(self, mechanism: Mechanism, place: str) -> None:
+        for key, names in mechanism.named_groups().items():
+            self._check_groups(names, f"{place}.{key}")
+        if mechanism.learning:
+            self._check_learning(mechanism.learning, f"{place}.learning")
+        if isinstance(mechanism, Rooney) and not self.has_seats_for(mechanism):
+            seats, finalists = len(mechanism.protected_groups(self)), self.market.finalists
+            have = f"too few finalists ({finalists})" if finalists else "no finalists"
+            remedy = f"Set market.finalists to {seats} or more, or list fewer groups as protected."
+            raise InputError(f"the Rooney Rule reserves {seats} seats, but there are {have}", remedy, place)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scenario) and self.to_document() == other.to_document()
+
+    @property
+    def population(self) -> Population:
+        """The groups as arrays."""
+        return self._population
+
+    @property
+    def file(self) -> str:
+        """The file that it was read from, for messages. Empty if it was built in code."""
+        return self._file
+
+    @property
+    def feature_count(self) -> int:
+        return int(self._population.coefficients.shape[1])
+
+    @property
+    def initial_rounds(self) -> int:
+        """How many rounds are initial hires."""
+        stated = self.market.initial_hires
+        if stated is None:
+            return math.ceil(round(self._population.candidates.sum(), 6))
+        return sum(stated.values()) if isinstance(stated, dict) else stated
+
+    def has_seats_for(self, mechanism: Mechanism) -> bool:
+        """Whether there is a finalist seat for each of the mechanism's protected groups."""
+        return len(mechanism.protected_groups(self)) <= (self.market.finalists or 0)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | Path,
+        changes: Mapping[str, Any] | None = None,
+        rules: Iterable[Rule | str | Path] = (),
+    ) -> Self:
+        """Read a TOML file, with `changes` by dotted key as for `with_changes`.
+
+        The file runs no code. It may name a user's rule only if `rules` holds it, or a Python file that does.
+        """
+        return cls._build(changed(read_toml(path), changes or {}, path), load_rules(rules), path)
+
+    @classmethod
+    def load_stored(cls, path: str | Path) -> Self:
+        """Read the scenario of a saved result, in which users' rules are names without code."""
+        document = read_toml(path)
+        named = {table["rule"] for table in document["mechanisms"].values()}
+        return cls._build(document, dict.fromkeys(named - BUILT_IN.keys()), path)
+
+    @classmethod
+    def _build(cls, document: dict[str, Any], rules: Mapping[str, Rule | None], file: str | Path) -> Self:
+        if isinstance(document.get("data"), str):
+            document["data"] = Path(file).parent / document["data"]
+        for name in rules.keys() & BUILT_IN.keys():
+            raise InputError(f"'{name}' is the name of a built-in rule", "Rename your function.", file=file)
+        mechanisms = document.get("mechanisms")
+        if isinstance(mechanisms, dict):
+            document["mechanisms"] = dict(mechanisms)
+        for name, table in mechanisms.items() if isinstance(mechanisms, dict) else ():
+            if isinstance(table, dict) and str(table.get("rule")) in rules:
+                try:
+                    document["mechanisms"][name] = UserMechanism.from_settings(table, rules[table["rule"]])
+                except InputError as error:
+                    place = f"mechanisms.{name}.{error.place.removeprefix('parameters.')}"
+                    raise InputError(error.cause, error.remedy, place, file) from None
+        scenario = cls.from_document(document, file)
+        scenario._file = str(file)
+        return scenario
+
+    def with_changes(self, changes: Mapping[str, Any] | None = None, /, **top_level: Any) -> Self:
+        """A copy with other values: `with_changes({"groups.majority.candidates": 30}, runs=500)`.
+
+        A value of None removes the key.
+        """
+        document = changed(self.to_document(), {**(changes or {}), **top_level}, self._file)
+        own = (mechanism for mechanism in self.mechanisms.values() if isinstance(mechanism, UserMechanism))
+        return self._build(document, {mechanism.rule: mechanism.code for mechanism in own}, self._file)
+
+    def to_document(self) -> dict[str, Any]:
+        """The keys and values of its file, with defaults filled in. `data` stays an object."""
+        document = self.model_dump(exclude={"mechanisms", "data"}, exclude_none=True)
+        document["mechanisms"] = {
+            name: mechanism.to_document() for name, mechanism in self.mechanisms.items()
+        }
+        return document | ({"data": self.data} if self.data else {})
+
+    def files(self, name: str = "scenario.toml") -> dict[str, bytes]:
+        """The content of its TOML file, and of the `.npz` file beside it if it has data, by file name."""
+        document, files = self.to_document(), {}
+        if self.data:
+            document["data"] = f"{Path(name).stem}-data.npz"
+            files[document["data"]] = self.data.to_bytes()
+        return files | {name: tomli_w.dumps(document).encode()}
+
+    def save(self, path: str | Path) -> None:
+        """Write it so that `load` gives it back."""
+        for name, content in self.files(Path(path).name).items():
+            write_file(Path(path).with_name(name), content)
+
+
+def check_is_scenario(scenario: object) -> None:
+    if not isinstance(scenario, Scenario):
+        remedy = "Read a file with Scenario.load(path), or build one with Scenario(...)."
+        raise InputError(f"a {type(scenario).__name__} is not a scenario", remedy)

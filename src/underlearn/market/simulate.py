@@ -1,0 +1,78 @@
+"""Comparing mechanisms by Monte Carlo."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from underlearn.files.errors import InputError
+from underlearn.files.threads import thread_count
+from underlearn.market.arrivals import DrawnCandidates, check_simulable
+from underlearn.market.curves import belief_table, checkpoints, curve_table
+from underlearn.market.engine import Progress, Study
+from underlearn.market.limits import MAX_RESULT_CELLS, MAX_RUNS, MAX_WORK, check_limit
+from underlearn.market.measures import MARKET_MEASURES, columns, undefined_measures
+from underlearn.market.results import Result
+from underlearn.market.scenario import Scenario, check_is_scenario
+
+
+def simulate(
+    scenario: Scenario, threads: int | None = None, progress: Progress | None = None, curves: bool = True
+) -> Result:
+    """Run every mechanism of the scenario on the same random candidates.
+
+    The numbers depend on the scenario alone, never on `threads` (default: all cores). `progress` is told
+    the share of the work done. `curves=False` keeps only final values, which saves time on small studies.
+    """
+    check_is_scenario(scenario)
+    study = _run(scenario, range(scenario.runs), threads, progress, curves)
+    if not curves:
+        return Result(scenario, _per_run(study))
+    kept = {name: (kept.curve_sums, kept.curve_samples) for name, kept in study.recordings.items()}
+    beliefs = {name: kept.kept_beliefs for name, kept in study.recordings.items()}
+    make_curves = partial(curve_table, scenario, study.schedule.checkpoints, kept)
+    return Result(scenario, _per_run(study), make_curves, partial(belief_table, scenario, beliefs))
+
+
+def simulate_runs(
+    scenario: Scenario, runs: range, threads: int | None = None, progress: Progress | None = None
+) -> dict[str, NDArray[np.float64]]:
+    """`Result.per_run` for any range of run numbers, which may go past `scenario.runs`.
+
+    A run's values depend only on its number, so ranges done apart join up to the whole study.
+    """
+    if runs.step != 1 or not 0 <= runs.start < runs.stop <= MAX_RUNS:
+        raise InputError(f"{runs} is not a range of runs", f"Give consecutive numbers below {MAX_RUNS:,}.")
+    return _per_run(_run(scenario, runs, threads, progress, curves=False))
+
+
+def check_size(scenario: Scenario, runs: int) -> None:
+    """Refuse a scenario that cannot be simulated this many times, before any work starts."""
+    check_simulable(scenario)
+    mechanisms, file = len(scenario.mechanisms), scenario.file
+    cells = runs * mechanisms * len(columns(scenario))
+    check_limit(cells, MAX_RESULT_CELLS, "runs × mechanisms × measures", "Use fewer runs.", file)
+    work = runs * scenario.rounds * scenario.population.candidates.sum() * scenario.feature_count * mechanisms
+    what = "runs × rounds × candidates × features × mechanisms"
+    check_limit(work, MAX_WORK, what, "Use fewer runs or rounds.", file)
+
+
+def _run(
+    scenario: Scenario, runs: range, threads: int | None, progress: Progress | None, curves: bool
+) -> Study:
+    threads = thread_count(threads)
+    check_size(scenario, len(runs))
+    rounds = checkpoints(scenario.rounds) if curves else np.array([scenario.rounds])
+    study, new_source = Study(scenario, runs, rounds, keep=curves), DrawnCandidates(scenario)
+    study.run(
+        [study.new_worker(new_source()) for _ in range(min(threads, study.schedule.stripe_count))], progress
+    )
+    return study
+
+
+def _per_run(study: Study) -> dict[str, NDArray[np.float64]]:
+    per_run = {name: study.final_values(name) for name in study.scenario.mechanisms}
+    for name, values in per_run.items():
+        for measure in undefined_measures(study.scenario, name):
+            values[MARKET_MEASURES.index(measure)] = np.nan
+    return per_run

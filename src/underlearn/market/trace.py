@@ -1,0 +1,32 @@
+"""One run of a simulation, round by round."""
+
+from numbers import Integral
+
+import numpy as np
+
+from underlearn.files.errors import InputError
+from underlearn.market.arrivals import DrawnCandidates, check_simulable
+from underlearn.market.decisions import Trace
+from underlearn.market.engine import Progress
+from underlearn.market.limits import MAX_RESULT_CELLS, check_limit
+from underlearn.market.probes import observe
+from underlearn.market.scenario import Scenario, check_is_scenario
+
+
+def trace(scenario: Scenario, run: int, rounds: int | None = None, progress: Progress | None = None) -> Trace:
+    """Run number `run` (from 0) exactly as `simulate` has it, or its first `rounds` rounds."""
+    check_is_scenario(scenario)
+    check_simulable(scenario)
+    rounds = scenario.rounds if rounds is None else rounds
+    for name, value, low, high in (
+        ("run", run, 0, scenario.runs - 1),
+        ("rounds", rounds, 1, scenario.rounds),
+    ):
+        if not isinstance(value, Integral) or not low <= int(value) <= high:
+            remedy = f"Give a whole number from {low} to {high}."
+            raise InputError(f"{value!r} is outside the scenario", remedy, name, scenario.file)
+    source = DrawnCandidates(scenario)()
+    rows = rounds * len(source.state.pool.expected)
+    check_limit(rows, MAX_RESULT_CELLS, "rounds × candidates", "Ask for fewer rounds.", scenario.file)
+    initial = np.arange(rounds) < scenario.initial_rounds
+    return Trace(scenario, run=int(run), **observe(scenario, source, int(run), initial, rows, progress))

@@ -10,7 +10,7 @@ from underlearn.files.errors import InputError
 from underlearn.market.assembly import check_state_size, new_pool
 from underlearn.market.data import MarketData
 from underlearn.market.engine import Source
-from underlearn.market.kernel.compiler import unrolled
+from underlearn.market.kernel.compiler import Shape
 from underlearn.market.kernel.draws import OUTPUTS, Purpose, stream
 from underlearn.market.kernel.memory import lane_array
 from underlearn.market.kernel.sources import drawn_source
@@ -18,6 +18,8 @@ from underlearn.market.kernel.state import DrawnSource
 from underlearn.market.limits import MAX_CANDIDATES, MAX_ROUND_FEATURES, check_limit
 from underlearn.market.scenario import Scenario
 
+BATCH_DRAWS = 256
+"""A small market draws for many rounds at once, as far as the fastest cache holds them."""
 LARGEST_UNIFORM = 1 - 2.0**-33
 
 
@@ -90,6 +92,9 @@ class DrawnCandidates:
                 _streams(Purpose.ROW, slots * resampled),
             ]
         )
+        streams = np.concatenate([normal_streams, word_streams])
+        batch_rounds = OUTPUTS << max(0, int(np.log2(BATCH_DRAWS / OUTPUTS / len(streams))))
+        words = lane_array(batch_rounds, len(streams), dtype=np.uint32)
         by_group = market.initial_hires if isinstance(market.initial_hires, dict) else {}
         source = DrawnSource(
             pool=pool,
@@ -104,11 +109,13 @@ class DrawnCandidates:
             arrival_cdf=np.concatenate(self.cdfs),
             rows=self.rows,
             first_row=np.cumsum([0, *map(len, self.applicants)]),
+            batch_rounds=batch_rounds,
+            stream_count=len(streams),
             normal_count=len(normal_streams),
-            normal_streams=normal_streams,
-            normals=lane_array(len(normal_streams), OUTPUTS, dtype=np.float32),
-            word_count=len(word_streams),
-            word_streams=word_streams,
-            words=lane_array(len(word_streams), OUTPUTS, dtype=np.uint32),
+            streams=streams,
+            words=words,
+            normals=words.view(np.float32),
         )
-        return Source(drawn_source(unrolled(pool.feature_count), resampled, pool.varying), source)
+        return Source(
+            drawn_source(Shape.of(pool.group_count, pool.feature_count), resampled, pool.varying), source
+        )

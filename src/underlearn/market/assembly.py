@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from underlearn.market.groups import triangular_root
 from underlearn.market.kernel import state
 from underlearn.market.kernel.beliefs import learner, slow_learner
-from underlearn.market.kernel.compiler import unrolled
+from underlearn.market.kernel.compiler import Shape
 from underlearn.market.kernel.mandates import enforcer
 from underlearn.market.kernel.memory import lane_array
 from underlearn.market.kernel.state import Belief, Policy, Pool, Record, Recording, Shortlist
@@ -50,6 +50,7 @@ def new_pool(
         root=np.ascontiguousarray(root),
         share=population.shares,
         first=first,
+        reals=np.arange(total + 1.0),
         stop=first[1:].copy(),
         blind=np.zeros(1, np.int64),
         run=lane_array(1, dtype=np.uint32),
@@ -103,7 +104,7 @@ def _new_record(scenario: Scenario, learning: Learning, rounds: int) -> Record:
     owners, sharers = (0 if part is None else groups for part in (own, shared))
     shapes = {
         "estimate": (groups, d),
-        "own": (owners, d, d),
+        "own": (owners, d * (d - 1) // 2),
         "own_variance": (owners, d),
         "shared": (sharers, d, d),
         "shared_variance": (d if sharers else 0,),
@@ -129,7 +130,7 @@ def _new_record(scenario: Scenario, learning: Learning, rounds: int) -> Record:
         gain=lane_array(groups, d),
         **parts,
     )
-    update = learner(unrolled(d), own is not None, shared is not None)
+    update = learner(Shape.of(groups, d), own is not None, shared is not None)
     window, length = _record_length(learning, rounds)
     record = Record(
         belief=belief,
@@ -172,7 +173,12 @@ def new_policy(
     pool, rule = benchmark.pool, mechanism.formula
     record = _new_record(scenario, scenario.learning.overridden(mechanism.learning), pool.rounds)
     belief, until = record.belief, mechanism.until or FOREVER
-    shape = unrolled(pool.feature_count), bool(belief.own.size), bool(belief.shared.size), pool.varying
+    shape = (
+        Shape.of(pool.group_count, pool.feature_count),
+        bool(belief.own_variance.size),
+        bool(belief.shared.size),
+        pool.varying,
+    )
     predicted, bonus = lane_array(len(pool.expected)), lane_array(len(pool.expected))
     reserved = seats_by_group(scenario, mechanism if isinstance(mechanism, Rooney) else None)
     mandates = rule is not None and rule.mandate

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.market.assembly import new_policy, new_shortlist, seats_by_group
+from underlearn.market.kernel.compiler import Shape
 from underlearn.market.kernel.lanes import WIDTH
 from underlearn.market.kernel.loop import round_loop
 from underlearn.market.kernel.memory import lane_array
@@ -99,7 +100,10 @@ class Study:
 
     def run(self, workers: Sequence[Worker], progress: Progress | None = None) -> None:
         """Do all the runs. The calling thread only waits, so that it hears Ctrl-C at once."""
-        kernel, schedule = round_loop().ctypes, self.schedule
+        kernel, schedule = (
+            round_loop(Shape.of(*self.scenario.population.coefficients.shape)).ctypes,
+            self.schedule,
+        )
         total = int(schedule.first_block[-1]) * schedule.last_round
         with ThreadPoolExecutor(len(workers)) as threads:
             try:

@@ -5,12 +5,12 @@ however long the run and however badly the features are scaled.
 """
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from underlearn.market.kernel.compiler import compile_kernel, step
-from underlearn.market.kernel.elementary import log
+from underlearn.market.kernel.compiler import Shape, compile_kernel, step
+from underlearn.market.kernel.elementary import LOG_TWO, log, split
 from underlearn.market.kernel.lanes import Lanes, any_lane, doubles, where
-from underlearn.market.kernel.memory import Lanes1, call, viewer
+from underlearn.market.kernel.memory import Lanes1, call, known, registers, tail, viewer
 from underlearn.market.kernel.state import (
     GROUP,
     LESSON_HEAD,
@@ -23,6 +23,9 @@ from underlearn.market.kernel.state import (
 
 as_record = viewer(Record)
 
+PANEL = 4
+"""Columns of a factor are worked on this many at a time, to share loads and to overlap their latencies."""
+
 FRAGILE = 1e-4
 """Forgetting a hire that carried all but this share of what is known in its direction loses digits."""
 
@@ -30,11 +33,36 @@ REBUILD_ROUNDS = 1024
 
 
 @step
-def dot(a: Lanes1, b: Lanes1, count: int, start: Lanes) -> Lanes:
-    """start + Σ aᵢbᵢ. Adding to −0.0 costs nothing, because it changes no number."""
-    total = doubles(start)
+def dot(a: Lanes1, b: Lanes1, count: int) -> Lanes:
+    """Σ aᵢbᵢ. Adding to −0.0 costs nothing, because it changes no number."""
+    total = doubles(-0.0)
     for i in range(count):
         total += a[i] * b[i]
+    return total
+
+
+@step
+def own_column(factor: Lanes1, j: int) -> Lanes1:
+    """How the features before j depend on own error j. Feature j does so with weight 1, and the rest not."""
+    return tail(factor, j * (j - 1) >> 1)
+
+
+@step
+def find_loadings(factor: Lanes1, x: Lanes1, start: int, count: int, loadings: Lanes1) -> None:
+    """How x·θ depends on `count` own errors from `start` on."""
+    for k in range(count):
+        loadings[k] = x[start + k] + dot(tail(own_column(factor, start + k), start), tail(x, start), k)
+    for i in range(start):
+        for k in range(count):
+            loadings[k] += own_column(factor, start + k)[i] * x[i]
+
+
+@step
+def own_variance(belief: Belief, group: int, x: Lanes1, start: int, count: int) -> Lanes:
+    loadings, total = registers(PANEL), doubles(-0.0)
+    find_loadings(belief.own[group], x, start, count, loadings)
+    for k in range(count):
+        total += belief.own_variance[group, start + k] * loadings[k] * loadings[k]
     return total
 
 
@@ -42,27 +70,40 @@ def dot(a: Lanes1, b: Lanes1, count: int, start: Lanes) -> Lanes:
 def squared_width(belief: Belief, group: int, x: Lanes1, d: int, own: bool, shared: bool) -> Lanes:
     """xᵀV⁻¹x: the sum over errors of variance × loading²."""
     total = doubles(-0.0)
-    for j in range(d):
-        if own:
-            loading = dot(belief.own[group, j], x, j, x[j])
-            total += belief.own_variance[group, j] * loading * loading
-        if shared:
-            loading = dot(belief.shared[group, j], x, d, -0.0)
+    if own:
+        total = own_variance(belief, group, x, 0, d % PANEL)
+        for start in range(d % PANEL, d, PANEL):
+            total += own_variance(belief, group, x, start, PANEL)
+    if shared:
+        for j in range(d):
+            loading = dot(belief.shared[group, j], x, d)
             total += belief.shared_variance[j] * loading * loading
     return total
 
 
 @step
+def log_volume(variances: Lanes1, d: int) -> Lanes:
+    """Σ log variance, with one logarithm. Exponents are set aside before a product can underflow."""
+    product, twos = doubles(1.0), doubles(-0.0)
+    for j in range(d % PANEL):
+        product *= variances[j]
+    for start in range(d % PANEL, d, PANEL):
+        panel = variances[start]
+        for k in range(1, PANEL):
+            panel *= variances[start + k]
+        product, exponent = split(product * panel)
+        twos += exponent
+    return log(product) + twos * LOG_TWO
+
+
+@step
 def log_det(belief: Belief, group: int, d: int, own: bool, shared: bool) -> Lanes:
-    """log det(V/ridge): how far the variances have shrunk. Short products cannot underflow."""
-    total, product = doubles(belief.log_prior_volume), doubles(1.0)
-    for j in range(d):
-        if own:
-            product *= belief.own_variance[group, j]
-        if shared:
-            product *= belief.shared_variance[j]
-        if j % (2 if own and shared else 5) == (1 if own and shared else 4) or j == d - 1:
-            total, product = total - log(product), doubles(1.0)
+    """log det(V/ridge): how far the variances have shrunk."""
+    total = doubles(belief.log_prior_volume)
+    if own:
+        total -= log_volume(belief.own_variance[group], d)
+    if shared:
+        total -= log_volume(belief.shared_variance, d)
     return max(total, 0.0)
 
 
@@ -72,82 +113,109 @@ def restart(belief: Belief) -> None:
         belief.cells[cell] = belief.start[cell]
 
 
-@step
-def shrink(variances: Lanes1, j: int, loading: Lanes, surprise: Lanes, precision: Lanes) -> tuple[Lanes, ...]:
-    """Account for error j. `surprise` is the outcome's variance so far, and `precision` its reciprocal.
+class Surprise(NamedTuple):
+    """The variance of the outcome about its prediction, over the errors counted so far."""
 
-    Returns the error's weight in the gain, how the gain so far turns its column, and the new pair.
-    """
+    variance: Lanes
+    precision: Lanes
+
+
+@step
+def shrink(variances: Lanes1, j: int, loading: Lanes, so_far: Surprise) -> tuple[Lanes, Lanes, Surprise]:
+    """Count error j in. Gives its weight in the gain, how far the gain turns its column, and the surprise."""
     weight = variances[j] * loading
-    grown = surprise + weight * loading
-    reciprocal = 1.0 / grown
-    variances[j] *= surprise * reciprocal
-    return weight, loading * precision, grown, reciprocal
+    variance = so_far.variance + weight * loading
+    precision = 1.0 / variance
+    variances[j] *= so_far.variance * precision
+    return weight, loading * so_far.precision, Surprise(variance, precision)
 
 
 @step
-def rotate(column: Lanes1, gain: Lanes1, count: int, weight: Lanes, turn: Lanes) -> None:
+def rotate(column: Lanes1, i: int, gain: Lanes, weight: Lanes, turn: Lanes) -> Lanes:
+    """Update one entry of a factor, and add its part to that feature's gain."""
+    entry = column[i]
+    column[i] = entry - turn * gain
+    return gain + entry * weight
+
+
+@step
+def learn_own(
+    belief: Belief, group: int, mine: Lanes, start: int, count: int, surprise: Surprise
+) -> Surprise:
+    """Update `count` own errors from `start` on, and the gain of the features that depend on them."""
+    factor, gain = belief.own[group], belief.gain[group]
+    loadings, weights, turns = registers(PANEL), registers(PANEL), registers(PANEL)
+    find_loadings(factor, belief.hired_features, start, count, loadings)
+    for k in range(count):
+        loading = where(mine, loadings[k], 0.0)
+        weights[k], turns[k], surprise = shrink(belief.own_variance[group], start + k, loading, surprise)
+    for i in range(start):
+        so_far = gain[i]
+        for k in range(count):
+            so_far = rotate(own_column(factor, start + k), i, so_far, weights[k], turns[k])
+        gain[i] = so_far
     for i in range(count):
-        entry, so_far = column[i], gain[i]
-        column[i] = entry - turn * so_far
-        gain[i] = so_far + entry * weight
+        so_far = weights[i]
+        for k in range(i + 1, count):
+            so_far = rotate(own_column(factor, start + k), start + i, so_far, weights[k], turns[k])
+        gain[start + i] = so_far
+    return surprise
 
 
 @cache
-def learner(features: int, own: bool, shared: bool) -> Any:
+def learner(shape: Shape, own: bool, shared: bool) -> Any:
     """The kernel for θ̂ += V⁻¹x·(y − x·θ̂)/(1 + w²) and V += xxᵀ, or their undoing.
 
     Lanes that hired from another group take x = 0, which changes nothing.
     """
+    groups, features = shape
 
     def learn_lesson(address: Any, round_: int) -> None:
         belief = as_record(address).belief
-        d = features if features else belief.feature_count
-        lesson, x = belief.lesson, belief.hired_features
-        hired, sign = lesson[GROUP], lesson[SIGN]
-        error, surprise, precision = lesson[OUTCOME], sign, sign
+        known(belief.group_count, groups)
+        known(belief.feature_count, features)
+        d, lesson, x = belief.feature_count, belief.lesson, belief.hired_features
+        hired, error = lesson[GROUP], lesson[OUTCOME]
+        noise = surprise = Surprise(lesson[SIGN], lesson[SIGN])
 
-        for group in range(belief.group_count):
-            mine, gain = hired == group, belief.gain[group]
-            # With one feature, the work costs less than a mispredicted branch.
-            if d > 1 and not shared and not any_lane(mine):
+        # Scoring has just left the last group's factor in the fastest cache.
+        for group in range(belief.group_count - 1, -1, -1):
+            mine, gain, estimate = hired == group, belief.gain[group], belief.estimate[group]
+            # With few features, the work costs less than a mispredicted branch.
+            if d > 2 and not shared and not any_lane(mine):
                 continue
-            estimate = belief.estimate[group]
-            error = where(mine, error - dot(estimate, x, d, -0.0), error)
-            own_surprise, own_precision = sign, sign
-            for j in range(d):
-                if own:
-                    column = belief.own[group, j]
-                    loading = where(mine, dot(column, x, j, x[j]), 0.0)
-                    weight, turn, own_surprise, own_precision = shrink(
-                        belief.own_variance[group], j, loading, own_surprise, own_precision
-                    )
-                    rotate(column, gain, j, weight, turn)
-                    gain[j] = weight
-                else:
+            error = where(mine, error - dot(estimate, x, d), error)
+            part = noise
+            if own:
+                part = learn_own(belief, group, mine, 0, d % PANEL, part)
+                for start in range(d % PANEL, d, PANEL):
+                    part = learn_own(belief, group, mine, start, PANEL, part)
+            if not own:
+                for j in range(d):
                     gain[j] = 0.0
-            surprise, precision = where(mine, own_surprise, surprise), where(mine, own_precision, precision)
             if not shared:
                 for j in range(d):
-                    estimate[j] += gain[j] * (error * own_precision)
+                    estimate[j] += gain[j] * (error * part.precision)
+            surprise = Surprise(
+                where(mine, part.variance, surprise.variance), where(mine, part.precision, surprise.precision)
+            )
 
         if shared:
             for j in range(d):
                 loading = doubles(0.0)
                 for group in range(belief.group_count):
-                    if any_lane(hired == group):
-                        loading = where(hired == group, dot(belief.shared[group, j], x, d, -0.0), loading)
-                weight, turn, surprise, precision = shrink(
-                    belief.shared_variance, j, loading, surprise, precision
-                )
+                    loading = where(hired == group, dot(belief.shared[group, j], x, d), loading)
+                weight, turn, surprise = shrink(belief.shared_variance, j, loading, surprise)
                 for group in range(belief.group_count):
-                    rotate(belief.shared[group, j], belief.gain[group], d, weight, turn)
+                    gain = belief.gain[group]
+                    for i in range(d):
+                        gain[i] = rotate(belief.shared[group, j], i, gain[i], weight, turn)
             for group in range(belief.group_count):
-                for j in range(d):
-                    belief.estimate[group, j] += belief.gain[group, j] * (error * precision)
-        lesson[SURPRISE_VARIANCE] = surprise
+                for i in range(d):
+                    belief.estimate[group, i] += belief.gain[group, i] * (error * surprise.precision)
+        lesson[SURPRISE_VARIANCE] = surprise.variance
 
-    return compile_kernel(learn_lesson, features, own, shared)
+    return compile_kernel(learn_lesson, shape, own, shared)
 
 
 @step

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from numba import cfunc, types
 from numba.extending import register_jitable
@@ -12,6 +12,7 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 Kernel = Callable[[Any, int], None]
 
+ANY = -1
 UNROLLED_FEATURES = 8
 """Up to this many features get kernels of their own, with loops unrolled. Larger markets share one set."""
 
@@ -22,9 +23,15 @@ def step(function: Function) -> Function:
     return function
 
 
-def unrolled(features: int) -> int:
-    """The feature count to compile in, or 0 for a kernel that reads it at run time."""
-    return features if features <= UNROLLED_FEATURES else 0
+class Shape(NamedTuple):
+    """The sizes that a kernel is compiled for, with ANY for one that it reads at run time."""
+
+    groups: int
+    features: int
+
+    @classmethod
+    def of(cls, groups: int, features: int) -> "Shape":
+        return cls(groups if groups == 2 else ANY, features if features <= UNROLLED_FEATURES else ANY)
 
 
 @cache

@@ -15,20 +15,29 @@ EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13))
 
 @step
 def polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
-    """c₀ + c₁x + c₂x² + …, by Horner's rule."""
-    last = len(coefficients) - 1
-    total = x * coefficients[last] + coefficients[last - 1]
-    for power in range(last - 2, -1, -1):
-        total = total * x + coefficients[power]
-    return total
+    """c₀ + c₁x + c₂x² + …, as a polynomial in x² whose terms can be worked out side by side."""
+    count, square = len(coefficients), x * x
+    top = x * coefficients[-1] + coefficients[-2]
+    if count % 2:
+        top = square * coefficients[-1] + (x * coefficients[-2] + coefficients[-3])
+    for power in range(count - 4 - count % 2, -1, -2):
+        top = top * square + (x * coefficients[power + 1] + coefficients[power])
+    return top
+
+
+@step
+def split(x: Lanes) -> tuple[Lanes, Lanes]:
+    """The m between √½ and √2, and the whole e, for which x = m·2ᵉ. Needs x > 0."""
+    bits = reinterpret(x) + (ONE_BITS - ROOT_HALF_BITS)
+    return reinterpret((bits & (2**MANTISSA_BITS - 1)) + ROOT_HALF_BITS), doubles(
+        bits >> MANTISSA_BITS
+    ) - 1023.0
 
 
 @step
 def log(x: Lanes) -> Lanes:
-    """With x = m·2ᵉ and m between √½ and √2, log x = e·log 2 + 2·atanh((m − 1)/(m + 1)). Needs x > 0."""
-    bits = reinterpret(x) + (ONE_BITS - ROOT_HALF_BITS)
-    exponent = doubles(bits >> MANTISSA_BITS) - 1023.0
-    mantissa = reinterpret((bits & (2**MANTISSA_BITS - 1)) + ROOT_HALF_BITS)
+    """log(m·2ᵉ) = e·log 2 + 2·atanh((m − 1)/(m + 1))."""
+    mantissa, exponent = split(x)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
     return exponent * LOG_TWO + ratio * polynomial(ATANH_SERIES, ratio * ratio)
 

@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from underlearn.market.kernel.beliefs import restart
-from underlearn.market.kernel.compiler import compile_kernel, step
+from underlearn.market.kernel.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.lanes import (
     WIDTH,
     doubles,
@@ -16,9 +16,10 @@ from underlearn.market.kernel.lanes import (
     where,
     words,
 )
-from underlearn.market.kernel.memory import call, fetch_add, pick, viewer
+from underlearn.market.kernel.memory import call, fetch_add, known, pick, viewer
 from underlearn.market.kernel.selection import best
 from underlearn.market.kernel.state import (
+    ABLEST_SLOT,
     APPLICANTS,
     BEST_EXPECTED,
     BONUS,
@@ -91,8 +92,7 @@ def start_block(worker: Worker, block: int) -> None:
 def consult_oracles(worker: Worker, round_: int) -> None:
     """Find whom a firm that knew the truth would hire, and the round's positive: its largest q + η."""
     pool = worker.pool
-    ablest = best(pool, round_, pool.expected, pool.expected)
-    oracle = positive = ablest.slot
+    oracle = positive = pool.facts[ABLEST_SLOT]
     if pool.interviewed:
         ability = worker.oracles[0].waiting
         for group in range(pool.group_count):
@@ -105,11 +105,7 @@ def consult_oracles(worker: Worker, round_: int) -> None:
         for index in range(worker.oracle_count):
             call(worker.interview, worker.oracles[index], round_)
         oracle = worker.oracles[0].choice[SLOT]
-    pool.facts[BEST_EXPECTED], pool.facts[ORACLE_SLOT], pool.facts[POSITIVE_SLOT] = (
-        ablest.score,
-        oracle,
-        positive,
-    )
+    pool.facts[ORACLE_SLOT], pool.facts[POSITIVE_SLOT] = oracle, positive
 
     for group in range(pool.group_count):
         pool.counts[APPLICANTS, group] += pool.arrived[group]
@@ -224,11 +220,15 @@ def copy_probes(worker: Worker) -> None:
 
 
 @cache
-def round_loop() -> Any:
+def round_loop(shape: Shape) -> Any:
     """The kernel that one thread runs. It takes stripes of blocks until none are left or it is halted."""
+
+    groups, features = shape
 
     def run_blocks(address: Any, unused: int) -> None:
         worker = as_worker(address)
+        known(worker.pool.group_count, groups)
+        known(worker.pool.feature_count, features)
         schedule, rounds = worker.schedule, worker.schedule.last_round
         while True:
             stripe = fetch_add(schedule.next_stripe, 1)
@@ -242,8 +242,9 @@ def round_loop() -> Any:
                     consult_oracles(worker, round_)
                     due = round_ == schedule.checkpoints[checkpoint]
                     for index in range(worker.policy_count):
+                        decide(worker, worker.policies[index], round_)
+                    for index in range(worker.policy_count):
                         policy = worker.policies[index]
-                        decide(worker, policy, round_)
                         settle(worker, policy, round_)
                         if due:
                             keep_measures(worker, policy, stripe, block, checkpoint, round_ == rounds)
@@ -258,4 +259,4 @@ def round_loop() -> Any:
                         return
                 fetch_add(schedule.rounds_done, rounds % PROGRESS_ROUNDS)
 
-    return compile_kernel(run_blocks)
+    return compile_kernel(run_blocks, shape)

@@ -170,6 +170,9 @@ def _lower_field(context: Any, builder: Any, struct: StructType, base: Any, name
 
 def _locate(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     """The address that an index points to, then the strides of the axes that it leaves."""
+    if "alwaysinline" in builder.function.attributes:
+        # Numba optimises a step before inlining it. Its loops must stay rolled until their lengths are known.
+        builder.function.attributes.add("optsize")
     kind, index = signature.args[:2]
     address, *strides = (builder.extract_value(values[0], part) for part in range(kind.axes))
     strides.append(WORD(context.get_abi_sizeof(context.get_value_type(kind.cell))))
@@ -219,6 +222,32 @@ def _lower_store(context: Any, builder: Any, signature: Any, values: Any) -> Any
     return context.get_dummy_value()
 
 
+@intrinsic
+def tail(typing: Any, cells: Any, start: Any) -> Any:
+    """`cells[start:]`, for one axis."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _cells(context, builder, cells, _locate(context, builder, signature, values))
+
+    return cells(cells, types.int64), emit
+
+
+@intrinsic(prefer_literal=True)
+def registers(typing: Any, count: Any) -> Any:
+    """A few cells of lanes for one step's own use. Once its loops are unrolled, LLVM keeps them in registers."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    kind = CellsType(DOUBLES, 1)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        space = cgutils.alloca_once(
+            builder, ir.ArrayType(context.get_value_type(DOUBLES), count.literal_value)
+        )
+        return _cells(context, builder, kind, [builder.bitcast(space, cgutils.voidptr_t)])
+
+    return kind(count), emit
+
+
 def _each_lanes_cell(context: Any, builder: Any, kind: CellsType, cells: Any, rows: Any, column: Any) -> Any:
     """For each lane, a pointer to its own number in `cells[row, column]`. Negative rows count as row 0."""
     size = WORD(context.get_abi_sizeof(context.get_value_type(kind.cell)))
@@ -227,10 +256,14 @@ def _each_lanes_cell(context: Any, builder: Any, kind: CellsType, cells: Any, ro
     whole = builder.fptosi(rows, ir.VectorType(LANE_INDEX, WIDTH))
     zero = ir.Constant(whole.type, None)
     whole = builder.select(builder.icmp_signed("<", whole, zero), zero, whole)
+    # Offsets count numbers, not bytes, so that 32 bits reach far enough.
+    numbers = builder.lshr(stride, WORD(3))
+    offsets = builder.mul(whole, as_lanes(context, builder, numbers, types.int64, LanesType(types.uint32)))
+    start = builder.bitcast(start, ir.DoubleType().as_pointer())
     for lane in range(WIDTH):
-        row = builder.zext(builder.extract_element(whole, LANE_INDEX(lane)), WORD)
-        cell = builder.bitcast(builder.gep(start, [builder.mul(row, stride)]), ir.DoubleType().as_pointer())
-        yield LANE_INDEX(lane), builder.gep(cell, [WORD(lane if kind.cell == DOUBLES else 0)])
+        offset = builder.zext(builder.extract_element(offsets, LANE_INDEX(lane)), WORD)
+        within = WORD(lane if kind.cell == DOUBLES else 0)
+        yield LANE_INDEX(lane), builder.gep(start, [builder.add(offset, within)])
 
 
 @intrinsic
@@ -280,6 +313,25 @@ def call(typing: Any, kernel: Any, struct: Any, number: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(types.int64, struct, types.int64), emit
+
+
+@intrinsic
+def known(typing: Any, field: Any, constant: Any) -> Any:
+    """Promise that a struct's field equals a constant, so that every step is compiled for that value.
+
+    A negative constant promises nothing.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        field, constant = values
+        builder.assume(
+            builder.icmp_signed(
+                "==", field, builder.select(builder.icmp_signed("<", constant, WORD(0)), field, constant)
+            )
+        )
+        return context.get_dummy_value()
+
+    return types.none(types.int64, types.int64), emit
 
 
 @intrinsic

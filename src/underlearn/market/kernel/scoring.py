@@ -5,13 +5,13 @@ from math import inf, nan
 from typing import Any
 
 from underlearn.market.candidate import Candidate
-from underlearn.market.kernel.beliefs import dot, log_det, squared_width
-from underlearn.market.kernel.compiler import compile_kernel, step
+from underlearn.market.kernel.beliefs import dot, log_det, own_column, squared_width
+from underlearn.market.kernel.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.door import PROGRAMS, apply_rule
 from underlearn.market.kernel.draws import Purpose, normal_pair, random_words, stream, uniform
 from underlearn.market.kernel.lanes import WIDTH, Lanes, absolute, any_lane, doubles, in_lane, sqrt, where
-from underlearn.market.kernel.memory import Lanes1, viewer
-from underlearn.market.kernel.selection import better, better_listed, nobody
+from underlearn.market.kernel.memory import Lanes1, known, viewer
+from underlearn.market.kernel.selection import better_listed, nobody, so_far
 from underlearn.market.kernel.state import BONUS, GAP, HIRES, LOWEST_BONUS, SLOT, Policy, Pool
 
 as_policy = viewer(Policy)
@@ -40,7 +40,7 @@ def sample_posterior(policy: Policy, round_: int, group: int, own: bool, shared:
             error = posterior_error(pool, round_, name, belief.own_variance[group, j])
             sample[j] += error
             for i in range(j):
-                sample[i] += belief.own[group, j, i] * error
+                sample[i] += own_column(belief.own[group], j)[i] * error
         if shared:
             error = posterior_error(
                 pool, round_, stream(Purpose.SHARED_POSTERIOR, 0, j), belief.shared_variance[j]
@@ -72,7 +72,7 @@ def note_fault(policy: Policy, round_: int, total: Lanes) -> None:
 
 
 @cache
-def scorer(fingerprint: str, features: int, own: bool, shared: bool, varying: bool) -> Any:
+def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: bool) -> Any:
     """The kernel that finds the largest q̂ + s under a rule, or under laissez-faire for an empty fingerprint.
 
     A bonus is never negative: if the rule gives one that is, all of the round's bonuses rise to match.
@@ -86,12 +86,15 @@ def scorer(fingerprint: str, features: int, own: bool, shared: bool, varying: bo
     needs_width = bool(reads & {"se", "width", "lesson"})
     needs_sample, needs_lesson, needs_draw = ("sampled" in reads, "lesson" in reads, "draw" in reads)
     needs_log_det, needs_spread, needs_coin = ("log_det" in reads, "spread" in reads, "coin" in reads)
+    groups, features = shape
     single = features == 1
 
     def score_candidates(address: Any, round_: int) -> None:
         policy = as_policy(address)
         pool, belief = policy.pool, policy.belief
-        d = features if features else pool.feature_count
+        known(pool.group_count, groups)
+        known(pool.feature_count, features)
+        d = pool.feature_count
         keeps_scores = policy.keeps_scores | pool.blind[0]
         width = sampled = lesson = draw = prepared = taught = spread = coin = unit_width = doubles(nan)
         if needs_coin:
@@ -111,7 +114,7 @@ def scorer(fingerprint: str, features: int, own: bool, shared: bool, varying: bo
                 policy.scratch[1, 0] = 1.0
                 unit_width = sqrt(squared_width(belief, group, policy.scratch[1], 1, own, shared))
             hires = policy.counts[HIRES, group]
-            known = (
+            common = (
                 group,
                 pool.share[group],
                 hires,
@@ -124,27 +127,27 @@ def scorer(fingerprint: str, features: int, own: bool, shared: bool, varying: bo
             )
             if prepares:
                 unknown = doubles(nan)
-                anyone = Candidate(unknown, unknown, unknown, unknown, unknown, unknown, unknown, *known)
+                anyone = Candidate(unknown, unknown, unknown, unknown, unknown, unknown, unknown, *common)
                 prepared = apply_rule(fingerprint, "prepare", anyone, parameters)
 
             favourite = nobody()
             for slot in range(pool.first[group], pool.stop[group]):
                 x = pool.features[slot]
-                predicted, bonus = dot(estimate, x, d, -0.0), doubles(0.0)
+                predicted, bonus = dot(estimate, x, d), doubles(0.0)
                 if needs_width:
                     if single:
                         width = absolute(x[0]) * unit_width
                     else:
                         width = sqrt(squared_width(belief, group, x, d, own, shared))
                 if needs_sample:
-                    sampled = dot(policy.scratch[0], x, d, -0.0)
+                    sampled = dot(policy.scratch[0], x, d)
                 if needs_draw:
                     draw = rule_uniform(
                         pool, round_, stream(Purpose.RULE_DRAW, group, slot - pool.first[group])
                     )
                 if has_rule:
                     se = width * pool.noise_sd
-                    candidate = Candidate(predicted, se, width, sampled, lesson, draw, prepared, *known)
+                    candidate = Candidate(predicted, se, width, sampled, lesson, draw, prepared, *common)
                     bonus = apply_rule(fingerprint, "bonus", candidate, parameters)
                 if varying:
                     present = pool.expected[slot] > -inf
@@ -155,10 +158,10 @@ def scorer(fingerprint: str, features: int, own: bool, shared: bool, varying: bo
                     total += bonus
                 if pays:
                     top, lowest = max(predicted, top), min(bonus, lowest)
-                    favourite = better_listed(favourite, predicted + bonus, slot, predicted)
+                    favourite = better_listed(favourite, predicted + bonus, pool.reals[slot], predicted)
                 else:
-                    favourite = better_listed(favourite, predicted, slot, predicted)
-            leader = better(pool, round_, leader, favourite)
+                    favourite = better_listed(favourite, predicted, pool.reals[slot], predicted)
+            leader = so_far(pool, round_, leader, group, favourite)
 
         hire = policy.hire
         hire[SLOT], hire[LOWEST_BONUS] = leader.slot, lowest
@@ -171,4 +174,4 @@ def scorer(fingerprint: str, features: int, own: bool, shared: bool, varying: bo
         if has_rule and any_lane(where(absolute(total) < inf, 0.0, 1.0) > 0.0):
             note_fault(policy, round_, total)
 
-    return compile_kernel(score_candidates, fingerprint, features, own, shared, varying)
+    return compile_kernel(score_candidates, fingerprint, shape, own, shared, varying)

@@ -37,7 +37,7 @@ def replaced(leader: Leader, rival: Leader, wins: Lanes) -> Leader:
 
 
 @step
-def better_listed(leader: Leader, score: Lanes, slot: int, detail: Lanes) -> Leader:
+def better_listed(leader: Leader, score: Lanes, slot: float, detail: Lanes) -> Leader:
     """The better of two in one group. Its candidates come in no order, so a tie goes to the first."""
     return replaced(leader, Leader(score, doubles(slot), detail), score > leader.score)
 
@@ -62,18 +62,24 @@ def queue_place(pool: Pool, round_: int, slot: Lanes) -> Lanes:
 @step
 def better(pool: Pool, round_: int, leader: Leader, rival: Leader) -> Leader:
     """The better of any two candidates."""
-    wins = rival.score > leader.score
-    tied = (rival.score == leader.score) & (rival.slot >= 0.0)
-    if any_lane(tied):
+    wins, tied = rival.score > leader.score, rival.score == leader.score
+    if any_lane(tied) and any_lane(tied & (rival.slot >= 0.0)):
+        tied = tied & (rival.slot >= 0.0)
         wins = wins | tied & (queue_place(pool, round_, rival.slot) < queue_place(pool, round_, leader.slot))
     return replaced(leader, rival, wins)
+
+
+@step
+def so_far(pool: Pool, round_: int, leader: Leader, group: int, rival: Leader) -> Leader:
+    """The leader after a group's best has been seen. The first group has nobody to beat."""
+    return better(pool, round_, leader, rival) if group else rival
 
 
 @step
 def best_in_group(pool: Pool, group: int, scores: Lanes1, details: Lanes1) -> Leader:
     leader = nobody()
     for slot in range(pool.first[group], pool.stop[group]):
-        leader = better_listed(leader, scores[slot], slot, details[slot])
+        leader = better_listed(leader, scores[slot], pool.reals[slot], details[slot])
     return leader
 
 
@@ -81,7 +87,7 @@ def best_in_group(pool: Pool, group: int, scores: Lanes1, details: Lanes1) -> Le
 def best(pool: Pool, round_: int, scores: Lanes1, details: Lanes1) -> Leader:
     leader = nobody()
     for group in range(pool.group_count):
-        leader = better(pool, round_, leader, best_in_group(pool, group, scores, details))
+        leader = so_far(pool, round_, leader, group, best_in_group(pool, group, scores, details))
     return leader
 
 

@@ -4,12 +4,22 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from underlearn.market.kernel.compiler import compile_kernel, step
+from underlearn.market.kernel.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.draws import OUTPUTS, Purpose, normal_pair, random_words, stream, uniform
 from underlearn.market.kernel.elementary import logistic
 from underlearn.market.kernel.lanes import Lanes, any_lane, doubles, floor, where
-from underlearn.market.kernel.memory import pick, put, viewer
-from underlearn.market.kernel.state import FORCED, NOBODY, NOISE, DrawnSource, GivenSource, Pool
+from underlearn.market.kernel.memory import known, pick, put, viewer
+from underlearn.market.kernel.selection import best, better_listed, nobody, so_far
+from underlearn.market.kernel.state import (
+    ABLEST_SLOT,
+    BEST_EXPECTED,
+    FORCED,
+    NOBODY,
+    NOISE,
+    DrawnSource,
+    GivenSource,
+    Pool,
+)
 
 as_drawn_source = viewer(DrawnSource)
 as_given_source = viewer(GivenSource)
@@ -41,17 +51,25 @@ def start_runs(source: DrawnSource) -> None:
 
 
 @step
-def draw_batch(source: DrawnSource, batch: int) -> None:
-    """The random numbers of the next four rounds."""
-    seed, run = source.pool.seed, source.pool.run[0]
-    for index in range(source.normal_count):
-        a, b, c, d = random_words(seed, run, batch, source.normal_streams[index])
-        normals = source.normals[index]
-        normals[0], normals[1] = normal_pair(a, b)
-        normals[2], normals[3] = normal_pair(c, d)
-    for index in range(source.word_count):
-        words = source.words[index]
-        words[0], words[1], words[2], words[3] = random_words(seed, run, batch, source.word_streams[index])
+def draw_batch(source: DrawnSource, first_round: int) -> None:
+    """The random numbers of the next `batch_rounds` rounds."""
+    seed, run, streams = source.pool.seed, source.pool.run[0], source.streams
+    for phase in range(0, source.batch_rounds, OUTPUTS):
+        tick = (first_round - 1 + phase) // OUTPUTS
+        a, b, c, d = (
+            source.words[phase],
+            source.words[phase + 1],
+            source.words[phase + 2],
+            source.words[phase + 3],
+        )
+        for index in range(source.stream_count):
+            a[index], b[index], c[index], d[index] = random_words(seed, run, tick, streams[index])
+    # Loops of their own are short enough for the processor to overlap their turns.
+    for phase in range(0, source.batch_rounds, 2):
+        radial, angular = source.words[phase], source.words[phase + 1]
+        sine, cosine = source.normals[phase], source.normals[phase + 1]
+        for index in range(source.normal_count):
+            sine[index], cosine[index] = normal_pair(radial[index], angular[index])
 
 
 @step
@@ -70,7 +88,7 @@ def draw_arrivals(source: DrawnSource, round_: int, phase: int) -> None:
     blind = round_ <= source.initial_hires
     owed = initial_group(source, round_) if blind and source.initial_by_group else -1
     for group in range(pool.group_count):
-        chance = uniform(source.words[1 + group, phase])
+        chance = uniform(source.words[phase, source.normal_count + 1 + group])
         arrived = doubles(0.0)
         slot = pool.first[group]
         while slot < pool.first[group + 1] and any_lane(chance > source.arrival_cdf[slot]):
@@ -95,18 +113,22 @@ def any_arrival(source: DrawnSource, round_: int) -> Lanes:
 
 
 @cache
-def drawn_source(features: int, resampled: bool, varying: bool) -> Any:
+def drawn_source(shape: Shape, resampled: bool, varying: bool) -> Any:
     """The kernel that draws x = mean + root·z, or a row of the group's table, and then q, η and ε."""
+
+    groups, features = shape
 
     def draw_candidates(address: Any, round_: int) -> None:
         source = as_drawn_source(address)
         pool = source.pool
+        known(pool.group_count, groups)
+        known(pool.feature_count, features)
         if round_ == 0:
             start_runs(source)
             return
-        phase = (round_ - 1) % OUTPUTS
+        phase = (round_ - 1) & (source.batch_rounds - 1)
         if phase == 0:
-            draw_batch(source, (round_ - 1) // OUTPUTS)
+            draw_batch(source, round_)
         if varying:
             draw_arrivals(source, round_, phase)
 
@@ -121,24 +143,27 @@ def drawn_source(features: int, resampled: bool, varying: bool) -> Any:
             else:
                 pool.facts[FORCED] = source.initial_order[(round_ - 1) % slots]
 
-        pool.facts[NOISE] = doubles(source.normals[0, phase]) * pool.noise_sd
+        pool.facts[NOISE] = doubles(source.normals[phase, 0]) * pool.noise_sd
         if resampled and pool.binary:
-            pool.facts[NOISE] = uniform(source.words[0, phase])
+            pool.facts[NOISE] = uniform(source.words[phase, source.normal_count])
         first_feature = 1
         if pool.interviewed:
             first_feature += slots
             interview_sd = source.interview_sd if source.initial_signal or not blind else 0.0
             for slot in range(slots):
-                pool.interview[slot] = doubles(source.normals[1 + slot, phase]) * interview_sd
+                pool.interview[slot] = doubles(source.normals[phase, 1 + slot]) * interview_sd
 
-        d = features if features else pool.feature_count
+        d, ablest = pool.feature_count, nobody()
         for group in range(pool.group_count):
             mean, root, truth = pool.mean[group], pool.root[group], pool.truth[group]
+            leader = nobody()
             for slot in range(pool.first[group], pool.stop[group]):
                 if resampled:
                     start, stop = source.first_row[group], source.first_row[group + 1]
                     row = floor(
-                        start + uniform(source.words[1 + pool.group_count + slot, phase]) * (stop - start)
+                        start
+                        + uniform(source.words[phase, source.normal_count + 1 + pool.group_count + slot])
+                        * (stop - start)
                     )
                 z = first_feature + slot * d
                 expected = doubles(-0.0)
@@ -146,10 +171,10 @@ def drawn_source(features: int, resampled: bool, varying: bool) -> Any:
                     if resampled:
                         x = pick(source.rows, row, j)
                     else:
-                        x = mean[j] + root[j, j] * doubles(source.normals[z + j, phase])
+                        x = mean[j] + root[j, j] * doubles(source.normals[phase, z + j])
                         if pool.correlated:
                             for i in range(j):
-                                x += root[j, i] * doubles(source.normals[z + i, phase])
+                                x += root[j, i] * doubles(source.normals[phase, z + i])
                     pool.features[slot, j] = x
                     expected += x * truth[j]
                 if resampled and pool.binary:
@@ -157,8 +182,11 @@ def drawn_source(features: int, resampled: bool, varying: bool) -> Any:
                 if varying:
                     expected = where(pool.arrived[group] > slot - pool.first[group], expected, -inf)
                 pool.expected[slot] = expected
+                leader = better_listed(leader, expected, pool.reals[slot], expected)
+            ablest = so_far(pool, round_, ablest, group, leader)
+        pool.facts[BEST_EXPECTED], pool.facts[ABLEST_SLOT] = ablest.score, ablest.slot
 
-    return compile_kernel(draw_candidates, features, resampled, varying)
+    return compile_kernel(draw_candidates, shape, resampled, varying)
 
 
 @cache
@@ -189,5 +217,7 @@ def given_source() -> Any:
             pool.position[slot] = source.position[row]
             if row == source.forced_row[round_ - 1]:
                 pool.facts[FORCED] = slot
+        ablest = best(pool, round_, pool.expected, pool.expected)
+        pool.facts[BEST_EXPECTED], pool.facts[ABLEST_SLOT] = ablest.score, ablest.slot
 
     return compile_kernel(copy_candidates)

@@ -21,7 +21,7 @@ from underlearn.market.kernel.memory import (
 NOBODY = -1.0
 
 # Cells of `Pool.facts`.
-FORCED, NOISE, BEST_EXPECTED, ORACLE_SLOT, POSITIVE_SLOT = range(FACTS := 5)
+FORCED, NOISE, BEST_EXPECTED, ABLEST_SLOT, ORACLE_SLOT, POSITIVE_SLOT = range(FACTS := 6)
 # Cells of `Policy.hire`. GAP is how far the hire's prediction falls short of the best.
 SLOT, BONUS, GAP, LOWEST_BONUS, EXPECTED, SKILL = range(HIRE_CELLS := 6)
 # Cells of `Shortlist.choice`, after SLOT.
@@ -54,6 +54,7 @@ class Pool(Struct):
     root: Floats3  # group, feature, feature: the lower triangular root of the covariance
     share: Floats1  # group: its expected share of the candidates
     first: Ints1  # group, and one more: where its slots start
+    reals: Floats1  # 0.0, 1.0, 2.0, …: a load spreads one over the lanes faster than a conversion does
     stop: Ints1  # group: where its filled slots end
     blind: Ints1  # whether this round's hire is an initial one
     run: Words1  # each lane's run number
@@ -83,12 +84,13 @@ class DrawnSource(Struct):
     arrival_cdf: Floats1  # slot: the chance that its group's arrivals stop short of it
     rows: Floats2  # row, feature
     first_row: Ints1  # group, and one more
+    batch_rounds: int  # a power of two
+    stream_count: int
     normal_count: int
-    normal_streams: Ints1  # the noise, then interviews by slot, then features by slot
-    normals: Singles2  # stream, round within the batch
-    word_count: int
-    word_streams: Ints1  # success, then arrivals by group, then rows by slot
-    words: Words2  # stream, round within the batch
+    # Normals: the noise, interviews by slot, features by slot. Then success, arrivals by group, rows by slot.
+    streams: Ints1
+    words: Words2  # round within the batch, stream
+    normals: Singles2  # the same memory
 
 
 class GivenSource(Struct):
@@ -117,7 +119,7 @@ class Belief(Struct):
     cell_count: int
     cells: Lanes1  # the next five arrays, end to end
     estimate: Lanes2  # group, feature
-    own: Lanes3  # group, error, feature: unit triangular, so only features before the error are held
+    own: Lanes2  # group, entry: a unit triangular factor, packed by columns
     own_variance: Lanes2  # group, error
     shared: Lanes3  # group, error, feature
     shared_variance: Lanes1  # error

@@ -30,12 +30,12 @@ FEWEST_ORACLE_HIRES = 10
 
 @step
 def belongs(pool: Pool, slot: Lanes, group: int) -> Lanes:
-    return (slot >= pool.first[group]) & (slot < pool.first[group + 1])
+    return (slot >= pool.reals[pool.first[group]]) & (slot < pool.reals[pool.first[group + 1]])
 
 
 @step
 def count(counts: Lanes1, group: int, happened: Lanes) -> None:
-    counts[group] = where(happened, counts[group] + 1.0, counts[group])
+    counts[group] += where(happened, 1.0, 0.0)
 
 
 @step

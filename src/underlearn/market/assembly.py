@@ -200,7 +200,7 @@ def new_policy(
         parameters=_parameters(scenario, mechanism),
         predicted=predicted,
         bonus=bonus,
-        scratch=lane_array(3, pool.feature_count),
+        scratch=lane_array(2, pool.feature_count),
         hire=lane_array(state.HIRE_CELLS),
         totals=lane_array(state.TOTALS),
         counts=lane_array(state.POLICY_COUNTS, pool.group_count),

@@ -14,8 +14,6 @@ class Candidate(NamedTuple):
     """√(xᵀV⁻¹x)."""
     sampled: float
     """The prediction under one draw of the coefficients from the posterior, made afresh each round."""
-    lesson: float
-    """How far this hire would cut the mean squared error of predictions for later candidates."""
     draw: float
     """A uniform draw between 0 and 1 for this candidate."""
     prepared: float

@@ -33,6 +33,6 @@ def changed(document: dict[str, Any], changes: Mapping[str, Any], file: object) 
 
 
 def _adds(changes: Mapping[str, Any], key: str, rest: str) -> bool:
-    """Whether the changes add a whole mechanism or group under a new name, rather than misspell an old one."""
+    """Whether the changes add a whole mechanism or group, rather than misspell the name of one."""
     prefix = key.removesuffix(rest) + rest.partition(".")[0]
     return f"{prefix}.rule" in changes or {f"{prefix}.candidates", f"{prefix}.coefficients"} <= changes.keys()

@@ -24,7 +24,7 @@ class Decisions:
     """A row per `mechanism`, `round` and `position`: `group`, the features `x1`, `x2`, …, `expected`,
     `interview`, `predicted`, `bonus`, and whether the candidate was a `finalist` and was `hired`."""
     beliefs: pd.DataFrame
-    """A row per `mechanism`, `round`, `group` and `feature`: the `estimate` after the round, and the `truth`."""
+    """A row per `mechanism`, `round`, `group` and `feature`: the `estimate` after it, and the `truth`."""
 
     def summary(self) -> pd.DataFrame:
         """A row per mechanism: its totals, and its hires from each group as `hires.GROUP`."""

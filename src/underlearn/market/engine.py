@@ -137,4 +137,4 @@ class Study:
 
 def _counter() -> NDArray[np.int64]:
     """A number on a cache line of its own, so that writing it never slows a thread that reads another."""
-    return lane_array(1, dtype=np.int64)[0]
+    return lane_array(1, dtype=np.int64).ravel()

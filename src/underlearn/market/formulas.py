@@ -5,6 +5,11 @@ import math
 from underlearn.market.candidate import Candidate
 from underlearn.market.rules import rule
 
+INFORMATION_PRICE = 1.5
+"""The one fitted constant of `information`. Regret changes little from 1 to 3, and the bill rises with it."""
+MAX_PRICE = 1e100
+"""Stands in for infinity, which a standard error of zero would turn into NaN."""
+
 
 def radius(candidate: Candidate, slope: float, floor: float, offset: float, threshold: float) -> float:
     """β = σ·√(slope·log det + floor) + offset. Every named radius has this form."""
@@ -22,6 +27,23 @@ def hybrid(candidate: Candidate, slope: float, floor: float, offset: float, thre
     """β·w while that exceeds threshold·√(θ̂ᵀΣθ̂)."""
     bonus = candidate.prepared * candidate.width
     return bonus if bonus > threshold * candidate.spread else 0.0
+
+
+def information_price(candidate: Candidate, strength: float) -> float:
+    """The bonus per squared standard error: the share of the group's hires yet to come, over its spread."""
+    to_come = candidate.share * (candidate.horizon - candidate.round)
+    price = INFORMATION_PRICE * to_come / ((to_come + candidate.hires + 1.0) * candidate.spread)
+    return price if candidate.spread > 0.0 else MAX_PRICE
+
+
+@rule(prepare=information_price)
+def information(candidate: Candidate, strength: float) -> float:
+    """What later firms gain from this hire's outcome; `docs/mechanisms.md` derives it.
+
+    It stops at √(2·log(hires to come)) standard errors: a larger mistake is too unlikely to be worth testing.
+    """
+    plausible = math.sqrt(2.0 * math.log(1.0 + candidate.share * (candidate.horizon - candidate.round)))
+    return strength * candidate.se * min(candidate.prepared * candidate.se, plausible)
 
 
 @rule

@@ -71,7 +71,7 @@ def triangular_root(covariance: NDArray[Any]) -> NDArray[Any]:
     if not np.tril(covariance, -1).any():
         return np.diag(scales)
     values, vectors = np.linalg.eigh(correlation)
-    upper = np.linalg.qr((vectors * np.sqrt(values.clip(0))).T, mode="r")
+    upper: Any = np.linalg.qr((vectors * np.sqrt(values.clip(0))).T, mode="r")
     return np.asarray(scales[:, None] * upper.T * np.where(upper.diagonal() < 0, -1, 1))
 
 

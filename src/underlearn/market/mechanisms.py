@@ -121,6 +121,15 @@ class Hybrid(_ConfidenceBonus):
     _formula = formulas.hybrid
 
 
+class Information(Mechanism):
+    """A bonus that prices what the hire would teach later firms, and fades as the last round nears."""
+
+    rule: Literal["information"] = "information"
+    strength: NonNegative = 1.0
+    """A multiple of that price."""
+    _formula = formulas.information
+
+
 class Thompson(Mechanism):
     """Firms act on coefficients drawn from the posterior each round."""
 
@@ -238,7 +247,18 @@ class UserMechanism(Mechanism):
 
 BUILT_IN: dict[str, type[Mechanism]] = {
     kind.model_fields["rule"].default: kind
-    for kind in (LaissezFaire, UCB, Hybrid, Rooney, Thompson, EpsilonGreedy, Blind, Quota, FlatSubsidy)
+    for kind in (
+        LaissezFaire,
+        UCB,
+        Hybrid,
+        Information,
+        Rooney,
+        Thompson,
+        EpsilonGreedy,
+        Blind,
+        Quota,
+        FlatSubsidy,
+    )
 }
 
 

@@ -39,7 +39,7 @@ def observe(
     rows: int,
     progress: Progress | None,
 ) -> dict[str, pd.DataFrame]:
-    """The tables of `Decisions` for one run, with a round for each of `initial` and at most `rows` candidates."""
+    """The tables of `Decisions` for one run: a round for each of `initial`, and at most `rows` candidates."""
     pool, rounds = source.state.pool, len(initial)
     d, groups = pool.feature_count, pool.group_count
     cells = len(scenario.mechanisms) * (
@@ -104,7 +104,7 @@ class _Listing:
     def marks(self, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
         return np.bincount(rows[rows >= 0], minlength=len(self.round)) > 0
 
-    def groups(self, codes: NDArray[Any]) -> pd.Categorical:
+    def groups(self, codes: NDArray[Any]) -> Any:
         return pd.Categorical.from_codes(codes, pd.Index(self.scenario.groups))
 
     def tables(self, name: str, logs: Logs) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -58,7 +58,7 @@ def _describe(value: Any, names: list[str], seen: list[Any]) -> str:
     seen.append(function or value)
     if function is None:
         parts = {name: vars(value)[name] for name in names if name in vars(value)}
-        return value.__name__ + str({name: _describe(part, names, seen) for name, part in parts.items()})
+        return str(value.__name__) + str({name: _describe(part, names, seen) for name, part in parts.items()})
     codes = [
         (
             code.co_code,
@@ -91,14 +91,22 @@ def _jitted(function: FunctionType, done: dict[FunctionType, Any]) -> Any:
     return done[function]
 
 
+def fingerprint(rule: Rule) -> str:
+    """A digest of the rule's code and of every value that it uses, as they stand now."""
+    parts = [_describe(part, [], []) for part in (rule.prepare, rule.bonus)]
+    return hashlib.sha256(
+        repr([parts, rule.mandate, list(rule.defaults), Candidate._fields]).encode()
+    ).hexdigest()
+
+
 def _register(rule: Rule) -> str:
-    """The fingerprint under which the engine knows the rule as it stands now."""
-    for_prepare: list[Any] = []
-    for_bonus: list[Any] = []
-    parts = [_describe(rule.prepare, [], for_prepare), _describe(rule.bonus, [], for_bonus)]
-    text = repr([parts, rule.mandate, list(rule.defaults), Candidate._fields])
-    fingerprint = hashlib.sha256(text.encode()).hexdigest()
-    if fingerprint not in PROGRAMS:
+    """The name under which the engine knows the rule."""
+    name = fingerprint(rule)
+    if name not in PROGRAMS:
+        for_prepare: list[Any] = []
+        for_bonus: list[Any] = []
+        _describe(rule.prepare, [], for_prepare)
+        _describe(rule.bonus, [], for_bonus)
         reads = _fields_read(for_prepare + for_bonus)
         if "random" in reads or any(getattr(found, "__name__", "") == "random" for found in for_bonus):
             remedy = "Use candidate.draw or candidate.coin, which follow the scenario's seed."
@@ -108,9 +116,9 @@ def _register(rule: Rule) -> str:
             raise rule.error(cause, "Read it in the rule itself.")
         if "prepared" in reads and rule.prepare is None:
             raise rule.error("it reads 'prepared' but has no prepare step", "Use @rule(prepare=function).")
-        bonus, prepare = (part and _jitted(part, {}) for part in (rule.bonus, rule.prepare))  # type: ignore[arg-type]
-        PROGRAMS[fingerprint] = Program(bonus, prepare, len(rule.defaults), reads, rule.mandate)
-    return fingerprint
+        bonus, prepare = (part and _jitted(part, {}) for part in (rule.bonus, rule.prepare))
+        PROGRAMS[name] = Program(bonus, prepare, len(rule.defaults), reads, rule.mandate)
+    return name
 
 
 def _complaint(rule: Rule, error: Exception) -> InputError:
@@ -132,14 +140,14 @@ def scoring_kernel(rule: Rule | None, *shape: Any) -> Any:
     """`scorer` for a rule, or for laissez-faire."""
     if rule is None:
         return scorer("", *shape)
-    fingerprint = _register(rule)
+    name = _register(rule)
     try:
-        return scorer(fingerprint, *shape)
+        return scorer(name, *shape)
     except (NumbaError, UnsupportedBytecodeError):
         # Compiled on its own, the rule fails with a message about itself and not about the engine.
         example = Candidate(*(kind() for kind in Candidate.__annotations__.values()))
         arguments = [numba.typeof(example)] + [numba.float64] * len(rule.defaults)
-        program = PROGRAMS[fingerprint]
+        program = PROGRAMS[name]
         try:
             for part in filter(None, (program.prepare, program.bonus)):
                 part.compile(numba.float64(*arguments))

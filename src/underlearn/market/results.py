@@ -69,7 +69,7 @@ class Result:
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """A row per mechanism, measure and group: `mean`, `se`, the interval `low` to `high`, and `runs`.
 
-        `runs` counts those that entered the mean: `under_hired` leaves some out, and an undefined measure all.
+        `runs` counts those in the mean: `under_hired` leaves some out, and an undefined measure all.
         """
         rows = [
             (name, measure, group, *astuple(self.estimate(name, measure, group, level) or UNDEFINED))
@@ -112,7 +112,7 @@ class Result:
         values.flags.writeable = False
         table = pd.DataFrame(values, columns=_column_names(self.scenario), copy=False)
         codes = np.full(len(table), names.index(mechanism), np.int8)
-        table.insert(0, "mechanism", pd.Categorical.from_codes(codes, pd.Index(names)))
+        table.insert(0, "mechanism", pd.Series(pd.Categorical.from_codes(codes, pd.Index(names))))
         table.insert(1, "run", np.arange(len(table)))
         return table
 

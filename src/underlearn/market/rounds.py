@@ -57,7 +57,7 @@ def _groups(table: Table, scenario: Scenario) -> NDArray[np.int64]:
         if name_key(label) not in places:
             cause = f"the scenario has no group '{label}'"
             _refuse_first(table, labels.codes == code, "group", cause, suggest(label, names))
-    return np.array([places[name_key(label)] for label in labels.categories], np.int64)[labels.codes]
+    return np.array([places[name_key(label)] for label in labels.categories], np.int64).take(labels.codes)
 
 
 def _forced(table: Table, rounds: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -67,7 +67,7 @@ def _forced(table: Table, rounds: NDArray[np.int64]) -> NDArray[np.bool_]:
     _refuse_first(
         table, (marks != 0) & (marks != 1), "forced", "it is neither 0 nor 1", "Mark the hire with 1."
     )
-    forced = marks == 1
+    forced: NDArray[np.bool_] = marks == 1
     repeated = forced & (np.bincount(rounds, marks)[rounds] > 1)
     _refuse_first(table, repeated, "forced", "its round has several forced hires", "Mark one at most.")
     return forced

@@ -60,7 +60,7 @@ class Rule:
                 )
             if default is not parameter.empty and not (isinstance(default, Real) and math.isfinite(default)):
                 raise self.error(f"the default of '{name}' is not a finite number", "Parameters are numbers.")
-            defaults[name] = None if default is parameter.empty else float(default)
+            defaults[name] = None if default is parameter.empty else float(parameter.default)
         return defaults
 
 

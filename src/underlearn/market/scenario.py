@@ -143,7 +143,7 @@ class Scenario(Model):
         """How many rounds are initial hires."""
         stated = self.market.initial_hires
         if stated is None:
-            return math.ceil(round(self._population.candidates.sum(), 6))
+            return math.ceil(round(float(self._population.candidates.sum()), 6))
         return sum(stated.values()) if isinstance(stated, dict) else stated
 
     def has_seats_for(self, mechanism: Mechanism) -> bool:

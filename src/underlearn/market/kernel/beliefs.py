@@ -42,7 +42,7 @@ def dot(a: Lanes1, b: Lanes1, count: int) -> Lanes:
 
 
 @step
-def own_column(factor: Lanes1, j: int) -> Lanes1:
+def own_column(factor: Lanes1, j: int) -> Any:
     """How the features before j depend on own error j. Feature j does so with weight 1, and the rest not."""
     return tail(factor, j * (j - 1) >> 1)
 

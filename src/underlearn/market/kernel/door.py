@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from underlearn.market.kernel.lanes import DOUBLES, LANE_INDEX, WIDTH, LanesType
+from underlearn.market.kernel.memory import load_constant
 
 
 class Program(NamedTuple):
@@ -32,13 +33,18 @@ def _scalar_signature(candidate: Any, parameter_count: int) -> list[Any]:
     return [types.BaseTuple.from_types(fields, candidate.instance_class)] + [types.float64] * parameter_count
 
 
-def _insist_on_vectors(builder: Any, branch: Any) -> None:
-    """Ask LLVM to vectorise the loop that ends in `branch`. Unasked, it would unroll it into scalars."""
+def _leave_for_vectoriser(builder: Any, branch: Any) -> None:
+    """Have LLVM vectorise the loop that ends in `branch` before it unrolls it, not after.
+
+    Demanding a vector width would print a remark for every rule that cannot have one.
+    """
     module = builder.module
-    hints = [
-        module.add_metadata([ir.MetaDataString(module, f"llvm.loop.{name}"), *values])
-        for name, values in {"vectorize.width": [LANE_INDEX(WIDTH)], "unroll.disable": []}.items()
-    ]
+
+    def hint(name: str, *values: Any) -> Any:
+        return module.add_metadata([ir.MetaDataString(module, f"llvm.loop.{name}"), *values])
+
+    afterwards = hint("vectorize.followup_all", hint("isvectorized", LANE_INDEX(1)))
+    hints = hint("unroll.disable"), afterwards
     loop = ir.MDValue(module, [], name=str(len(module.metadata)))
     loop.operands = (loop, *hints)
     branch.set_metadata("llvm.loop", loop)
@@ -66,8 +72,8 @@ def apply_rule(typing: Any, fingerprint: Any, part: Any, candidate: Any, paramet
             for at, kind in enumerate(candidate)
             if kind == DOUBLES
         }
-        row = builder.bitcast(builder.extract_value(values[3], 0), number)
-        numbers = [builder.load(builder.gep(row, [LANE_INDEX(at)])) for at in range(program.parameter_count)]
+        row = builder.extract_value(values[3], 0)
+        numbers = [load_constant(builder, row, at, ir.DoubleType()) for at in range(program.parameter_count)]
         answers = cgutils.alloca_once(builder, context.get_value_type(DOUBLES))
         context.add_linking_libs([compiled.library])
 
@@ -91,7 +97,7 @@ def apply_rule(typing: Any, fingerprint: Any, part: Any, candidate: Any, paramet
         lane.add_incoming(lane.type(0), before)
         lane.add_incoming(following, builder.block)
         more = builder.icmp_unsigned("<", following, lane.type(WIDTH))
-        _insist_on_vectors(builder, builder.cbranch(more, body, after))
+        _leave_for_vectoriser(builder, builder.cbranch(more, body, after))
         builder.position_at_end(after)
         return builder.load(answers)
 

@@ -40,7 +40,7 @@ class CellsType(types.Type):  # type: ignore[misc]
 
 
 class StructType(types.Type):  # type: ignore[misc]
-    def __init__(self, definition: type["Struct"]) -> None:
+    def __init__(self, definition: Any) -> None:
         self.definition = definition
         super().__init__(definition.__name__)
 
@@ -72,7 +72,7 @@ def lane_array(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
     size = math.prod(shape) * WIDTH * np.dtype(dtype).itemsize
     spare = np.zeros(size + CACHE_LINE, np.uint8)
     start = -spare.ctypes.data % CACHE_LINE
-    return spare[start : start + size].view(dtype).reshape(*shape, WIDTH)
+    return np.ndarray((*shape, WIDTH), dtype, spare, start)
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -88,7 +88,8 @@ class Struct:
     def __post_init__(self) -> None:
         arrays: list[NDArray[Any]] = []
         packed: list[int] = []
-        for name, (_, kind) in _layout(type(self)).items():
+        definition: Any = type(self)
+        for name, (_, kind) in _layout(definition).items():
             value = getattr(self, name)
             if isinstance(value, list):
                 value = np.array([item.address for item in value], np.int64)
@@ -113,7 +114,7 @@ def _kind(annotation: Any) -> Any:
 
 
 @cache
-def _layout(definition: type[Struct]) -> dict[str, tuple[int, Any]]:
+def _layout(definition: Any) -> dict[str, tuple[int, Any]]:
     """Each field's first word and Numba type."""
     layout, word = {}, 0
     for name, annotation in definition.__annotations__.items():
@@ -135,8 +136,9 @@ def _pack(value: Any, kind: Any) -> list[int]:
     return [value.ctypes.data, *value.strides[: kind.axes - 1]]
 
 
-def _load_constant(builder: Any, base: Any, word: Any, shape: Any) -> Any:
-    slot = builder.gep(builder.bitcast(base, WORD.as_pointer()), [word])
+def load_constant(builder: Any, base: Any, word: int, shape: Any) -> Any:
+    """IR that reads a word which never changes while a kernel runs."""
+    slot = builder.gep(builder.bitcast(base, WORD.as_pointer()), [WORD(word)])
     value = builder.load(builder.bitcast(slot, shape.as_pointer()))
     # Lets LLVM keep the field in a register across stores to arrays.
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
@@ -163,8 +165,8 @@ def _lower_field(context: Any, builder: Any, struct: StructType, base: Any, name
     word, kind = _layout(struct.definition)[name]
     shape = context.get_value_type(kind)
     if not isinstance(kind, CellsType):
-        return _load_constant(builder, base, WORD(word), shape)
-    parts = [_load_constant(builder, base, WORD(word + at), part) for at, part in enumerate(shape.elements)]
+        return load_constant(builder, base, word, shape)
+    parts = [load_constant(builder, base, word + at, part) for at, part in enumerate(shape.elements)]
     return _cells(context, builder, kind, parts)
 
 
@@ -234,7 +236,7 @@ def tail(typing: Any, cells: Any, start: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def registers(typing: Any, count: Any) -> Any:
-    """A few cells of lanes for one step's own use. Once its loops are unrolled, LLVM keeps them in registers."""
+    """A few cells of lanes for one step's own use, which LLVM keeps in registers once loops are unrolled."""
     if not isinstance(count, types.IntegerLiteral):
         return None
     kind = CellsType(DOUBLES, 1)

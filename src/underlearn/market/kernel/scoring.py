@@ -83,8 +83,8 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
     pays = program is not None and not program.mandate
     prepares = program is not None and program.prepare is not None
     reads = program.reads if program else frozenset()
-    needs_width = bool(reads & {"se", "width", "lesson"})
-    needs_sample, needs_lesson, needs_draw = ("sampled" in reads, "lesson" in reads, "draw" in reads)
+    needs_width = bool(reads & {"se", "width"})
+    needs_sample, needs_draw = "sampled" in reads, "draw" in reads
     needs_log_det, needs_spread, needs_coin = ("log_det" in reads, "spread" in reads, "coin" in reads)
     groups, features = shape
     single = features == 1
@@ -96,7 +96,7 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
         known(pool.feature_count, features)
         d = pool.feature_count
         keeps_scores = policy.keeps_scores | pool.blind[0]
-        width = sampled = lesson = draw = prepared = taught = spread = coin = unit_width = doubles(nan)
+        width = sampled = draw = prepared = taught = spread = coin = unit_width = doubles(nan)
         if needs_coin:
             coin = rule_uniform(pool, round_, stream(Purpose.RULE_COIN, 0, 0))
         leader, top, lowest, total = nobody(), doubles(-inf), doubles(0.0), doubles(0.0)
@@ -127,7 +127,7 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
             )
             if prepares:
                 unknown = doubles(nan)
-                anyone = Candidate(unknown, unknown, unknown, unknown, unknown, unknown, unknown, *common)
+                anyone = Candidate(unknown, unknown, unknown, unknown, unknown, unknown, *common)
                 prepared = apply_rule(fingerprint, "prepare", anyone, parameters)
 
             favourite = nobody()
@@ -147,7 +147,7 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
                     )
                 if has_rule:
                     se = width * pool.noise_sd
-                    candidate = Candidate(predicted, se, width, sampled, lesson, draw, prepared, *common)
+                    candidate = Candidate(predicted, se, width, sampled, draw, prepared, *common)
                     bonus = apply_rule(fingerprint, "bonus", candidate, parameters)
                 if varying:
                     present = pool.expected[slot] > -inf

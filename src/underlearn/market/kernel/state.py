@@ -180,7 +180,7 @@ class Policy(Struct):
     parameters: Floats2  # group, parameter
     predicted: Lanes1  # slot
     bonus: Lanes1  # slot
-    scratch: Lanes2  # working space of three rows of features
+    scratch: Lanes2  # working space of two rows of features
     hire: Lanes1
     totals: Lanes1
     counts: Lanes2  # kind, group

@@ -73,9 +73,7 @@ def threads():
 
 if __name__ == "__main__":
     chosen = [tuple(map(int, word.split(","))) for word in sys.argv[1:]]
-    print(
-        "| Features | Candidates | Yardstick: laissez-faire / UCB | Laissez-faire | UCB | Hybrid | All three |"
-    )
+    print("| Features | Candidates | Yardstick: free / UCB | Laissez-faire | UCB | Hybrid | All three |")
     print("|---|---|---|---|---|---|---|")
     for shape in chosen or SHAPES:
         compare(shape)

@@ -1,0 +1,193 @@
+"""The market as its definition reads: slow, obvious, and sharing no arithmetic with the engine.
+
+Beliefs come from solving the normal equations afresh in every round, over all groups' coefficients at once.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass
+class Round:
+    groups: np.ndarray
+    features: np.ndarray
+    interview: np.ndarray
+    skill: np.ndarray
+    forced: int | None = None
+
+
+class Firms:
+    """The posterior over the groups' stacked coefficients."""
+
+    def __init__(self, scenario, learning):
+        self.groups, self.d = scenario.population.coefficients.shape
+        self.learning = learning
+        whole = np.diag(np.broadcast_to(1 / np.array(learning.ridge), self.d))
+        together, apart = np.ones((self.groups, self.groups)), np.eye(self.groups)
+        self.prior = np.kron(together if learning.pooling or learning.group_blind else apart, whole)
+        if learning.pooling:
+            self.prior += np.kron(apart, np.diag(np.broadcast_to(learning.deviation_sd, self.d) ** 2))
+        self.prior_mean = np.tile(np.broadcast_to(learning.prior_mean, self.d), self.groups)
+        history = scenario.data.history if scenario.data else {}
+        self.history = [
+            (self.stacked(group, row[:-1]), row[-1])
+            for group, name in enumerate(scenario.groups)
+            for row in history.get(name, [])
+        ]
+        self.hires = []
+
+    def stacked(self, group, x):
+        return np.kron(np.eye(self.groups)[group], x)
+
+    def refresh(self):
+        known = self.hires[: max(0, len(self.hires) - self.learning.delay)]
+        known = known[-(self.learning.window or 0) :]
+        seen = self.history + [hire for hire in known if hire]
+        x = np.array([row for row, _ in seen]).reshape(len(seen), self.groups * self.d)
+        y = np.array([outcome for _, outcome in seen])
+        self.gram = x.T @ x
+        self.covariance = np.linalg.solve(np.eye(len(self.prior)) + self.prior @ self.gram, self.prior)
+        stacked = self.prior_mean + self.covariance @ x.T @ (y - x @ self.prior_mean)
+        self.estimate = stacked.reshape(self.groups, self.d)
+
+    def log_det(self, group):
+        own = slice(group * self.d, (group + 1) * self.d)
+        if self.learning.group_blind:
+            return np.linalg.slogdet(np.eye(len(self.prior)) + self.prior @ self.gram)[1]
+        assert not self.learning.pooling, "use a numeric radius with pooling"
+        return np.linalg.slogdet(np.eye(self.d) + self.prior[own, own] @ self.gram[own, own])[1]
+
+
+def radius(scenario, mechanism, firms, group):
+    sigma, d = scenario.market.noise_sd, firms.d
+    if not isinstance(mechanism.radius, str):
+        return mechanism.radius * sigma
+    big_l = firms.log_det(group) / 2 + np.log(1 / mechanism.delta)
+    bound = mechanism.norm_bound
+    if bound is None:
+        bound = max(np.linalg.norm(theta) for theta in scenario.population.coefficients)
+    bias = np.sqrt(np.max(firms.learning.ridge)) * bound
+    return {
+        "authors": sigma * np.sqrt(2 * big_l / d),
+        "theorem": sigma * np.sqrt(d * big_l) + bias,
+        "abbasi-yadkori": sigma * np.sqrt(2 * big_l) + bias,
+    }[mechanism.radius]
+
+
+def bonus(scenario, mechanism, firms, group, x, rounds_left, hires):
+    row, theta = firms.stacked(group, x), firms.estimate[group]
+    width = np.sqrt(row @ firms.covariance @ row)
+    spread = np.sqrt(max(theta @ scenario.population.covariances[group] @ theta, 0))
+    if mechanism.rule in ("ucb", "hybrid"):
+        amount = radius(scenario, mechanism, firms, group) * width
+        return amount if mechanism.rule == "ucb" or amount > mechanism.threshold * spread else 0.0
+    if mechanism.rule == "information":
+        se, to_come = scenario.market.noise_sd * width, scenario.population.shares[group] * rounds_left
+        price = 1.5 * se**2 / spread * to_come / (to_come + hires + 1) if spread else np.inf
+        return mechanism.strength * min(price, se * np.sqrt(2 * np.log(1 + to_come)))
+    if mechanism.rule == "flat":
+        return mechanism.amount * (list(scenario.groups)[group] in mechanism.groups)
+    return 0.0
+
+
+def shortlist(scores, groups, finalists, protected):
+    ranked = list(np.argsort(-scores, kind="stable"))
+    seated = [next(k for k in ranked if groups[k] == group) for group in protected if group in groups]
+    return sorted((seated + [k for k in ranked if k not in seated])[:finalists])
+
+
+def choose(scores, current, finalists, protected=()):
+    if not finalists:
+        return int(np.argmax(scores))
+    seated = shortlist(scores, current.groups, finalists, protected)
+    return seated[int(np.argmax((scores + current.interview)[seated]))]
+
+
+def owed_candidates(scenario, mechanism, current, number, hires):
+    """The candidates of the group that is furthest below its quota, if one is a whole hire below."""
+    shares = mechanism.fraction * scenario.population.shares
+    if mechanism.shares is not None:
+        shares = np.array([mechanism.shares.get(name, 0) for name in scenario.groups])
+    owed = (shares * number - hires)[current.groups]
+    return np.flatnonzero((owed == owed.max()) & (owed > 1 - 1e-9))
+
+
+def spread_of_rates(parts, wholes):
+    return np.ptp([part / whole if whole else 0.0 for part, whole in zip(parts, wholes, strict=True)])
+
+
+def play(scenario, name, rounds):
+    """One mechanism's `hired` positions, final `estimate`, and every measure."""
+    mechanism, market, names = scenario.mechanisms[name], scenario.market, list(scenario.groups)
+    firms = Firms(scenario, scenario.learning.overridden(mechanism.learning))
+    protected = [names.index(group) for group in getattr(mechanism, "protected", None) or names]
+    totals = dict.fromkeys(["regret", "constrained_regret", "index_subsidy", "cost_saving_subsidy"], 0.0)
+    hires, oracle_hires, initial, applicants, positives, true_positives = np.zeros((6, len(names)))
+    hired = []
+
+    for number, current in enumerate(rounds, 1):
+        if not len(current.groups):
+            hired.append(-1)
+            firms.hires.append(None)
+            continue
+        firms.refresh()
+        q = (current.features * scenario.population.coefficients[current.groups]).sum(axis=1)
+        predicted = (current.features * firms.estimate[current.groups]).sum(axis=1)
+        if current.forced is not None:
+            hire = oracle = current.forced
+            initial[current.groups[hire]] += 1
+            if market.count_initial:
+                totals["regret"] += q.max() - q[hire]
+                totals["cost_saving_subsidy"] += predicted.max() - predicted[hire]
+        else:
+            active = number <= (mechanism.until or number)
+            bonuses = active * np.array(
+                [
+                    bonus(scenario, mechanism, firms, group, x, len(rounds) - number, hires[group])
+                    for group, x in zip(current.groups, current.features, strict=True)
+                ]
+            )
+            seats = protected if active and mechanism.rule == "rooney" else ()
+            hire = choose(predicted + bonuses, current, market.finalists, seats)
+            paid, revealed = bonuses[hire], current.interview * bool(market.finalists)
+            if active and mechanism.rule == "quota":
+                owed = owed_candidates(scenario, mechanism, current, number, hires)
+                free, hire = hire, int(owed[np.argmax(predicted[owed])]) if len(owed) else hire
+                paid = max(0, (predicted + revealed)[free] - (predicted + revealed)[hire])
+            oracle, value = choose(q, current, market.finalists), q + revealed
+            totals["regret"] += value[oracle] - value[hire]
+            totals["index_subsidy"] += paid
+            if market.finalists:
+                totals["constrained_regret"] += (
+                    value[choose(q, current, market.finalists, protected)] - value[hire]
+                )
+            else:
+                totals["cost_saving_subsidy"] += predicted.max() - predicted[hire]
+
+        group, positive = current.groups[hire], int(np.argmax(q + current.interview))
+        hired.append(hire)
+        hires[group] += 1
+        oracle_hires[current.groups[oracle]] += 1
+        applicants += np.bincount(current.groups, minlength=len(names))
+        positives[current.groups[positive]] += 1
+        true_positives[group] += hire == positive
+        firms.hires.append((firms.stacked(group, current.features[hire]), current.skill[hire]))
+
+    if len(protected) > (market.finalists or 0):
+        totals["constrained_regret"] = np.nan
+    if market.finalists and mechanism.rule not in ("laissez-faire", "rooney"):
+        totals["cost_saving_subsidy"] = np.nan
+    firms.refresh()
+    later, oracle_later = hires - initial, oracle_hires - initial
+    return totals | {
+        "hired": hired,
+        "estimate": firms.estimate,
+        "demographic_disparity": spread_of_rates(hires, applicants),
+        "equalized_odds_disparity": spread_of_rates(true_positives, positives)
+        + spread_of_rates(hires - true_positives, applicants - positives),
+        "hires": hires,
+        "oracle_hires": oracle_hires,
+        "never_hired": later == 0,
+        "under_hired": np.where(oracle_later >= 10, later < oracle_later / 2, np.nan),
+    }

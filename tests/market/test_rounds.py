@@ -1,0 +1,52 @@
+"""Tables of given rounds."""
+
+import pandas as pd
+import pytest
+
+from tests.market.markets import paper_market
+from underlearn.files.errors import InputError
+from underlearn.market.replay import replay
+
+TABLE = pd.DataFrame(
+    {
+        "round": [1, 1, 2, 2, 2, 3],
+        "group": ["minority", "majority", "minority", "majority", "majority", "minority"],
+        "x": [1.0, 2.0, 1.0, 3.0, 3.0, 4.0],
+        "skill": [9.0, 5.0, 9.0, 1.0, 1.0, 0.0],
+        "forced": [0, 1, 0, 0, 0, 0],
+    }
+)
+
+
+def baseline(table):
+    return replay(paper_market(), table).to_json()["mechanisms"]["baseline"]
+
+
+def test_a_replay_worked_by_hand():
+    run = replay(paper_market(), TABLE)
+    # After the forced hire, the majority's estimate is 2·5/(1 + 2²) = 2 and the minority's is 0.
+    assert run.candidates.query("mechanism == 'baseline' and round == 2")["predicted"].tolist() == [0, 6, 6]
+    assert baseline(TABLE)["hired"] == [1, 1, 0]
+    assert run.summary().iloc[0][["regret", "hires.majority", "hires.minority"]].tolist() == [0, 2, 1]
+
+
+def test_rounds_may_be_out_of_order_and_groups_in_any_case():
+    mixed = TABLE.iloc[[5, 2, 0, 3, 1, 4]].assign(group=lambda table: " " + table["group"].str.upper())
+    assert baseline(mixed) == baseline(TABLE)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"group": ["minorty"] + ["majority"] * 5}, "row 0, column 'group': .*Did you mean 'minority'"),
+        ({"skill": [1, 2, None, 4, 5, 6]}, "row 2, column 'skill': the value is missing"),
+        ({"x": 1e200}, "larger than the limit"),
+        ({"forced": [1, 1, 0, 0, 0, 0]}, "several forced hires"),
+        ({"forced": 2}, "neither 0 nor 1"),
+        ({"age": 30}, r"number of features is 1, but the table's is 2 \(x, age\)"),
+        ({"intervew": 0}, "For 'intervew': Did you mean 'interview'"),
+    ],
+)
+def test_a_bad_table_names_the_place(columns, message):
+    with pytest.raises(InputError, match=message):
+        baseline(TABLE.assign(**columns))

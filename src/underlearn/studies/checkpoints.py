@@ -1,0 +1,98 @@
+"""Finished work on disk, so that a study that was stopped redoes only what is missing."""
+
+import hashlib
+import io
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from underlearn.files.errors import InputError
+from underlearn.files.writing import write_file, writing_to
+from underlearn.market.mechanisms import UserMechanism
+from underlearn.market.programs import fingerprint
+from underlearn.market.scenario import Scenario
+from underlearn.version import __version__
+
+IDENTITY, DATABASE = "input.sha256", "finished.sqlite"
+
+
+def identity(scenario: Scenario, *options: object) -> str:
+    """A digest of all that decides a study's numbers: the scenario, its data and rules, and the options."""
+    own = (found for found in scenario.mechanisms.values() if isinstance(found, UserMechanism))
+    rules = [fingerprint(mechanism.formula) for mechanism in own]
+    digest = hashlib.sha256(repr([__version__, rules, options]).encode())
+    for content in scenario.files().values():
+        digest.update(content)
+    return digest.hexdigest()
+
+
+def stored_identity(folder: Path) -> str | None:
+    """The `identity` of the study whose checkpoints are in this folder, if there are any."""
+    with writing_to(folder):
+        return (folder / IDENTITY).read_text(errors="replace") if (folder / IDENTITY).is_file() else None
+
+
+class Checkpoints:
+    """Arrays by name. Without a database, it keeps nothing."""
+
+    def __init__(self, database: sqlite3.Connection | None = None) -> None:
+        self._database = database
+
+    def get(self, name: str) -> NDArray[np.float64] | None:
+        if self._database is None:
+            return None
+        row = self._database.execute("SELECT array FROM finished WHERE name = ?", [name]).fetchone()
+        return None if row is None else np.load(io.BytesIO(row[0]), allow_pickle=False)
+
+    def put(self, name: str, array: NDArray[np.float64], replaces: Iterable[str] = ()) -> None:
+        """Save an array, and in the same transaction drop the parts that it was made from."""
+        if self._database is None:
+            return
+        np.save(stream := io.BytesIO(), array, allow_pickle=False)
+        with self._database as database:
+            database.execute("INSERT OR REPLACE INTO finished VALUES (?, ?)", [name, stream.getvalue()])
+            database.executemany("DELETE FROM finished WHERE name = ?", [[part] for part in replaces])
+
+
+@contextmanager
+def open_checkpoints(folder: str | Path | None, study: str, force: bool) -> Iterator[Checkpoints]:
+    """The checkpoints of the study with this `identity`. Another's are refused, or dropped if `force`."""
+    if folder is None:
+        yield Checkpoints()
+        return
+    folder = Path(folder)
+    stored = stored_identity(folder)
+    if stored not in (None, study) and not force:
+        cause = "this folder holds work on a different scenario, options, rules or version of underlearn"
+        remedy = "Repeat the first command to resume, choose another folder, or start afresh with --force"
+        raise InputError(cause, f"{remedy} (force=True in Python).", file=folder)
+    if stored != study:
+        with writing_to(folder):
+            for suffix in ("-wal", "-shm", ""):
+                (folder / f"{DATABASE}{suffix}").unlink(missing_ok=True)
+        write_file(folder / IDENTITY, study)
+    try:
+        with closing(sqlite3.connect(folder / DATABASE, timeout=0)) as database:
+            # Exclusive: a second process is refused, and the log needs no memory shared between machines.
+            database.executescript(
+                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;"
+                "PRAGMA synchronous = NORMAL; CREATE TABLE IF NOT EXISTS finished (name PRIMARY KEY, array);"
+            )
+            yield Checkpoints(database)
+    except sqlite3.DatabaseError as error:
+        raise _explain(error, folder) from None
+
+
+def _explain(error: sqlite3.DatabaseError, folder: Path) -> InputError:
+    if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+        return InputError("another study is working in this folder", "Wait for it to end.", file=folder)
+    if isinstance(error, sqlite3.OperationalError):
+        remedy = "Check the free space and the permissions, then repeat the command to resume."
+        return InputError(f"cannot be written ({error})", remedy, file=folder)
+    return InputError(
+        f"the saved work is damaged ({error})", "Delete this folder to start afresh.", file=folder
+    )

@@ -1,0 +1,98 @@
+"""An automaton as a user states it."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from underlearn.automata.probabilities import Distribution, Floats, Indices, normalised
+from underlearn.automata.problem import Problem
+from underlearn.files.errors import InputError, suggest
+from underlearn.files.models import Model, read_json
+
+MAX_STATES = 512
+
+
+class Automaton(Model):
+    """A rule with finitely many states. Each plays one arm, and moves on at random after each payoff.
+
+    Attributes:
+        arms: The name of each state's arm.
+        start: The probability of starting in each state.
+        transitions: Probabilities by [state][payoff][next state], with payoffs in the problem's order.
+    """
+
+    arms: tuple[str, ...]
+    start: Distribution
+    transitions: tuple[tuple[Distribution, ...], ...]
+
+    @classmethod
+    def load(cls, path: str | Path, problem: Problem | None = None) -> Self:
+        """Read an automaton, or a whole answer that holds one, from JSON. It must fit `problem`, if given."""
+        document = read_json(path)
+        inner = document.get("automaton")
+        automaton = cls.from_document(inner if isinstance(inner, dict) else document, path)
+        if problem:
+            automaton.check_fits(problem, path)
+        return automaton
+
+    @property
+    def states(self) -> int:
+        """The number of states."""
+        return len(self.arms)
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether neither its start nor any move is left to chance."""
+        return max(self.start) == 1 and all(max(row) == 1 for rows in self.transitions for row in rows)
+
+    @property
+    def state_names(self) -> tuple[str, ...]:
+        """Each state named for its arm, and numbered if the arm has several: A1, B, A2."""
+        total, so_far = Counter(self.arms), Counter[str]()
+        # A number glued to a name is clear only if no name has a digit of its own.
+        gap = " #" if any(letter.isdigit() for arm in total for letter in arm) else " "
+        names = []
+        for arm in self.arms:
+            so_far[arm] += 1
+            names.append(
+                arm if total[arm] == 1 else f"{arm}{gap if len(arm) > 1 else gap.strip()}{so_far[arm]}"
+            )
+        return tuple(names)
+
+    def to_json(self) -> dict[str, Any]:
+        """What `load` reads."""
+        return self.model_dump(mode="json")
+
+    def check_fits(self, problem: Problem, file: object = "") -> None:
+        """Raise `InputError` unless the arms and the number of payoffs are those of `problem`."""
+        for state, arm in enumerate(self.arms):
+            if arm not in problem.arm_names:
+                cause = f"the problem has no arm '{arm}'"
+                raise InputError(cause, suggest(arm, problem.arm_names), f"arms[{state}]", file)
+        for state, rows in enumerate(self.transitions):
+            if len(rows) != len(problem.payoffs):
+                cause = f"{len(rows)} rows for the problem's {len(problem.payoffs)} payoffs"
+                remedy = "Give one row for each payoff, in the problem's order."
+                raise InputError(cause, remedy, f"transitions[{state}]", file)
+
+    def tabulate(self, problem: Problem) -> tuple[Indices, Floats, Floats]:
+        """Each state's arm by its position in `problem`, the start, and the transitions, as arrays."""
+        self.check_fits(problem)
+        arms = np.array([problem.arm_names.index(arm) for arm in self.arms], np.int64)
+        return arms, normalised(self.start), normalised(self.transitions)
+
+    @model_validator(mode="after")
+    def _one_entry_for_each_state(self) -> Self:
+        if not 1 <= self.states <= MAX_STATES:
+            raise InputError(f"there are {self.states} states", f"Give from 1 to {MAX_STATES}.", "arms")
+        sized = {"start": len(self.start), "transitions": len(self.transitions)}
+        for state, rows in enumerate(self.transitions):
+            sized |= {f"transitions[{state}][{payoff}]": len(row) for payoff, row in enumerate(rows)}
+        for place, size in sized.items():
+            if size != self.states:
+                cause = f"{size} entries for {self.states} states"
+                raise InputError(cause, "Give one for each entry of arms.", place)
+        return self

@@ -1,0 +1,117 @@
+"""A problem as arrays, with payoffs scaled to [0, 1] so that no tolerance depends on their unit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from underlearn.automata.probabilities import Floats, Indices, sum_by
+from underlearn.automata.problem import Problem
+
+# Worlds are SIMD lanes. A block of this many keeps a 16-state chain within the second-level cache.
+BLOCK_LANES = 128
+
+Scaled = TypeVar("Scaled", float, Floats)
+
+
+class Blocks(NamedTuple):
+    """Worlds as the kernels read them. Worlds of prior 0 pad the last block."""
+
+    prior: Floats  # [block, lane]
+    chances: Floats  # [block, arm, payoff, lane]
+    means: Floats  # [block, arm, lane]
+    discount: float
+
+
+@dataclass(frozen=True, eq=False)
+class Bandit:
+    """`prior` by world, `chances` by [world, arm, payoff], and each payoff as `origin + unit * reward`."""
+
+    prior: Floats
+    chances: Floats
+    rewards: Floats
+    discount: float
+    origin: float = 0.0
+    unit: float = 1.0
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        """Every world of `problem`, in order."""
+        payoffs = np.array(problem.payoffs)
+        origin, unit = float(payoffs.min()), float(np.ptp(payoffs)) or 1.0
+        return cls(*problem.tabulate(), (payoffs - origin) / unit, problem.discount, origin, unit)
+
+    def in_payoffs(self, value: Scaled) -> Scaled:
+        """A value on the scale of the user's payoffs."""
+        return self.origin + self.unit * value
+
+    @property
+    def arm_count(self) -> int:
+        return int(self.chances.shape[1])
+
+    @cached_property
+    def means(self) -> Floats:
+        """The mean reward by [world, arm]."""
+        return self.chances @ self.rewards
+
+    @cached_property
+    def possible(self) -> NDArray[np.bool_]:
+        """By [arm, payoff], whether the arm ever gives the payoff."""
+        return np.tensordot(self.prior, self.chances, 1) > 0
+
+    def restricted(self, arms: Sequence[int]) -> Self:
+        """The bandit with only these arms. Equal worlds are merged and impossible ones dropped."""
+        possible = self.prior > 0
+        chances = self.chances[possible][:, list(arms)]
+        first, kind = distinct_rows(chances)
+        return replace(self, prior=sum_by(kind, self.prior[possible]), chances=chances[first])
+
+    def distinct(self) -> Self:
+        """The same bandit with no equal or impossible worlds."""
+        return self.restricted(range(self.arm_count))
+
+    def blocks(self, most_lanes: int = BLOCK_LANES) -> Blocks:
+        """The worlds in equal blocks of about `most_lanes` at most."""
+        worlds = len(self.prior)
+        count = -(-worlds // most_lanes)
+        lanes = -(-worlds // count)
+        if lanes > 4:
+            lanes += -lanes % 8  # whole vectors are faster than a scalar remainder
+        order = np.arange(count * lanes).reshape(count, lanes)
+        prior = np.where(order < worlds, self.prior[order % worlds], 0.0)
+        chances, means = (
+            np.ascontiguousarray(np.moveaxis(table[order % worlds], 1, -1))
+            for table in (self.chances, self.means)
+        )
+        return Blocks(prior, chances, means, self.discount)
+
+    @cached_property
+    def twins(self) -> Indices:
+        """For each arm, the first arm that can swap names with it and leave the problem unchanged."""
+        worlds, arms, payoffs = self.chances.shape
+        kinds = distinct_rows(self.chances.reshape(-1, payoffs))[1].reshape(worlds, arms).astype(np.float64)
+        average = np.tensordot(self.prior, self.chances, 1)
+
+        def swaps(arm: int, other: int) -> bool:
+            if np.abs(average[arm] - average[other]).max() > 1e-12:
+                return False
+            swapped = kinds.copy()
+            swapped[:, [arm, other]] = kinds[:, [other, arm]]
+            world = distinct_rows(np.concatenate([kinds, swapped]))[1]
+            return bool(np.abs(sum_by(world, np.append(self.prior, -self.prior))).sum() < 1e-13)
+
+        twins = np.arange(arms)
+        for arm in range(arms):
+            twins[arm] = next((other for other in np.unique(twins[:arm]) if swaps(arm, other)), arm)
+        return twins
+
+
+def distinct_rows(table: Floats) -> tuple[Indices, Indices]:
+    """The first row of each kind, and the kind of each row. Rows equal to 14 places are of one kind."""
+    rows = np.ascontiguousarray(table.reshape(len(table), -1).round(14) + 0.0)
+    keys = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+    _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
+    return first, kind

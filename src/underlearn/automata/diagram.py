@@ -1,0 +1,96 @@
+"""An automaton as circles and labelled arrows, and as DOT text for Graphviz."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from underlearn.automata.automaton import Automaton
+from underlearn.automata.bandit import Bandit
+from underlearn.automata.machine import reachable
+from underlearn.automata.problem import Problem
+from underlearn.files.errors import InputError
+from underlearn.files.text import printable
+
+
+class State(NamedTuple):
+    name: str
+    arm: str
+    start: float  # the probability of starting here
+
+
+class Arrow(NamedTuple):
+    """All the moves from one state to another. `label` lists the payoffs, with any probability below 1."""
+
+    source: int
+    target: int
+    label: str
+    sure: bool  # whether some payoff makes this move for certain
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """The states that an automaton can reach, and the moves after payoffs that can occur."""
+
+    states: tuple[State, ...]
+    arrows: tuple[Arrow, ...]
+
+    @classmethod
+    def of(cls, problem: Problem, automaton: Automaton, payoff_names: Sequence[str] | None = None) -> Self:
+        """The diagram of `automaton`. `payoff_names` stand in for the payoffs, as in `("0", "x", "1")`."""
+        names = payoff_names or name_payoffs(problem.payoffs)
+        if len(names) != len(problem.payoffs):
+            cause = f"{len(names)} names for {len(problem.payoffs)} payoffs"
+            raise InputError(cause, "Give one for each.", "payoff_names")
+        arms, start, moves = automaton.tabulate(problem)
+        possible = Bandit.of(problem).possible[arms]
+        kept = np.sort(reachable(moves, possible, start))
+        moves = (moves * possible[:, :, None])[kept][:, :, kept]
+        arrows = []
+        for source, target in np.argwhere(moves.any(axis=1)).tolist():
+            chances = moves[source, :, target]
+            label = ", ".join(with_chance(names[y], chances[y]) for y in np.flatnonzero(chances).tolist())
+            arrows.append(Arrow(source, target, label, bool(chances.max() == 1)))
+        state_names = automaton.state_names
+        return cls(
+            tuple(State(state_names[s], automaton.arms[s], float(start[s])) for s in kept), tuple(arrows)
+        )
+
+    def dot(self) -> str:
+        """The diagram in Graphviz's DOT language."""
+        lines = ["digraph automaton {", "  rankdir=LR;", "  node [shape=circle];"]
+        for index, state in enumerate(self.states):
+            lines.append(f"  s{index} [label={_quoted(state.name)}];")
+            if state.start > 0:
+                lines.append(f"  start{index} [shape=point, style=invis];")
+                lines.append(
+                    f"  start{index} -> s{index} [label={_quoted(with_chance('start', state.start))}];"
+                )
+        for source, target, label, sure in self.arrows:
+            lines.append(
+                f"  s{source} -> s{target} [label={_quoted(label)}{'' if sure else ', style=dashed'}];"
+            )
+        return "\n".join([*lines, "}\n"])
+
+
+def name_payoffs(payoffs: Sequence[float]) -> list[str]:
+    """The payoffs with no more digits than tell them apart."""
+    for digits in range(3, 18):
+        names = [f"{payoff:z.{max(digits, min(9, len(str(int(abs(payoff))))))}g}" for payoff in payoffs]
+        if len(set(names)) == len(names):
+            break
+    return names
+
+
+def with_chance(text: str, chance: float) -> str:
+    """`text`, and its probability unless that is 1: `A (31.4%)`. It never rounds to 0% or 100%."""
+    if chance >= 1:
+        return text
+    digits = max(3, int(2 - np.log10(1 - chance)))
+    return f"{text} ({100 * chance:.{digits}g}%)"
+
+
+def _quoted(text: str) -> str:
+    """Graphviz reads backslashes and HTML entities even inside quotes."""
+    return '"' + printable(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'

@@ -1,0 +1,147 @@
+"""The exact worth of a given automaton."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from underlearn.automata.automaton import Automaton
+from underlearn.automata.bandit import BLOCK_LANES, Bandit
+from underlearn.automata.diagram import Diagram
+from underlearn.automata.kernel.chain import follow, new_chain
+from underlearn.automata.probabilities import Floats
+from underlearn.automata.problem import Problem
+from underlearn.automata.yardsticks import Yardsticks, measure_yardsticks
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The long run is the limit as 1 − δ → 0. The elimination never subtracts, so it can be taken literally.
+LONG_RUN_LEAK = 1e-200
+TIED_ARMS = 1e-12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """What an automaton earns. Values are expected discounted payoffs times 1 − δ.
+
+    Attributes:
+        world_values: The value in each world.
+        world_best_arm_shares: In each world, the long-run share of plays on an arm of highest mean.
+        best_arm_share: The same over the prior: how often the automaton ends up on a best arm.
+        start_values: The value if it started in each state.
+        state_shares: The discounted share of plays made in each state.
+        yardsticks: The Bayes and myopic values, if they were asked for.
+    """
+
+    problem: Problem
+    automaton: Automaton
+    value: float
+    world_values: Floats
+    best_arm_share: float
+    world_best_arm_shares: Floats
+    start_values: Floats
+    state_shares: Floats
+    yardsticks: Yardsticks | None = None
+
+    @property
+    def first_arm_worth(self) -> float | None:
+        """What is lost by starting in the best state of another arm. None if there is no such state."""
+        arms = np.array(self.automaton.arms, object)
+        others = self.start_values[arms != arms[np.argmax(self.automaton.start)]]
+        return float(self.value - others.max()) if len(others) else None
+
+    def diagram(self) -> Diagram:
+        """The states that can be reached, and the arrows between them."""
+        return Diagram.of(self.problem, self.automaton)
+
+    def worlds(self) -> pd.DataFrame:
+        """A row for each world: its prior, best arm and that arm's mean, and how the automaton fares."""
+        import pandas as pd
+
+        bandit = Bandit.of(self.problem)
+        columns = {
+            "world": np.arange(len(bandit.prior)),
+            "prior": bandit.prior,
+            "best_arm": np.array(self.problem.arm_names, object)[bandit.means.argmax(axis=1)],
+            "best_mean": bandit.in_payoffs(bandit.means.max(axis=1)),
+            "value": self.world_values,
+            "best_arm_share": self.world_best_arm_shares,
+        }
+        return pd.DataFrame(columns)
+
+    def transitions(self) -> pd.DataFrame:
+        """A row for each move that has a positive probability."""
+        import pandas as pd
+
+        moves, names = np.array(self.automaton.transitions), np.array(self.automaton.state_names, object)
+        state, payoff, target = np.nonzero(moves)
+        columns = {
+            "state": names[state],
+            "arm": np.array(self.automaton.arms, object)[state],
+            "payoff": np.array(self.problem.payoffs)[payoff],
+            "next_state": names[target],
+            "probability": moves[state, payoff, target],
+        }
+        return pd.DataFrame(columns)
+
+    def to_json(self) -> dict[str, Any]:
+        """What `automaton evaluate --json` prints."""
+        return {
+            "value": self.value,
+            **(self.yardsticks.to_json() if self.yardsticks else {}),
+            "best_arm_share": self.best_arm_share,
+            "first_arm_worth": self.first_arm_worth,
+            "automaton": self.automaton.to_json(),
+            "start_values": self.start_values.tolist(),
+            "state_shares": self.state_shares.tolist(),
+            "world_values": self.world_values.tolist(),
+            "world_best_arm_shares": self.world_best_arm_shares.tolist(),
+        }
+
+    def __repr__(self) -> str:
+        return f"<Evaluation of {self.automaton.states} states: value {self.value:.9g}>"
+
+
+def evaluate(problem: Problem, automaton: Automaton, *, yardsticks: bool = False) -> Evaluation:
+    """The exact value of `automaton` on `problem`. `yardsticks` adds the Bayes and myopic values."""
+    bandit = Bandit.of(problem)
+    automaton.check_fits(problem)
+    measured = measure_yardsticks(bandit.distinct()) if yardsticks else None
+    return evaluate_on(bandit, problem, automaton, measured)
+
+
+def evaluate_on(
+    bandit: Bandit, problem: Problem, automaton: Automaton, yardsticks: Yardsticks | None
+) -> Evaluation:
+    """As `evaluate`, given `bandit`, the arrays of `problem`."""
+    arms, start, moves = automaton.tabulate(problem)
+    # Fewer lanes for a large automaton keep each compiled call short enough to interrupt.
+    blocks = bandit.blocks(int(np.clip(2**27 // automaton.states**3, 4, BLOCK_LANES)))
+    chain, leak = new_chain(automaton.states, blocks.prior.shape[1]), 1 - bandit.discount
+    start_values, state_shares = np.zeros((2, automaton.states))
+    world_values, on_best = np.zeros((2, *blocks.prior.shape))
+    for block, (prior, chances, means) in enumerate(
+        zip(blocks.prior, blocks.chances, blocks.means, strict=True)
+    ):
+        follow(chain, chances, means, arms, moves, start, leak)
+        world_values[block] = start @ chain.values
+        start_values += chain.values @ prior
+        state_shares += leak * chain.visits @ prior
+        is_best = (means >= means.max(axis=0) - TIED_ARMS).astype(np.float64)
+        follow(chain, chances, is_best, arms, moves, start, LONG_RUN_LEAK)
+        on_best[block] = np.minimum(start @ chain.values, 1).round(15)
+    worlds = len(bandit.prior)
+    return Evaluation(
+        problem,
+        automaton,
+        value=bandit.in_payoffs(float(start @ start_values)),
+        world_values=bandit.in_payoffs(world_values.ravel()[:worlds]),
+        best_arm_share=min(1.0, float(np.vdot(blocks.prior, on_best))),
+        world_best_arm_shares=on_best.ravel()[:worlds],
+        start_values=bandit.in_payoffs(start_values),
+        state_shares=state_shares,
+        yardsticks=yardsticks,
+    )

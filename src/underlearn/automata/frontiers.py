@@ -1,0 +1,168 @@
+"""Value against memory: the best automaton of each size, and which size is enough."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from underlearn.automata.options import Options
+from underlearn.automata.problem import Problem
+from underlearn.automata.solution import Solution
+from underlearn.automata.solver import Solver
+from underlearn.automata.workers import Progress, workers
+from underlearn.automata.yardsticks import Yardsticks
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DEFAULT_EPSILON = 1e-3
+SIZES = "fewest_states", "fewest_states_within_epsilon", "best_size"
+
+
+class Size(NamedTuple):
+    """A number of states, or None if no size searched will do. `proved` says that bounds confirm it."""
+
+    states: int | None
+    proved: bool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Frontier:
+    """The best automaton found for each size from 1. `frontier[3]` is that of at most three states.
+
+    Attributes:
+        fewest_states: The smallest size that reaches the Bayes value.
+        fewest_states_within_epsilon: The smallest that surely comes within `epsilon` of it.
+        best_size: The size of highest value less `state_cost` for each state, if a cost was given.
+    """
+
+    solutions: tuple[Solution, ...]
+    epsilon: float
+    state_cost: float | None
+    fewest_states: Size
+    fewest_states_within_epsilon: Size
+    best_size: Size
+
+    def __getitem__(self, states: int) -> Solution:
+        return {solution.states: solution for solution in self.solutions}[states]
+
+    # Sizes count from 1, so Python's way of iterating by index from 0 must not apply.
+    __iter__ = None
+
+    @property
+    def problem(self) -> Problem:
+        return self.solutions[0].problem
+
+    @property
+    def yardsticks(self) -> Yardsticks:
+        return self.solutions[0].yardsticks
+
+    @property
+    def chosen(self) -> Solution:
+        """The best size at the cost, else the first at or near the Bayes value, else the largest."""
+        sizes = self.best_size, self.fewest_states, self.fewest_states_within_epsilon
+        return self[next((size.states for size in sizes if size.states), len(self.solutions))]
+
+    def net_value(self, solution: Solution) -> float:
+        """The value of one size less the cost of its states."""
+        return solution.value - (self.state_cost or 0) * solution.states
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each size."""
+        import pandas as pd
+
+        keys = "states", "value", "upper_bound", "gap", "optimal"
+        rows = [
+            {key: getattr(solution, key) for key in keys}
+            | {
+                "loss": solution.bayes_value - solution.value,
+                "net_value": self.net_value(solution),
+                "best_arm_share": solution.evaluation.best_arm_share,
+            }
+            for solution in self.solutions
+        ]
+        return pd.DataFrame(rows)
+
+    def to_json(self) -> dict[str, Any]:
+        """What `automaton frontier --json` prints."""
+        document = self.yardsticks.to_json() | {"epsilon": self.epsilon, "state_cost": self.state_cost}
+        for name in SIZES:
+            document[name], document[f"{name}_proved"] = getattr(self, name)
+        points = [solution.to_json() | {"net_value": self.net_value(solution)} for solution in self.solutions]
+        return document | {"points": points}
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{solution.value:.6g}" for solution in self.solutions)
+        return f"<Frontier: {values}; Bayes {self.yardsticks.bayes.value:.6g}>"
+
+
+def frontier(
+    problem: Problem,
+    max_states: int,
+    *,
+    state_cost: float | None = None,
+    epsilon: float | None = None,
+    deterministic: bool = False,
+    certify: float = 0.0,
+    tolerance: float | None = None,
+    effort: float = 1.0,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Frontier:
+    """The best automaton of each size up to `max_states`.
+
+    Args:
+        state_cost: The cost of one state, on the scale of the values.
+        epsilon: How near the Bayes value is near enough. By default 0.001 of the payoffs' range.
+        certify: Seconds for the bounds of all sizes together. The other arguments are those of `solve`.
+    """
+    search = {"deterministic": deterministic, "effort": effort, "seed": seed, "threads": threads}
+    limits = {"certify": certify, "tolerance": tolerance, "epsilon": epsilon, "state_cost": state_cost}
+    options = Options.from_document({"max_states": max_states, **search, **limits})
+    sizes = range(1, options.max_states + 1)
+    with workers(options.threads) as spread:
+        solver = Solver(problem, options, spread)
+        solver.run(sizes, progress)
+        fewest = _fewest_that_reach_bayes(solver)
+        solutions = tuple(solver.solutions(sizes))
+    near = DEFAULT_EPSILON * solver.bandit.unit if options.epsilon is None else options.epsilon
+    within = _fewest_within(solutions, near, fewest)
+    return Frontier(
+        solutions, near, options.state_cost, fewest, within, _best_size(solutions, options.state_cost)
+    )
+
+
+def _fewest_that_reach_bayes(solver: Solver) -> Size:
+    """If a random automaton reaches the Bayes value, so does a deterministic one of the same size.
+
+    So the bound on deterministic automata, which is much the easier, can show that a size falls short.
+    """
+    short = solver.bayes.low - 1e-11
+    while True:
+        reaching = (states for states, best in solver.best.items() if best.value >= solver.bayes_reached)
+        states = next(reaching, None)
+        smaller = states - 1 if states else solver.largest
+        if smaller == 0:
+            return Size(states, True)
+        solver.bound(True, smaller, target=short)
+        if solver.best[smaller].value < solver.bayes_reached:
+            return Size(states, bool(solver.bounds[True][smaller] <= short))
+
+
+def _fewest_within(solutions: tuple[Solution, ...], epsilon: float, fewest: Size) -> Size:
+    bayes = solutions[0].yardsticks.bayes
+    near = (s for s in solutions if s.value >= bayes.high - epsilon or s.states == fewest.states)
+    states = next((solution.states for solution in near), None)
+    smaller = solutions[: states - 1] if states else solutions
+    proved = all(solution.value + solution.gap < bayes.low - epsilon for solution in smaller)
+    return Size(states, proved or (epsilon == 0 and fewest.proved))
+
+
+def _best_size(solutions: tuple[Solution, ...], cost: float | None) -> Size:
+    if cost is None:
+        return Size(None, False)
+    best = max(solutions, key=lambda solution: solution.value - cost * solution.states)
+    rivals = [other.value + other.gap - cost * other.states for other in solutions if other is not best]
+    beyond = best.yardsticks.bayes.high - cost * (len(solutions) + 1)
+    return Size(best.states, max([beyond, *rivals]) <= best.value - cost * best.states + best.tolerance)

@@ -1,0 +1,212 @@
+"""A bandit problem as a user states it: a list of worlds, or independent arms."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from underlearn.automata.probabilities import (
+    Distribution,
+    Floats,
+    Probability,
+    beta_quadrature,
+    check_sum,
+    normalised,
+)
+from underlearn.files.errors import InputError, suggest
+from underlearn.files.models import Model, Number, Whole, read_toml
+
+MAX_WORLDS = 100_000
+MAX_ARMS = 64
+MAX_PAYOFFS = 128
+MAX_PROBABILITIES = 5_000_000
+MAX_DISCOUNT = 1 - 1e-12
+
+# Default nodes for each Beta arm, by the number of such arms. The worlds are their product.
+BETA_NODES = {1: 20, 2: 20, 3: 8, 4: 5, 5: 4}
+FEWEST_BETA_NODES = 3
+
+BetaShape = Annotated[Number, Field(ge=1e-6, le=1e12)]
+Payoff = Annotated[Number, Field(ge=-1e100, le=1e100)]
+
+
+class World(Model):
+    """One way things might be: each arm's probability of each payoff. Omit every `prior` for equal ones."""
+
+    prior: Probability | None = None
+    arms: dict[str, Distribution]
+
+
+class Arm(Model):
+    """An arm that is independent of the others. Give exactly one of the first four fields.
+
+    Attributes:
+        pays: It pays one of these payoffs for ever.
+        success: It pays the highest payoff at one of these rates, and otherwise the lowest.
+        beta: As `success`, with a Beta(a, b) prior on the rate.
+        types: It draws from one of these distributions over the payoffs.
+        prior: The probability of each entry of `pays`, `success` or `types`. Equal by default.
+        nodes: How many success rates stand in for a Beta prior.
+    """
+
+    pays: Annotated[tuple[Number, ...], Field(min_length=1)] | None = None
+    success: Annotated[tuple[Probability, ...], Field(min_length=1)] | None = None
+    beta: tuple[BetaShape, BetaShape] | None = None
+    types: Annotated[tuple[Distribution, ...], Field(min_length=1)] | None = None
+    prior: Distribution | None = None
+    nodes: Annotated[Whole, Field(ge=1, le=500)] | None = None
+
+    @field_validator("pays", "success", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return (value,) if isinstance(value, int | float) else value
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        given = [form for form in ("pays", "success", "beta", "types") if getattr(self, form) is not None]
+        if len(given) != 1:
+            cause = f"the arm has {' and '.join(given) or 'no description'}"
+            raise InputError(cause, "Give exactly one of pays, success, beta and types.")
+        if self.beta and self.prior:
+            raise InputError("a Beta arm has its prior already", "Remove this key.", "prior")
+        if self.nodes and not self.beta:
+            raise InputError("only a Beta arm has nodes", "Remove this key.", "nodes")
+        if self.prior and len(self.prior) != self.count(0):
+            cause = f"{len(self.prior)} probabilities for {self.count(0)} entries of {given[0]}"
+            raise InputError(cause, "Give one for each.", "prior")
+        return self
+
+    def count(self, default_nodes: int) -> int:
+        """How many types the arm has."""
+        return len(self.pays or self.success or self.types or ()) or self.nodes or default_nodes
+
+    def tabulate(self, payoffs: Floats, default_nodes: int) -> tuple[Floats, Floats]:
+        """The prior of each type, and its probabilities by [type, payoff]."""
+        count = self.count(default_nodes)
+        prior = normalised(self.prior or np.ones(count))
+        if self.types:
+            return prior, normalised(self.types)
+        if self.pays:
+            return prior, np.equal.outer(self.pays, payoffs).astype(np.float64)
+        rates, prior = beta_quadrature(*self.beta, count) if self.beta else (np.array(self.success), prior)
+        chances = np.zeros((count, len(payoffs)))
+        chances[:, payoffs.argmin()] += 1 - rates
+        chances[:, payoffs.argmax()] += rates
+        return prior, chances
+
+
+class Problem(Model):
+    """A discounted bandit with finitely many worlds. Give `worlds`, or `arms` if they are independent."""
+
+    discount: Number
+    payoffs: tuple[Payoff, ...]
+    worlds: tuple[World, ...] | None = None
+    arms: dict[str, Arm] | None = None
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a problem from a TOML file."""
+        return cls.from_document(read_toml(path), path)
+
+    @property
+    def arm_names(self) -> tuple[str, ...]:
+        """The arms, in the order given."""
+        return tuple(self.worlds[0].arms if self.worlds else self.arms or ())
+
+    @property
+    def world_count(self) -> int:
+        """The number of worlds, listed or implied."""
+        if self.worlds:
+            return len(self.worlds)
+        return math.prod(arm.count(self._default_nodes()) for arm in (self.arms or {}).values())
+
+    def tabulate(self) -> tuple[Floats, Floats]:
+        """The prior of each world, and the probabilities by [world, arm, payoff].
+
+        Independent arms give their product of worlds, in which the last arm's type changes fastest.
+        """
+        if self.worlds:
+            names = self.arm_names
+            prior = [1.0 if world.prior is None else world.prior for world in self.worlds]
+            return normalised(prior), normalised([[world.arms[a] for a in names] for world in self.worlds])
+        payoffs, nodes = np.array(self.payoffs), self._default_nodes()
+        weights, chances = np.ones(1), np.empty((1, 0, len(payoffs)))
+        for arm in (self.arms or {}).values():
+            type_prior, types = arm.tabulate(payoffs, nodes)
+            added = np.tile(types, (len(weights), 1))[:, None]
+            chances = np.concatenate([np.repeat(chances, len(types), axis=0), added], axis=1)
+            weights = np.outer(weights, type_prior).ravel()
+        return weights, chances
+
+    def _default_nodes(self) -> int:
+        beta_arms = sum(arm.beta is not None for arm in (self.arms or {}).values())
+        return BETA_NODES.get(beta_arms, FEWEST_BETA_NODES)
+
+    @field_validator("discount")
+    @classmethod
+    def _discounts(cls, discount: float) -> float:
+        if not 0 < discount < 1:
+            cause = f"{discount:g} is not between 0 and 1"
+            raise InputError(cause, "Use a discount factor above 0 and below 1, such as 0.9.")
+        if discount > MAX_DISCOUNT:
+            raise InputError(f"{discount!r} is too close to 1 to compute with", "Use at most 1 - 1e-12.")
+        return discount
+
+    @field_validator("payoffs")
+    @classmethod
+    def _distinct(cls, payoffs: tuple[float, ...]) -> tuple[float, ...]:
+        if not 1 <= len(payoffs) <= MAX_PAYOFFS:
+            raise InputError(f"there are {len(payoffs)} payoffs", f"List from 1 to {MAX_PAYOFFS}.")
+        if len(set(payoffs)) < len(payoffs):
+            raise InputError(f"{max(payoffs, key=payoffs.count):g} is listed twice", "List each payoff once.")
+        return payoffs
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.worlds) == bool(self.arms):
+            cause = "the problem has " + ("both worlds and arms" if self.worlds else "no worlds and no arms")
+            raise InputError(cause, "Give [[worlds]], or an [arms.NAME] table for each independent arm.")
+        self._check_size("worlds" if self.worlds else "arms")
+        if self.worlds:
+            self._check_worlds(self.worlds)
+        for name, arm in (self.arms or {}).items():
+            for index, chances in enumerate(arm.types or ()):
+                self._check_length(chances, f"arms.{name}.types[{index}]")
+            for payoff in set(arm.pays or ()) - set(self.payoffs):
+                raise InputError(f"{payoff!r} is not a payoff", "Add it to payoffs.", f"arms.{name}.pays")
+        return self
+
+    def _check_size(self, place: str) -> None:
+        arms = len(self.arm_names)
+        if not 1 <= arms <= MAX_ARMS:
+            raise InputError(f"there are {arms} arms", f"Give from 1 to {MAX_ARMS}.", place)
+        if not all(name.strip() for name in self.arm_names):
+            raise InputError("an arm has an empty name", "Name it.", place)
+        limit = min(MAX_WORLDS, MAX_PROBABILITIES // (arms * len(self.payoffs)))
+        if self.world_count > limit:
+            cause = f"there are {self.world_count:,} worlds, and the limit for this problem is {limit:,}"
+            raise InputError(cause, "Use fewer worlds, arms, types or nodes.", place)
+
+    def _check_length(self, chances: tuple[float, ...], place: str) -> None:
+        if len(chances) != len(self.payoffs):
+            cause = f"{len(chances)} probabilities for {len(self.payoffs)} payoffs"
+            raise InputError(cause, "Give one probability for each payoff, in the same order.", place)
+
+    def _check_worlds(self, worlds: tuple[World, ...]) -> None:
+        names = worlds[0].arms
+        for index, world in enumerate(worlds):
+            place = f"worlds[{index}]"
+            if (world.prior is None) != (worlds[0].prior is None):
+                raise InputError("only some worlds have a prior", "Give all of them one, or none.", place)
+            for name, chances in world.arms.items():
+                if name not in names:
+                    cause = "the first world has no such arm"
+                    raise InputError(cause, suggest(name, names), f"{place}.arms.{name}")
+                self._check_length(chances, f"{place}.arms.{name}")
+            for name in names:
+                if name not in world.arms:
+                    raise InputError(f"arm '{name}' is missing", "Give every world the same arms.", place)
+        if worlds[0].prior is not None:
+            check_sum([world.prior or 0.0 for world in worlds], "worlds", "priors")

@@ -1,0 +1,165 @@
+"""The search for the best automaton: local climbs from random machines and from edits of the best so far."""
+
+from collections.abc import Sequence
+from itertools import count
+from threading import local
+
+import numpy as np
+
+from underlearn.automata.bandit import Bandit
+from underlearn.automata.kernel.climb import Climber, ascend, differentiate, new_climber, rewire
+from underlearn.automata.machine import Breeder, Machine, reachable
+from underlearn.automata.workers import Spread, serially
+
+ELITE = 8
+SCOUTING_STEPS, SCOUTING_PRECISION = 100, 1e-8
+POLISHING_STEPS, POLISHING_PRECISION = 3000, 1e-17
+
+# Work is counted in rough nanoseconds of one core, from sizes alone, so that results are reproducible.
+WORK_PER_SIZE = 1.2e9
+WORK_PER_CALL = 2e8
+WORK_PER_JOB = 4e6
+MAX_WORK_PER_EVALUATION = 5e7
+
+
+class Search:
+    """Finds the best machines of one size after another, each grown from the size before."""
+
+    def __init__(self, bandit: Bandit, deterministic: bool, seed: int, effort: float, spread: Spread) -> None:
+        self.bandit, self.deterministic, self.effort, self.spread = bandit, deterministic, effort, spread
+        self.blocks = bandit.blocks()
+        self.breeder = Breeder(
+            np.random.default_rng(seed), bandit.arm_count, len(bandit.rewards), deterministic
+        )
+        stay = np.ones((1, len(bandit.rewards), 1))
+        means = bandit.prior @ bandit.means
+        self.elite = _best([Machine(np.array([arm]), stay, float(mean)) for arm, mean in enumerate(means)])
+        self._thread = local()
+
+    def best_single_state(self) -> Machine:
+        """The first arm of highest mean, for ever. Call it before `grow`."""
+        return self._renamed(self.elite[0])
+
+    def most_states(self) -> int:
+        """The largest size at which one evaluation is still quick."""
+        return next(states for states in count(1) if self._cost(states + 1) > MAX_WORK_PER_EVALUATION)
+
+    def grow(self, enough: float) -> Machine:
+        """The best machine found with one more state. A value of `enough` ends the search early."""
+        smaller, breeder = self.elite, self.breeder
+        states = len(smaller[0].arms) + 1
+        choices = states * (states - 1) * len(self.bandit.rewards) * self.bandit.arm_count
+        affordable = self.effort * WORK_PER_SIZE / (SCOUTING_STEPS * self._cost(states))
+        brood = int(np.clip(affordable / 8, 6, min(64, 12 * states)))
+        generations = max(2, round(affordable / brood))
+        patience = self.effort * (20 if self.deterministic else 10) * choices / brood
+        elite = [self._padded(smaller[0])]
+        stale = 0
+        for generation in range(generations):
+            starts = []
+            for _ in range(brood):
+                source = breeder.pick(8)
+                if source < (6 if states == 2 else 2):
+                    starts.append(breeder.fresh(states))
+                elif source < 4 or generation == 0:
+                    starts.append(breeder.grown(self._favourite(smaller)))
+                else:
+                    starts.append(breeder.varied(self._favourite(elite)))
+            record = elite[0].value
+            # Climbs stop short, so the elite climb on beside the newcomers.
+            elite = _best(self._climb_all(elite + starts, SCOUTING_STEPS, SCOUTING_PRECISION))
+            stale = 0 if elite[0].value > record + 1e-7 else stale + 1
+            if stale >= patience or elite[0].value >= enough:
+                break
+        finalists = [machine for machine in elite[:4] if machine.value > elite[0].value - 1e-4]
+        self.elite = _best(self._climb_all(finalists, self._polishing_steps(states), 1e-13) + elite)
+        return self.polished(self.elite[0])
+
+    def polished(self, machine: Machine) -> Machine:
+        """The local peak above `machine` to full precision, in its plainest form."""
+        steps = self._polishing_steps(len(machine.arms))
+        machine = self._trimmed(self._climb(machine, steps, POLISHING_PRECISION))
+        # A random move that gains nothing over a sure one would only puzzle the reader.
+        for state, payoff in np.argwhere(machine.moves.max(axis=2) < 1):
+            row = machine.moves[state, payoff]
+            for target in np.argsort(-row, kind="stable")[: min(2, np.count_nonzero(row))]:
+                moves = machine.moves.copy()
+                moves[state, payoff] = np.arange(len(row)) == target
+                value = differentiate(self._climber(len(row)), self.blocks, machine.arms, moves)
+                if value >= machine.value - 5e-16:
+                    machine = Machine(machine.arms, moves, value)
+                    break
+        return self._renamed(self._trimmed(machine))
+
+    def _cost(self, states: int) -> float:
+        """The work of one evaluation."""
+        payoffs = len(self.bandit.rewards)
+        return states**2 * (payoffs + states / 8) * (20 + self.blocks.prior.size / 8)
+
+    def _polishing_steps(self, states: int) -> int:
+        affordable = self.effort * WORK_PER_SIZE / 8 / self._cost(states)
+        return int(np.clip(affordable, SCOUTING_STEPS, POLISHING_STEPS))
+
+    def _favourite(self, ranked: Sequence[Machine]) -> Machine:
+        return ranked[int(self.breeder.random.random() ** 2 * len(ranked))]
+
+    def _climber(self, states: int) -> Climber:
+        """This thread's work space."""
+        work: Climber | None = getattr(self._thread, "work", None)
+        if work is None or len(work.start) != states:
+            work = self._thread.work = new_climber(self.blocks, states)
+        return work
+
+    def _climb(self, machine: Machine, steps: int, precision: float) -> Machine:
+        states, moves, value = len(machine.arms), machine.moves.copy(), -np.inf
+        climb = rewire if self.deterministic else ascend
+        precision = max(precision, 1e-14) if self.deterministic else precision
+        # Compiled code cannot be interrupted, so a long climb is made of short calls.
+        at_once = min(steps, max(4, int(WORK_PER_CALL / self._cost(states))))
+        for _ in range(steps // at_once):
+            before, value = (
+                value,
+                climb(self._climber(states), self.blocks, machine.arms, moves, at_once, precision),
+            )
+            if value <= before + precision:
+                break
+        return Machine(machine.arms, moves, value)
+
+    def _climb_all(self, machines: Sequence[Machine], steps: int, precision: float) -> list[Machine]:
+        work = steps * self._cost(len(machines[0].arms))
+        size = max(1, int(WORK_PER_JOB / work))
+        jobs = [machines[first : first + size] for first in range(0, len(machines), size)]
+        spread = self.spread if work < 2 * WORK_PER_CALL else serially
+        done = spread(lambda job: [self._climb(machine, steps, precision) for machine in job], jobs)
+        return [machine for job in done for machine in job]
+
+    @staticmethod
+    def _padded(machine: Machine) -> Machine:
+        """The same behaviour with one more state, which is never reached."""
+        padded = machine.select(np.append(np.arange(len(machine.arms)), 0))
+        padded.moves[:, :, -1] = 0
+        return padded
+
+    def _trimmed(self, machine: Machine) -> Machine:
+        """Only the states that are reached, in order. After a payoff that it never sees, a state stays."""
+        work = self._climber(len(machine.arms))
+        differentiate(work, self.blocks, machine.arms, machine.moves)
+        used = work.usage > 0
+        moves = np.where(used[:, :, None], machine.moves, np.eye(len(used))[:, None])
+        return machine._replace(moves=moves).select(reachable(moves, used, work.start))
+
+    def _renamed(self, machine: Machine) -> Machine:
+        """Interchangeable arms in the problem's order, so that the answer does not vary with the seed."""
+        twins = self.bandit.twins
+        unused = {twin: iter(np.flatnonzero(twins == twin)) for twin in twins}
+        names = {arm: next(unused[twins[arm]]) for arm in dict.fromkeys(machine.arms)}
+        return machine._replace(arms=np.array([names[arm] for arm in machine.arms]))
+
+
+def _best(machines: Sequence[Machine]) -> list[Machine]:
+    """The best few, one for each value, so that copies of one peak do not crowd out the rest."""
+    kept: list[Machine] = []
+    for machine in sorted(machines, key=lambda machine: -machine.value):
+        if not kept or machine.value < kept[-1].value - 1e-7:
+            kept.append(machine)
+    return kept[:ELITE]

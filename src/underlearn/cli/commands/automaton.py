@@ -1,0 +1,144 @@
+"""`underlearn automaton`: the best rule with limited memory for a bandit problem."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from underlearn.cli.options import Force, Json, Out, Threads
+from underlearn.cli.output import Output
+from underlearn.cli.progress import progress_line
+
+if TYPE_CHECKING:
+    from underlearn.automata import Evaluation, Frontier, Solution
+
+command = typer.Typer(
+    help="Find the best rule with limited memory for a bandit.", no_args_is_help=True, rich_markup_mode=None
+)
+
+ProblemFile = Annotated[
+    Path, typer.Argument(metavar="PROBLEM", help="A TOML file. 'underlearn example coins' writes one.")
+]
+Deterministic = Annotated[bool, typer.Option("--deterministic", help="Allow no random moves.")]
+Certify = Annotated[float, typer.Option(metavar="SECONDS", help="Time to spend on tightening the bound.")]
+Tolerance = Annotated[
+    float | None, typer.Option(help="The gap that counts as optimal. Default: 1e-6 of the payoffs' range.")
+]
+Effort = Annotated[float, typer.Option(help="Scales the work of the search and of the yardsticks.")]
+Seed = Annotated[int, typer.Option(help="Seeds the search.")]
+Dot = Annotated[
+    Path | None, typer.Option("--dot", metavar="FILE", help="Write the state diagram as Graphviz DOT text.")
+]
+
+
+@command.command()
+def solve(
+    problem: ProblemFile,
+    states: Annotated[int, typer.Option(metavar="M", help="The most states allowed.")],
+    deterministic: Deterministic = False,
+    certify: Certify = 0.0,
+    tolerance: Tolerance = None,
+    effort: Effort = 1.0,
+    seed: Seed = 0,
+    dot: Dot = None,
+    threads: Threads = None,
+    as_json: Json = False,
+    out: Out = None,
+    force: Force = False,
+) -> None:
+    """Find the best automaton with at most M states, and bound how good any can be."""
+    output = Output(as_json, out, force)
+    from underlearn import automata
+
+    loaded = automata.Problem.load(problem)
+    with progress_line("Solving") as progress:
+        solution = automata.solve(
+            loaded,
+            states,
+            deterministic=deterministic,
+            certify=certify,
+            tolerance=tolerance,
+            effort=effort,
+            seed=seed,
+            threads=threads,
+            progress=progress,
+        )
+    _deliver(output, solution, solution.evaluation, dot)
+
+
+@command.command()
+def evaluate(
+    problem: ProblemFile,
+    automaton: Annotated[
+        Path, typer.Argument(metavar="AUTOMATON", help="A JSON file: an automaton, or what solve printed.")
+    ],
+    dot: Dot = None,
+    threads: Threads = None,
+    as_json: Json = False,
+    out: Out = None,
+    force: Force = False,
+) -> None:
+    """Give the exact value of an automaton. One thread is enough for it."""
+    output = Output(as_json, out, force)
+    from underlearn import automata
+
+    loaded = automata.Problem.load(problem)
+    with progress_line("Evaluating"):
+        evaluation = automata.evaluate(loaded, automata.Automaton.load(automaton, loaded), yardsticks=True)
+    _deliver(output, evaluation, evaluation, dot)
+
+
+@command.command()
+def frontier(
+    problem: ProblemFile,
+    max_states: Annotated[int, typer.Option(metavar="M", help="The largest size to search.")],
+    state_cost: Annotated[
+        float | None, typer.Option(metavar="C", help="The cost of each state, on the scale of one payoff.")
+    ] = None,
+    epsilon: Annotated[
+        float | None,
+        typer.Option(help="How near the Bayes value is near enough. Default: 0.001 of the payoffs' range."),
+    ] = None,
+    deterministic: Deterministic = False,
+    certify: Certify = 0.0,
+    tolerance: Tolerance = None,
+    effort: Effort = 1.0,
+    seed: Seed = 0,
+    threads: Threads = None,
+    as_json: Json = False,
+    out: Out = None,
+    force: Force = False,
+) -> None:
+    """Show value against memory, the fewest states that are enough, and the best size at a cost."""
+    output = Output(as_json, out, force)
+    from underlearn import automata
+
+    loaded = automata.Problem.load(problem)
+    with progress_line("Solving") as progress:
+        result = automata.frontier(
+            loaded,
+            max_states,
+            state_cost=state_cost,
+            epsilon=epsilon,
+            deterministic=deterministic,
+            certify=certify,
+            tolerance=tolerance,
+            effort=effort,
+            seed=seed,
+            threads=threads,
+            progress=progress,
+        )
+    _deliver(output, result, result.chosen.evaluation, None)
+
+
+def _deliver(
+    output: Output, result: Evaluation | Solution | Frontier, shown: Evaluation, dot: Path | None
+) -> None:
+    from underlearn.files.writing import write_file
+    from underlearn.report.automata_text import terminal_blocks
+
+    output.deliver(result, result.to_json, lambda: terminal_blocks(result))
+    if dot:
+        write_file(dot, shown.diagram().dot())

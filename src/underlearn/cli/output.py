@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from underlearn.files.writing import json_text
+from underlearn.files.writing import json_pieces
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def print_json(document: Any) -> None:
     """Print one strict JSON object."""
-    sys.stdout.write(json_text(document))
+    sys.stdout.writelines(json_pieces(document))
 
 
 def print_blocks(blocks: Iterable[RenderableType]) -> None:

@@ -72,6 +72,23 @@ def json_text(document: Any) -> str:
     return json.dumps(_json_ready(document), indent=2, allow_nan=False) + "\n"
 
 
+def json_pieces(document: Mapping[str, Any]) -> Iterator[str]:
+    """`json_text` piece by piece. A value that is an iterator becomes a list, and is never held whole."""
+    if not any(isinstance(value, Iterator) for value in document.values()):
+        yield json_text(document)
+        return
+    for at, (key, value) in enumerate(document.items()):
+        yield f"{',' if at else '{'}\n  {json.dumps(key)}: "
+        if isinstance(value, Iterator):
+            yield "["
+            for index, item in enumerate(value):
+                yield f"{',' if index else ''}\n    {json.dumps(_json_ready(item), allow_nan=False)}"
+            yield "\n  ]"
+        else:
+            yield json.dumps(_json_ready(value), allow_nan=False)
+    yield "\n}\n"
+
+
 def _never_a_formula(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from underlearn.files.plugins import handler_for
-from underlearn.files.writing import json_text
+from underlearn.files.writing import json_pieces
 from underlearn.report.figures import figure_files
 from underlearn.report.view import view_of
 from underlearn.store.destination import staged_result
@@ -34,7 +34,9 @@ def save(result: object, folder: str | Path, force: bool = False) -> Path:
     with staged_result(Path(folder), description, force) as stage:
         for name, table in contents.tables.items():
             _write_table(_room_for(stage / table_file(name)), table)
-        files = {**contents.files, SUMMARY: json_text(contents.summary)}
+        with open(stage / SUMMARY, "w", encoding="utf-8", newline="\n") as summary:
+            summary.writelines(json_pieces(contents.summary))
+        files = dict(contents.files)
         svgs = {}
         for name, figure in view.figures(result).items():
             drawn = figure_files(figure)

@@ -80,18 +80,20 @@ def draw_diagram(diagram: Diagram, axes: Axes) -> None:
 def _ring(diagram: Diagram) -> tuple[Points, Points]:
     """Each state's centre and outward direction. The first is on the left, and linked states are near."""
     count = len(diagram.states)
-    outward = -np.exp(-2j * np.pi * np.arange(count) / count)
+    seats = -np.exp(-2j * np.pi * np.arange(count) / count)
     source, target = np.array([arrow[:2] for arrow in diagram.arrows]).T
 
-    def length(places: Points) -> float:
-        return float(np.abs(places[source] - places[target]).sum())
+    def length(order: list[int]) -> float:
+        places = seats[np.argsort(order)]
+        return round(float(np.abs(places[source] - places[target]).sum()), 9)
 
-    for _ in range(count):
-        for one, other in combinations(range(1, count), 2):
-            swapped = outward.copy()
-            swapped[[one, other]] = outward[[other, one]]
-            if length(swapped) < length(outward) - 1e-9:
-                outward = swapped
+    order = list(range(count))
+    for _ in range(3):
+        for i, j in combinations(range(count), 2):
+            before, run, after = order[:i], order[i : j + 1], order[j + 1 :]
+            changes = run, run[::-1], run[1:] + run[:1], run[-1:] + run[:-1]
+            order = min((before + changed + after for changed in changes), key=length)
+    outward = seats[(np.argsort(order) - order.index(0)) % count]
     radius = max(1.05, 0.27 * count, 0.4 * len(diagram.arrows) ** 0.5)
     return radius * (1.2 * outward.real + 0.9j * outward.imag), outward
 

@@ -83,7 +83,8 @@ def _frontier_figure(frontier: Frontier, given: Axes | None) -> Figure:
         net = [frontier.net_value(s) for s in solutions]
         axes.plot(sizes, net, label="Less the cost of states", **series_style(3))
     for index, (name, yardstick) in enumerate(zip(("Bayes", "Myopic"), frontier.yardsticks, strict=True), 1):
-        style = series_style(index) | {"marker": ""}
+        style = series_style(index)
+        del style["marker"]
         axes.axhline(
             yardstick.value, label=f"{name} learner{'' if yardstick.exact else ' (bracket)'}", **style
         )

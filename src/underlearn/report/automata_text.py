@@ -167,7 +167,8 @@ def findings(result: Result) -> list[str]:
 
 
 def _verdict(solution: Solution) -> str:
-    kind = f"{'deterministic ' * solution.deterministic}automaton with at most {counted(solution.states, 'state')}"
+    noun = "deterministic automaton" if solution.deterministic else "automaton"
+    kind = f"{noun} with at most {counted(solution.states, 'state')}"
     if solution.optimal:
         return f"Optimal: by a numerical bound, no {kind} does better by more than {solution.tolerance:.3g}."
     return (
@@ -197,9 +198,7 @@ def _frontier_findings(frontier: Frontier) -> list[str]:
     margin = frontier.chosen.tolerance
     ahead = next((s.states for s in frontier.solutions if s.value > myopic.high + margin), None)
     if ahead:
-        sentences.append(
-            f"With {counted(ahead, 'state')}, an automaton beats the myopic learner, which forgets nothing."
-        )
+        sentences.append(f"{counted(ahead, 'state')} can beat the myopic learner, which forgets nothing.")
     if frontier.best_size.states:
         best = counted(frontier.best_size.states, "state")
         found = "" if frontier.best_size.proved else " found"

@@ -1,0 +1,93 @@
+"""Problems with known answers, and plain implementations to check the compiled ones against.
+
+`reference.jsonl` holds nine problems with their Bayes values (error under 1e-7), the best values that
+thousands of runs of a separate local search found, and deterministic optima proved by a separate program.
+"""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+
+from underlearn.automata import Automaton, Problem
+
+_LINES = (Path(__file__).parent / "reference.jsonl").read_text().splitlines()
+REFERENCE = {case["name"]: case for case in map(json.loads, _LINES)}
+
+
+def paper(x, discount):
+    """Börgers and Morales (2004): two independent arms that each pay 0, x or 1 for ever."""
+    return Problem(discount=discount, payoffs=[0, x, 1], arms={arm: {"pays": [0, x, 1]} for arm in "AB"})
+
+
+def paper_truth(x, d):
+    """The best p, and three values: of settling for x, unconstrained, and of the best two states."""
+    k, settled = math.sqrt((1 - d) * (1 - x) / x), (1 + x) * (3 + d) / 9
+    bayes = settled + d * max(0, 1 - 2 * x + d * x) / 9
+    if d <= 2 - 1 / x:
+        return 0, settled, bayes, bayes
+    if k * (1 + d) >= 1:
+        return 1, settled, bayes, bayes - x * d**3 / (9 * (1 + d))
+    loss = x * (d + k - 1) * (d**2 - d * k - k + 1) / (9 * d)
+    return (k - 1 + d) / (d * (1 - k)), settled, bayes, bayes - loss
+
+
+def figure_5(p, start=(1, 0)):
+    moves = [[[0, 1], [1 - p, p], [1, 0]], [[1, 0], [0, 1], [0, 1]]]
+    return Automaton(arms=["A", "B"], start=start, transitions=moves)
+
+
+def coins(q, discount):
+    good, bad = [1 - q, q], [q, 1 - q]
+    worlds = [{"arms": {"A": good, "B": bad}}, {"arms": {"A": bad, "B": good}}]
+    return Problem(discount=discount, payoffs=[0, 1], worlds=worlds)
+
+
+def random_problem(seed, discount=0.8, worlds=4, arms=2, payoffs=2, sure=False, mirrored=False):
+    random = np.random.default_rng(seed)
+    chances, prior = random.dirichlet(np.ones(payoffs), (worlds, arms)), random.dirichlet(np.ones(worlds))
+    if sure:
+        chances = np.eye(payoffs)[chances.argmax(axis=2)]
+    if mirrored:
+        chances, prior = np.concatenate([chances, chances[:, ::-1]]), np.tile(prior, 2) / 2
+    listed = [
+        {"prior": p, "arms": dict(zip("ABCDE", c, strict=False))} for p, c in zip(prior, chances, strict=True)
+    ]
+    return Problem(discount=discount, payoffs=random.uniform(-2, 3, payoffs), worlds=listed)
+
+
+def plain_value(problem, arms, start, moves):
+    """The value by a direct linear solve in each world."""
+    prior, chances = problem.tabulate()
+    chain = np.einsum("wsy,syt->wst", chances[:, arms], moves)
+    rewards = (1 - problem.discount) * chances[:, arms] @ problem.payoffs
+    return (
+        prior
+        @ np.linalg.solve(np.eye(len(arms)) - problem.discount * chain, rewards[..., None])[..., 0]
+        @ start
+    )
+
+
+def plain_learner(problem, rounds, myopic):
+    """The value of the first `rounds` rounds, by recursion over counts of what was seen."""
+    prior, chances = problem.tabulate()
+    means, known = chances @ problem.payoffs, {}
+
+    def value(seen, weights):
+        if len(seen) == rounds or weights.sum() == 0:
+            return 0
+        if seen not in known:
+            now = weights @ means
+            known[seen] = max(
+                (1 - problem.discount) * now[arm]
+                + problem.discount
+                * sum(
+                    value(tuple(sorted((*seen, (arm, y)))), weights * chance)
+                    for y, chance in enumerate(chances[:, arm].T)
+                )
+                for arm in ([int(now.argmax())] if myopic else range(len(now)))
+            )
+        return known[seen]
+
+    return value((), prior)

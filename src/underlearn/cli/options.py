@@ -18,6 +18,10 @@ Force = Annotated[bool, typer.Option("--force", help="Replace the result that --
 Threads = Annotated[
     int | None, typer.Option("--threads", metavar="N", min=1, help="Threads to use. Default: all cores.")
 ]
+Rules = Annotated[
+    list[Path] | None,
+    typer.Option("--rules", metavar="FILE.py", help="Run this file, so that the scenario may use its rules."),
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option(

@@ -18,6 +18,29 @@ _EXPORTS = {
     "plot": "report.view",
     "report_html": "report.view",
     "save": "store.saving",
+    "Scenario": "market.scenario",
+    "Market": "market.scenario",
+    "Group": "market.groups",
+    "Learning": "market.learning",
+    "MarketData": "market.data",
+    "LaissezFaire": "market.mechanisms",
+    "Rooney": "market.mechanisms",
+    "UCB": "market.mechanisms",
+    "Hybrid": "market.mechanisms",
+    "Information": "market.mechanisms",
+    "Thompson": "market.mechanisms",
+    "EpsilonGreedy": "market.mechanisms",
+    "Blind": "market.mechanisms",
+    "Quota": "market.mechanisms",
+    "FlatSubsidy": "market.mechanisms",
+    "rule": "market.rules",
+    "Candidate": "market.candidate",
+    "Result": "market.results",
+    "Trace": "market.decisions",
+    "Replay": "market.decisions",
+    "simulate": "market.simulate",
+    "replay": "market.replay",
+    "trace": "market.trace",
 }
 __all__ = sorted(_EXPORTS)
 
@@ -26,6 +49,29 @@ if TYPE_CHECKING:
     from underlearn.examples import list_examples as list_examples
     from underlearn.files.errors import InputError as InputError
     from underlearn.files.errors import UnderlearnError as UnderlearnError
+    from underlearn.market.candidate import Candidate as Candidate
+    from underlearn.market.data import MarketData as MarketData
+    from underlearn.market.decisions import Replay as Replay
+    from underlearn.market.decisions import Trace as Trace
+    from underlearn.market.groups import Group as Group
+    from underlearn.market.learning import Learning as Learning
+    from underlearn.market.mechanisms import UCB as UCB
+    from underlearn.market.mechanisms import Blind as Blind
+    from underlearn.market.mechanisms import EpsilonGreedy as EpsilonGreedy
+    from underlearn.market.mechanisms import FlatSubsidy as FlatSubsidy
+    from underlearn.market.mechanisms import Hybrid as Hybrid
+    from underlearn.market.mechanisms import Information as Information
+    from underlearn.market.mechanisms import LaissezFaire as LaissezFaire
+    from underlearn.market.mechanisms import Quota as Quota
+    from underlearn.market.mechanisms import Rooney as Rooney
+    from underlearn.market.mechanisms import Thompson as Thompson
+    from underlearn.market.replay import replay as replay
+    from underlearn.market.results import Result as Result
+    from underlearn.market.rules import rule as rule
+    from underlearn.market.scenario import Market as Market
+    from underlearn.market.scenario import Scenario as Scenario
+    from underlearn.market.simulate import simulate as simulate
+    from underlearn.market.trace import trace as trace
     from underlearn.report.view import plot as plot
     from underlearn.report.view import report_html as report_html
     from underlearn.store.reading import load as load

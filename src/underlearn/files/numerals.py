@@ -40,6 +40,17 @@ def decimal_marks(cells: pa.Array) -> set[str]:
     return {mark for mark, proof in proofs.items() if pc.any(proof).as_py()}
 
 
+def mostly_numbers(cells: pa.Array) -> bool:
+    """Whether stripped text cells are meant as numbers, even if some cannot be read as such."""
+    found = pc.value_counts(cells.filter(pc.invert(pc.is_in(pc.ascii_lower(cells), _MISSING_NUMBERS))))
+    spellings, counts = pc.replace_substring_regex(found.field(0), f"{_CURRENCY}|[%−]", ""), found.field(1)
+    spellings, rows = pc.utf8_trim_whitespace(spellings), counts.to_numpy()
+    numeric = np.array(pc.or_(_written_with(spellings, "."), _written_with(spellings, ",")))
+    # Many different cells that start with a digit are amounts with a unit, or dates.
+    measured = np.array(pc.match_substring_regex(spellings, r"^[+-]?\d")).sum() > max(12, len(rows) / 2)
+    return bool(2 * numeric.sum() > len(rows) or 2 * rows[numeric].sum() >= rows.sum() or measured)
+
+
 def _refuse_first(faulty: pa.Array, cause: str, remedy: str) -> None:
     if pc.any(faulty).as_py():
         raise BadNumeralError(pc.index(faulty, True).as_py(), cause, remedy)
@@ -79,6 +90,9 @@ def _parse_spellings(cells: pa.Array, settle: Callable[[str], str | None]) -> pa
         return pc.cast(pc.bit_wise_and(truth, 1), pa.float64())
 
     cells = _without_currency(pc.replace_substring(cells, "−", "-"))
+    if pc.all(pc.ends_with(cells, "%")).as_py():
+        # A spreadsheet shows the number 0.25 as 25%, and saves it so as text.
+        return pc.divide(_parse_spellings(pc.utf8_rtrim(cells, "% \xa0\u202f"), settle), 100.0)
     readable = {mark: _written_with(cells, mark) for mark in _OTHER_MARK}
     _refuse_first(
         pc.invert(pc.or_(*readable.values())),

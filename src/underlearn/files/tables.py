@@ -16,8 +16,14 @@ from numpy.typing import NDArray
 
 from underlearn.files.errors import InputError, suggest
 from underlearn.files.grids import Grid, check_size, column_key, delimited_rows, find_header, workbook_grid
-from underlearn.files.numerals import MISSING_WORDS, BadNumeralError, decimal_marks, parse_numbers
-from underlearn.files.text import decode, name_key, open_bytes
+from underlearn.files.numerals import (
+    MISSING_WORDS,
+    BadNumeralError,
+    decimal_marks,
+    mostly_numbers,
+    parse_numbers,
+)
+from underlearn.files.text import decode, label_key, open_bytes
 
 MAX_TABLE_BYTES = 4 * 2**30
 
@@ -28,7 +34,7 @@ class Table:
     """Named columns of equal length. Build one with `read_table`.
 
     `file` names the source in messages, and `columns` holds the stripped headers in order. A column
-    that has values but no header is called `(column N)`.
+    that has values but no header is called `(column N)`. `row_labels` are as in `place`.
     """
 
     def __init__(
@@ -41,7 +47,7 @@ class Table:
     ) -> None:
         self.file = file
         self._read_column = read_column
-        self._row_labels = row_labels
+        self.row_labels = row_labels
         self._delimiter = delimiter
         self._positions: dict[str, int] = {}
         self._names: dict[str, str] = {}
@@ -56,7 +62,7 @@ class Table:
         self.columns = list(self._positions)
 
     def __len__(self) -> int:
-        return len(self._row_labels)
+        return len(self.row_labels)
 
     def find(self, name: str) -> str | None:
         """The header that `name` means, whatever its case and spaces."""
@@ -64,7 +70,7 @@ class Table:
 
     def place(self, row_index: int, column: str) -> str:
         """Where a cell is: by its row number in a file, or by its index label in a data frame."""
-        return f"row {self._row_labels[row_index]}, column '{self.find(column) or column}'"
+        return f"row {self.row_labels[row_index]}, column '{self.find(column) or column}'"
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         """A column as finite numbers, with NaN where a value is missing. True and false are 1 and 0."""
@@ -80,6 +86,18 @@ class Table:
             cause = f"'{text[fault.index].as_py()[:60]}' {fault.cause}"
             raise InputError(cause, fault.remedy, self.place(fault.index, column), self.file) from None
 
+    def texts(self, column: str) -> list[str]:
+        """A column's stripped cells as they were written."""
+        return list(_as_text(self._cells(column)).fill_null("").to_pylist())
+
+    def is_mostly_numbers(self, column: str) -> bool:
+        """Whether a column that `numbers` refuses is numbers with faults, and not words."""
+        return mostly_numbers(_as_text(self._cells(column)))
+
+    def is_categorical(self, column: str) -> bool:
+        """Whether the source itself declares categories, as a data frame can."""
+        return bool(pa.types.is_dictionary(self._stored(column).type))
+
     def labels(self, column: str) -> pd.Categorical:
         """A column as categories in order of appearance, with NaN where a value is missing.
 
@@ -87,19 +105,26 @@ class Table:
         """
         encoded = _as_text(self._cells(column)).fill_null("").dictionary_encode()
         spellings, spelling_of_row = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-        keys = pd.Series([name_key(spelling) for spelling in spellings], dtype=object)
+        keys = pd.Series([label_key(spelling) for spelling in spellings], dtype=object)
         category_of_spelling, _ = pd.factorize(keys.mask(keys.isin(MISSING_WORDS)))
-        commonest = pd.Series(np.bincount(spelling_of_row)).groupby(category_of_spelling).idxmax()
+        # Among equally common spellings the alphabet decides, so that the order of rows cannot.
+        alphabetical = pc.array_sort_indices(encoded.dictionary, "descending").to_numpy()
+        counts = pd.Series(np.bincount(spelling_of_row)).iloc[alphabetical]
+        commonest = counts.groupby(category_of_spelling[alphabetical]).idxmax()
         names = [spellings[index] for index in commonest.drop(-1, errors="ignore")]
         return pd.Categorical.from_codes(category_of_spelling[spelling_of_row], pd.Index(names))
 
     def _cells(self, column: str) -> pa.ChunkedArray:
+        cells = self._stored(column)
+        with _reading(self.file, f"column '{self.find(column)}'"):
+            return cells if pa.types.is_primitive(cells.type) else pa.chunked_array([_as_text(cells)])
+
+    def _stored(self, column: str) -> pa.ChunkedArray:
         name = self.find(column)
         if name is None:
             raise InputError(f"there is no column '{column}'", suggest(column, self.columns), file=self.file)
         with _reading(self.file, f"column '{name}'"):
-            cells = self._read_column(self._positions[name])
-            return cells if pa.types.is_primitive(cells.type) else pa.chunked_array([_as_text(cells)])
+            return self._read_column(self._positions[name])
 
     @cached_property
     def _decimal_marks(self) -> set[str]:

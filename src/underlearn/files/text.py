@@ -1,6 +1,7 @@
 """A user's file as text, and users' text as something safe to show."""
 
 import io
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -64,3 +65,8 @@ def _is_control(letter: str) -> bool:
 def name_key(name: object) -> str:
     """What two spellings of one name share, whatever their case, spacing and Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def label_key(label: object) -> str:
+    """`name_key` for a cell. A column of codes gains ".0" in many programs once a value is missing."""
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", name_key(label))

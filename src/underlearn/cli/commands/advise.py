@@ -1,0 +1,86 @@
+"""`underlearn advise`: predictions, bonuses and finalist seats for today's candidates."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from underlearn.cli.commands import _field_options as field
+from underlearn.cli.options import Force, Json, Out, Threads
+from underlearn.cli.output import Output
+from underlearn.files.errors import InputError
+
+STRENGTH_KEYS = {"ucb": "radius", "hybrid": "radius", "information": "strength"}
+
+
+def command(
+    table: field.History,
+    candidates: Annotated[
+        Path, typer.Option(metavar="TABLE", help="A row per candidate, with the group and features.")
+    ],
+    group: field.GroupColumn,
+    outcome: field.OutcomeColumn,
+    features: field.Features,
+    rule: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="ucb (the default), hybrid, information, rooney or laissez-faire."),
+    ] = None,
+    strength: Annotated[
+        float | None,
+        typer.Option(metavar="X", min=0, help="The bonus in standard errors, or for information a multiple."),
+    ] = None,
+    follow: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Apply the recommendation of this saved audit.")
+    ] = None,
+    finalists: Annotated[int | None, typer.Option(metavar="N", help="Finalist seats. Default: 3.")] = None,
+    id_column: Annotated[
+        str | None, typer.Option("--id", metavar="COLUMN", help="The column that names the candidates.")
+    ] = None,
+    applicants: field.Applicants = None,
+    categories: field.Categories = None,
+    lower_is_better: field.LowerIsBetter = False,
+    rounds: field.Rounds = None,
+    pool_size: field.PoolSize = None,
+    share: field.Shares = None,
+    threads: Threads = None,
+    as_json: Json = False,
+    out: Out = None,
+    force: Force = False,
+) -> None:
+    """Advise on today's candidates: each one's prediction, bonus and finalist seat."""
+    output = Output(as_json, out, force)
+    if follow and (rule or strength is not None):
+        raise InputError("--follow sets the rule and its strength", "Leave out --rule and --strength.")
+    from underlearn.field.advise import advise
+    from underlearn.field.results import Audit
+    from underlearn.market.mechanisms import Mechanism, as_mechanism
+    from underlearn.report.views._field_text import advice_blocks
+    from underlearn.store.reading import load
+
+    mechanism = as_mechanism({"rule": rule or "ucb"})
+    if strength is not None:
+        if mechanism.rule not in STRENGTH_KEYS:
+            raise InputError(f"'{mechanism.rule}' has no strength", "Leave it out.", "--strength")
+        mechanism = as_mechanism({"rule": mechanism.rule, STRENGTH_KEYS[mechanism.rule]: strength})
+    policy = load(follow) if follow else mechanism
+    if not isinstance(policy, Audit | Mechanism):
+        raise InputError(
+            "this result is not an audit", "Give the folder that audit --out wrote.", file=follow
+        )
+    result = advise(
+        table,
+        candidates,
+        group,
+        outcome,
+        field.column_names(features),
+        policy=policy,
+        finalists=finalists,
+        id_column=id_column,
+        applicants=applicants,
+        categories=field.column_names(categories),
+        lower_is_better=lower_is_better or None,
+        rounds=rounds,
+        pool_size=pool_size,
+        shares=field.parse_shares(share),
+    )
+    output.deliver(result, result.to_json, lambda: advice_blocks(result))

@@ -1,0 +1,59 @@
+"""`underlearn audit`: whether a real selection process is about to shut a group out."""
+
+from typing import Annotated
+
+import typer
+
+from underlearn.cli.commands import _field_options as field
+from underlearn.cli.options import Force, Json, Out, Threads
+from underlearn.cli.output import Output
+from underlearn.cli.progress import progress_line
+
+
+def command(
+    table: field.History,
+    group: field.GroupColumn,
+    outcome: field.OutcomeColumn,
+    features: field.Features,
+    applicants: field.Applicants = None,
+    categories: field.Categories = None,
+    lower_is_better: field.LowerIsBetter = False,
+    rounds: field.Rounds = None,
+    pool_size: field.PoolSize = None,
+    share: field.Shares = None,
+    max_risk: Annotated[
+        float, typer.Option(metavar="P", help="The risk of under-hiring that calls for action.")
+    ] = 0.1,
+    effort: Annotated[
+        float, typer.Option(metavar="X", help="A multiple of the runs spent. More finds a cheaper policy.")
+    ] = 1.0,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed of the forecast.")] = 1,
+    threads: Threads = None,
+    as_json: Json = False,
+    out: Out = None,
+    force: Force = False,
+) -> None:
+    """Audit a table of past selections: is a group under-learned, and what is the cheapest fix?"""
+    output = Output(as_json, out, force)
+    from underlearn.field.audit import audit
+    from underlearn.report.views._field_text import audit_blocks
+
+    with progress_line("Auditing") as progress:
+        result = audit(
+            table,
+            group,
+            outcome,
+            field.column_names(features),
+            applicants=applicants,
+            categories=field.column_names(categories),
+            lower_is_better=lower_is_better,
+            rounds=rounds,
+            pool_size=pool_size,
+            shares=field.parse_shares(share),
+            max_risk=max_risk,
+            effort=effort,
+            seed=seed,
+            threads=threads,
+            progress=progress,
+        )
+    output.deliver(result, result.to_json, lambda: audit_blocks(result))

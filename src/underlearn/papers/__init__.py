@@ -1,0 +1,1 @@
+"""The papers that underlearn replicates: their experiments, figures and claims."""

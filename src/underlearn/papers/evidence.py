@@ -1,0 +1,107 @@
+"""From runs to checks. A check is met only if its whole 95% interval lies where the claim needs it."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from underlearn.market.estimates import Estimate, estimate_mean, estimate_risk, estimate_risk_difference
+from underlearn.market.results import UNDEFINED
+from underlearn.report.numbers import number, percent
+from underlearn.report.replication.record import Check, Status
+
+Runs = NDArray[np.float64]
+Format = Callable[[float], str]
+
+LOG_ALLOWANCE = 0.1
+"""The theorems ignore logarithms, and one factor of log N adds 0.097 to a slope from 10,000 to 100,000."""
+
+
+def exact(value: float) -> Estimate:
+    """A value with no sampling error."""
+    return Estimate(value, 0.0, value, value, 1)
+
+
+def risk(events: Runs) -> Estimate:
+    return estimate_risk(events) or UNDEFINED
+
+
+def difference(first: Runs, second: Runs) -> Estimate:
+    """The mean of `first` less that of `second`, paired run by run."""
+    return estimate_mean(first - second) or UNDEFINED
+
+
+def risk_difference(first: Runs, second: Runs) -> Estimate:
+    return estimate_risk_difference(first - second) or UNDEFINED
+
+
+def ratio(top: Runs, bottom: Runs) -> Estimate:
+    """The ratio of two means over the same runs, with an interval by the delta method."""
+    if not len(bottom) or bottom.mean() <= 0:
+        return UNDEFINED
+    value = top.mean() / bottom.mean()
+    return estimate_mean(value + (top - value * bottom) / bottom.mean()) or UNDEFINED
+
+
+def slope(late: Runs, early: Runs, stretch: float) -> Estimate:
+    """The b for which a mean grows as N^b, from the same runs at two horizons `stretch` times apart."""
+    growth = ratio(late, early)
+    if not growth.mean > 0:
+        return UNDEFINED
+    value, per_unit = math.log(growth.mean, stretch), 1 / (growth.mean * math.log(stretch))
+    reach = (growth.high - growth.mean) * per_unit
+    return Estimate(value, growth.se * per_unit, value - reach, value + reach, growth.runs)
+
+
+def thousandths(value: float) -> str:
+    return f"{value:z.3f}" if math.isfinite(value) else number(value)
+
+
+def _limit(value: float, show: Format) -> str:
+    return f"{100 * value:g}%" if show is percent and value else f"{value:g}"
+
+
+def _check(quantity: str, found: Estimate, floor: float, ceiling: float, needs: str, show: Format) -> Check:
+    inside, overlaps = floor < found.low and found.high < ceiling, floor < found.high and found.low < ceiling
+    measured, ends = show(found.mean), (show(found.low), show(found.high))
+    if ends[0] != ends[1]:
+        measured += f" ({ends[0]} to {ends[1]})"
+    value, low, high = (float(x) if math.isfinite(x) else None for x in (found.mean, found.low, found.high))
+    status: Status = "met" if inside else "unclear" if overlaps else "not met"
+    return Check(quantity, value, low, high, measured, needs, status)
+
+
+def over(quantity: str, found: Estimate, limit: float, show: Format = number) -> Check:
+    return _check(quantity, found, limit, math.inf, f"over {_limit(limit, show)}", show)
+
+
+def under(quantity: str, found: Estimate, limit: float, show: Format = number) -> Check:
+    return _check(quantity, found, -math.inf, limit, f"under {_limit(limit, show)}", show)
+
+
+def between(quantity: str, found: Estimate, low: float, high: float) -> Check:
+    return _check(quantity, found, low, high, f"{low:g} to {high:g}", number)
+
+
+def never(quantity: str, happened: NDArray[np.generic]) -> Check:
+    """That none of these cases is true. With no case at all, nothing is shown."""
+    count = int(np.count_nonzero(happened))
+    status: Status = "met" if count == 0 < happened.size else "not met"
+    return Check(quantity, count, count, count, f"{count:,} of {happened.size:,}", "none", status)
+
+
+def linear(quantity: str, found: Estimate) -> Check:
+    return over(f"Slope of {quantity}", found, 1 - LOG_ALLOWANCE, thousandths)
+
+
+def sublinear(quantity: str, found: Estimate) -> Check:
+    return under(f"Slope of {quantity}", found, 1 - LOG_ALLOWANCE, thousandths)
+
+
+def at_most_root(quantity: str, found: Estimate) -> Check:
+    return under(f"Slope of {quantity}", found, 0.5 + LOG_ALLOWANCE, thousandths)
+
+
+def bounded(quantity: str, found: Estimate) -> Check:
+    return under(f"Slope of {quantity}", found, LOG_ALLOWANCE, thousandths)

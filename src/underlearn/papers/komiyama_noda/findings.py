@@ -1,0 +1,278 @@
+"""What Section 8 of the 2020 paper reads from its simulations, and remarks that later figures test."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from underlearn.market.estimates import Estimate
+from underlearn.papers.evidence import (
+    Runs,
+    between,
+    difference,
+    linear,
+    never,
+    over,
+    ratio,
+    risk_difference,
+    slope,
+    sublinear,
+    under,
+)
+from underlearn.papers.komiyama_noda.experiments import (
+    FREE,
+    LOCK_OUT,
+    LONG,
+    SUBSIDIES,
+    WEAKER_MINORITY,
+    Experiments,
+    premises,
+)
+from underlearn.papers.lab import Outcome
+from underlearn.report.numbers import percent
+from underlearn.report.replication.record import Check, Claim
+
+# The paper's words, as numbers.
+RARE = 0.02
+"""Lock-out is rare below this, and frequent above it."""
+MUCH_LESS = 0.5
+SIMILAR = (0.8, 1.25)
+SETTLED = 1.05
+"""A bill is constant from some round on if it grows by less than this factor."""
+
+INDEX, SAVING = "index_subsidy", "cost_saving_subsidy"
+DISPARITIES = ("equalized_odds_disparity", "demographic_disparity")
+
+
+@dataclass(frozen=True)
+class Findings:
+    experiments: Experiments
+
+    def population_ratio(self) -> Claim:
+        outcomes = self.experiments.by_majority_size()
+        balanced = under(
+            "Lock-out with equal groups", outcomes[min(outcomes)].estimate(*LOCK_OUT), RARE, percent
+        )
+        rises = [
+            over(
+                f"Change in lock-out from {small} to {large}",
+                _lock_out_change(outcomes[large], outcomes[small]),
+                0,
+                percent,
+            )
+            for small, large in pairwise(outcomes)
+        ]
+        statement = (
+            "Under laissez-faire, lock-out is rare with equal groups, and rises with the majority's size."
+        )
+        conditions = premises(self.experiments.lab.scenario(), varied="the majority's size")
+        return Claim("Section 8.2", statement, conditions, (balanced, *rises))
+
+    def laissez_faire(self) -> Claim:
+        run = self.experiments.lab.run()
+        free, locked = run[FREE], run[FREE].values(*LOCK_OUT) == 1
+        halfway = self._until("", run.scenario.rounds // 2, FREE)
+        growth = slope(free.values("regret")[locked], halfway.values("regret")[locked], 2)
+        checks = (
+            under("Minority hires less the oracle's", difference(*_minority_hires(free)), 0),
+            linear("regret in locked-out runs, over the second half", growth),
+        )
+        statement = (
+            "Laissez-faire hires too few of the minority, and regret stays linear where it locks them out."
+        )
+        return Claim("Section 8.3", statement, premises(run.scenario), checks)
+
+    def ucb(self) -> Claim:
+        run = self.experiments.lab.run()
+        ucb, free = run["ucb"], run[FREE]
+
+        def steadier(what: str, *measure: str) -> Check:
+            squares = (
+                (values - values.mean()) ** 2 for values in (ucb.values(*measure), free.values(*measure))
+            )
+            return under(f"Variance of {what} over laissez-faire's", ratio(*squares), 1)
+
+        checks = (
+            never("Runs locked out", ucb.values(*LOCK_OUT)),
+            _lower("Regret over laissez-faire's", ucb, free, "regret"),
+            steadier("regret", "regret"),
+            steadier("minority hires", "hires", "minority"),
+            over("Minority hires less the oracle's", difference(*_minority_hires(ucb)), 0),
+        )
+        statement = "UCB ends lock-out, lowers and steadies regret, and over-hires the minority."
+        return Claim("Section 8.3", statement, premises(run.scenario, "ucb"), checks)
+
+    def hybrid(self) -> Claim:
+        run = self.experiments.lab.run()
+        excess = (
+            hires - oracle for hires, oracle in (_minority_hires(run[name]) for name in ("hybrid", "ucb"))
+        )
+        checks = (
+            between("Minority hires beyond the oracle's, over UCB's", ratio(*excess), -1, 1),
+            _lower("Regret over UCB's", run["hybrid"], run["ucb"], "regret"),
+        )
+        statement = "The hybrid rule hires closer to the oracle than UCB does, and has lower regret."
+        return Claim("Section 8.4", statement, premises(run.scenario, *SUBSIDIES), checks)
+
+    def index_bills(self) -> Claim:
+        run = self.experiments.lab.run()
+        halfway = self._until("", run.scenario.rounds // 2, "ucb")
+        checks = (
+            _lower("Hybrid's index bill over UCB's", run["hybrid"], run["ucb"], INDEX, MUCH_LESS),
+            over(
+                "UCB's final bill over its bill halfway",
+                ratio(run["ucb"].values(INDEX), halfway.values(INDEX)),
+                SETTLED,
+            ),
+        )
+        statement = "The hybrid index subsidy costs much less than UCB's, which is still growing at the end."
+        return Claim("Section 8.4", statement, premises(run.scenario, *SUBSIDIES), checks)
+
+    def cost_saving_bills(self) -> Claim:
+        run = self.experiments.lab.run()
+        hybrid, ucb = run["hybrid"].values(SAVING), run["ucb"].values(SAVING)
+        index = run["hybrid"].values(INDEX)
+        checks = (
+            between("Hybrid's cost-saving bill over UCB's", ratio(hybrid, ucb), SIMILAR[0], 1),
+            under("Hybrid's cost-saving bill over its index bill", ratio(hybrid, index), MUCH_LESS),
+            under("UCB's cost-saving bill over the hybrid index bill", ratio(ucb, index), MUCH_LESS),
+        )
+        statement = "The cost-saving bills are similar (hybrid a little lower), and far below index bills."
+        return Claim("Section 8.4", statement, premises(run.scenario, *SUBSIDIES), checks)
+
+    def long_run_bills(self) -> Claim:
+        run = self.experiments.long_run()
+
+        def growth(name: str, since: int) -> tuple[str, Estimate]:
+            early = self.experiments.lab.run("", {**LONG, "rounds": since}, [name])[name]
+            quantity = f"Final {name} bill over that at round {since:,}"
+            return quantity, ratio(run[name].values(SAVING), early.values(SAVING))
+
+        checks = (
+            under(*growth("hybrid", 100), SETTLED),
+            over(*growth("ucb", 1000), SETTLED),
+            _lower("Hybrid's final bill over UCB's", run["hybrid"], run["ucb"], SAVING),
+        )
+        statement = (
+            "The hybrid cost-saving bill is constant after about 100 rounds, while UCB's grows past it."
+        )
+        return Claim("Section 8.4", statement, premises(run.scenario, *SUBSIDIES), checks)
+
+    def interviews(self) -> Claim:
+        runs = self.experiments.by_interview_sd()
+        weakest, strongest = min(runs), max(runs)
+        change = _lock_out_change(runs[strongest]["rooney"], runs[weakest]["rooney"])
+        least = min((run[FREE].estimate(*LOCK_OUT) for run in runs.values()), key=lambda found: found.mean)
+        checks = (
+            under(
+                f"Change in Rooney's lock-out from interview_sd {weakest:g} to {strongest:g}",
+                change,
+                0,
+                percent,
+            ),
+            over("Laissez-faire's least lock-out", least, RARE, percent),
+        )
+        statement = "Revealing interviews cut lock-out under Rooney; under laissez-faire it stays frequent."
+        conditions = premises(self.experiments.lab.scenario("interviews"), varied="interview_sd")
+        return Claim("Section 8.5", statement, conditions, checks)
+
+    def rooney(self) -> Claim:
+        run = self.experiments.lab.run("interviews")
+        rooney, halfway = run["rooney"], self._until("interviews", run.scenario.rounds // 2, "rooney")
+        growth = slope(rooney.values("constrained_regret"), halfway.values("constrained_regret"), 2)
+        checks = (
+            sublinear("constrained regret, over the second half", growth),
+            under("Lock-out", rooney.estimate(*LOCK_OUT), RARE, percent),
+        )
+        statement = "The Rooney Rule's constrained regret is sublinear, and it resolves lock-out."
+        return Claim("Section 8.5", statement, premises(run.scenario), checks)
+
+    def rooney_cost(self) -> Claim:
+        run = self.experiments.lab.run("interviews")
+        check = _lower("Laissez-faire's regret over Rooney's", run[FREE], run["rooney"], "regret")
+        statement = "The Rooney Rule has more unconstrained regret than laissez-faire."
+        return Claim("Section 8.5", statement, premises(run.scenario), (check,))
+
+    def temporary_rooney(self) -> Claim:
+        run = self.experiments.lab.run("interviews")
+        temporary, free = run["temporary-rooney"], run[FREE]
+        checks = (
+            under("Lock-out", temporary.estimate(*LOCK_OUT), RARE, percent),
+            under("Change in lock-out from laissez-faire", _lock_out_change(temporary, free), 0, percent),
+            _lower("Regret over laissez-faire's", temporary, free, "regret", SIMILAR[1]),
+        )
+        statement = "A temporary Rooney Rule avoids lock-out, with regret like laissez-faire's."
+        return Claim("Section 8.5", statement, premises(run.scenario, "temporary-rooney"), checks)
+
+    def blind_start(self) -> Claim:
+        starts, hybrid = self.experiments.by_blind_start(), self.experiments.hybrid_with_blind_start()
+        change = _lock_out_change(starts[max(starts)], starts[min(starts)])
+        checks = (
+            under(f"Change in lock-out from {min(starts)} to {max(starts)} blind hires", change, 0, percent),
+            never("Runs locked out under the hybrid rule", hybrid.values(*LOCK_OUT)),
+            *(
+                _lower(f"Hybrid's cost-saving bill over that of {hires} blind hires", hybrid, start, SAVING)
+                for hires, start in starts.items()
+                if hires >= 20
+            ),
+        )
+        statement = "Blind hires cut lock-out. The hybrid rule ends it, and costs less than 20 of them."
+        conditions = premises(
+            hybrid.result.scenario, "hybrid", varied="the initial hires, which are paid for"
+        )
+        return Claim("Section 8.6", statement, conditions, checks)
+
+    def fair_and_efficient(self) -> Claim:
+        run = self.experiments.lab.run()
+        checks = tuple(
+            _lower(
+                f"{measure.replace('_', ' ').capitalize()} over laissez-faire's",
+                run["hybrid"],
+                run[FREE],
+                measure,
+            )
+            for measure in (*DISPARITIES, "regret")
+        )
+        statement = "With equally able groups, resolving underestimation is both fairer and more efficient."
+        return Claim("Section 4.2", statement, premises(run.scenario, "hybrid"), checks)
+
+    def thresholds(self) -> Claim:
+        outcomes = self.experiments.by_threshold()
+        bills = (
+            _lower(f"Index bill at {high:g} over that at {low:g}", outcomes[high], outcomes[low], INDEX)
+            for low, high in pairwise(outcomes)
+        )
+        low, high = min(outcomes), max(outcomes)
+        regret = _lower(f"Regret at {low:g} over that at {high:g}", outcomes[low], outcomes[high], "regret")
+        conditions = premises(self.experiments.lab.scenario("thresholds"), varied="the threshold")
+        statement = "A higher hybrid threshold lowers the bill, at a price in regret."
+        return Claim("Remark 5", statement, conditions, (*bills, regret))
+
+    def weaker_minority(self) -> Claim:
+        run = self.experiments.lab.run("", WEAKER_MINORITY)
+        checks = (
+            _lower("UCB's regret over laissez-faire's", run["ucb"], run[FREE], "regret"),
+            _lower("Hybrid's regret over UCB's", run["hybrid"], run["ucb"], "regret"),
+            _lower("Hybrid's index bill over UCB's", run["hybrid"], run["ucb"], INDEX),
+        )
+        statement = (
+            "With a weaker minority, UCB still beats laissez-faire, and the hybrid rule beats UCB for less."
+        )
+        conditions = (
+            f"minority mean {run.scenario.population.means[-1, 0]:g}; {premises(run.scenario, *SUBSIDIES)}"
+        )
+        return Claim("Sections 8.3, 8.4", statement, conditions, checks)
+
+    def _until(self, variant: str, rounds: int, mechanism: str) -> Outcome:
+        return self.experiments.lab.run(variant, {"rounds": rounds}, [mechanism])[mechanism]
+
+
+def _lower(quantity: str, first: Outcome, second: Outcome, measure: str, factor: float = 1) -> Check:
+    return under(quantity, ratio(first.values(measure), second.values(measure)), factor)
+
+
+def _lock_out_change(after: Outcome, before: Outcome) -> Estimate:
+    return risk_difference(after.values(*LOCK_OUT), before.values(*LOCK_OUT))
+
+
+def _minority_hires(outcome: Outcome) -> tuple[Runs, Runs]:
+    """The mechanism's and the oracle's."""
+    return outcome.values("hires", "minority"), outcome.values("oracle_hires", "minority")

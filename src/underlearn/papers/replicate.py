@@ -1,0 +1,65 @@
+"""Redoing published papers: every figure, and a verdict on each claim."""
+
+from collections.abc import Callable, Iterable
+from itertools import count
+from typing import Annotated
+
+from pydantic import Field
+
+from underlearn.files.errors import InputError, suggest
+from underlearn.files.models import Model, Number, Whole
+from underlearn.files.threads import thread_count
+from underlearn.papers import borgers_morales, komiyama_noda
+from underlearn.papers.lab import Lab
+from underlearn.papers.plan import Plan
+from underlearn.report.replication.record import Replication
+
+PLANS: dict[str, Callable[[Lab], Plan]] = {
+    "komiyama-noda-2020": komiyama_noda.working_paper,
+    "komiyama-noda-journal": komiyama_noda.journal_version,
+    "borgers-morales": borgers_morales.working_paper,
+}
+MAX_SCALE = 100
+
+
+class _Settings(Model):
+    seed: Annotated[Whole, Field(ge=0, lt=2**63)]
+    scale: Annotated[Number, Field(gt=0, le=MAX_SCALE)]
+
+
+def replicate(
+    papers: str | Iterable[str] | None = None,
+    *,
+    seed: int = 1,
+    scale: float = 1.0,
+    threads: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Replication:
+    """Run the experiments of these papers, by default all, and test their claims.
+
+    Args:
+        papers: "komiyama-noda-2020", "komiyama-noda-journal", "borgers-morales", or several of them.
+        seed: Seeds every experiment. The numbers never depend on `threads`.
+        scale: A multiple of each experiment's runs. With few runs, a true claim may lack evidence.
+        threads: All cores by default.
+        progress: Called with the share done.
+    """
+    settings, threads = _Settings(seed=seed, scale=scale), thread_count(threads)
+    asked = [papers] if isinstance(papers, str) else list(papers or PLANS)
+    labs = [Lab(name, settings.seed, settings.scale, threads) for name in dict.fromkeys(map(_known, asked))]
+    plans = [PLANS[lab.paper](lab) for lab in labs]
+    done, total = count(1), sum(len(plan.steps) for plan in plans)
+
+    def after_step() -> None:
+        if progress:
+            progress(next(done) / total)
+
+    found = tuple(plan.carry_out(lab, after_step) for plan, lab in zip(plans, labs, strict=True))
+    return Replication(found, settings.seed, settings.scale)
+
+
+def _known(paper: str) -> str:
+    name = str(paper).strip().casefold().replace("ö", "o")
+    if name not in PLANS:
+        raise InputError(f"there is no paper '{paper}'", suggest(name, PLANS))
+    return name

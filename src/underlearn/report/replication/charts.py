@@ -1,0 +1,159 @@
+"""Drawing a paper's figure from its data."""
+
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import StrMethodFormatter
+
+from underlearn.report.automata_diagram import diagram_figure
+from underlearn.report.figures import (
+    INK,
+    WIDTH,
+    add_legend,
+    figure_files,
+    new_figure,
+    paper_style,
+    series_style,
+)
+from underlearn.report.replication.diagrams import table_diagram
+from underlearn.report.replication.record import CLOSED_FORM, Chart, Panel
+
+CAPTION_POINTS, CAPTION_COLUMNS, CAPTION_LINE_INCHES = 7.5, 112, 0.14
+_USUAL_STYLES = {
+    "Laissez-faire": 0,
+    "UCB": 1,
+    "Hybrid": 2,
+    "Rooney Rule": 3,
+    "Temporary Rooney Rule": 4,
+    "Oracle": 23,  # grey, with dashes that none of its neighbours has
+    "UCB, index": 1,
+    "Hybrid, index": 2,
+    "UCB, cost-saving": 5,
+    "Hybrid, cost-saving": 3,
+}
+"""A rule looks the same in every figure."""
+
+Style = dict[str, Any]
+_LINE_ONLY: Style = {"marker": ""}
+_DOTS_ONLY: Style = {"linestyle": "", "markersize": 4, "clip_on": False}
+
+
+def _curve(axes: Axes, rows: pd.DataFrame, style: Style, panel: pd.DataFrame) -> Artist:
+    axes.fill_between(rows["x"], rows["low"], rows["high"], color=style["color"], alpha=0.13, linewidth=0)
+    last = rows.iloc[-1]
+    axes.errorbar(last["x"], last["y"], 2 * last["se"], color=style["color"], capsize=3, clip_on=False)
+    axes.set_xlim(0, last["x"])
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    return axes.plot(rows["x"], rows["y"], **style | _LINE_ONLY)[0]
+
+
+def _whiskers(rows: pd.DataFrame) -> list[pd.Series]:
+    return [rows["y"] - rows["low"], rows["high"] - rows["y"]]
+
+
+def _bars(axes: Axes, rows: pd.DataFrame, style: Style, panel: pd.DataFrame) -> Artist:
+    categories, beside = pd.Index(panel["x"].unique()), panel.groupby("x")
+    count, place = beside["x"].transform("size")[rows.index], beside.cumcount()[rows.index]
+    width = 0.7 / count
+    centres = categories.get_indexer(pd.Index(rows["x"])) + (place - (count - 1) / 2) * width
+    # The first style is ink, on which whiskers would vanish.
+    look = {
+        "facecolor": (style["color"], 0.25 if style["color"] == INK else 0.75),
+        "edgecolor": style["color"],
+    }
+    bars = axes.bar(centres, rows["y"], width, yerr=_whiskers(rows), capsize=2.5, linewidth=0.6, **look)
+    axes.set_xticks(
+        np.arange(len(categories)),
+        [x.replace(" ", "\n") if isinstance(x, str) else f"{x:g}" for x in categories],
+    )
+    # A bar of no height would look like a missing one.
+    axes.bar_label(bars, ["0" if y == 0 else "" for y in rows["y"]], color=style["color"], padding=1)
+    return bars.patches[0]
+
+
+def _points(axes: Axes, rows: pd.DataFrame, style: Style, panel: pd.DataFrame) -> Artist:
+    axes.errorbar(rows["x"], rows["y"], _whiskers(rows), fmt="none", color=style["color"], capsize=2.5)
+    axes.set_xticks(rows["x"])
+    return axes.plot(rows["x"], rows["y"], **style)[0]
+
+
+def _formula(axes: Axes, rows: pd.DataFrame, style: Style, panel: pd.DataFrame) -> Artist:
+    line, dots = (rows[(rows["source"] == CLOSED_FORM) == wanted] for wanted in (True, False))
+    axes.plot(line["x"], line["y"], **style | _LINE_ONLY)
+    axes.plot(dots["x"], dots["y"], **style | _DOTS_ONLY)
+    axes.set_xlim(0, 1)
+    return Line2D([], [], **style | (_DOTS_ONLY if line.empty else _LINE_ONLY if dots.empty else {}))
+
+
+_SERIES: dict[str, Callable[[Axes, pd.DataFrame, Style, pd.DataFrame], Artist]] = {
+    "curves": _curve,
+    "bars": _bars,
+    "points": _points,
+    "formula": _formula,
+}
+
+
+def _draw_panel(axes: Axes, panel: Panel, data: pd.DataFrame) -> dict[str, Artist]:
+    """Returns the legend's entries."""
+    handles = {}
+    for place, (name, rows) in enumerate(data.groupby("series", sort=False)):
+        style = series_style(_USUAL_STYLES.get(str(name), place))
+        handles[str(name)] = _SERIES[panel.kind](axes, rows, style, data)
+    axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
+    axes.grid(axis="y")
+    if panel.kind == "formula":
+        axes.set_ylim(-0.03 * data["y"].max(), 1.03 * data["y"].max())
+    elif data["low"].min() >= 0:
+        axes.set_ylim(bottom=0)
+    if panel.percent:
+        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    return handles
+
+
+@paper_style()
+def draw(chart: Chart, caption: bool = True) -> Figure:
+    """The chart, with its caption below it unless the page that it goes on has one."""
+    if chart.panels[0].kind == "diagram":
+        figure = diagram_figure(table_diagram(chart.data))
+    else:
+        figure, handles = new_figure(3.0 if chart.panels[1:] else 3.4), dict[str, Artist]()
+        for place, panel in enumerate(chart.panels, 1):
+            axes = figure.add_subplot(1, len(chart.panels), place)
+            handles = _draw_panel(axes, panel, chart.data[chart.data["panel"] == panel.title]) | handles
+        order = list(chart.data["series"].unique())
+        add_legend(figure, [handles[name] for name in order], order)
+    if caption:
+        _add_caption(figure, chart)
+    return figure
+
+
+@paper_style()
+def _add_caption(figure: Figure, chart: Chart) -> None:
+    """Lengthen a finished figure. Laying it out is most of the cost of drawing, so that is not done again."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+    columns = int(CAPTION_COLUMNS * figure.get_figwidth() / WIDTH)
+    lines = textwrap.wrap(f"Figure {chart.number}. {chart.caption}", columns)
+    room = CAPTION_LINE_INCHES * (len(lines) + 1)
+    figure.set_figheight(figure.get_figheight() + room)
+    share = room / figure.get_figheight()
+    for axes in figure.axes:
+        left, bottom, width, height = axes.get_position(original=True).bounds
+        axes.set_position((left, share + bottom * (1 - share), width, height * (1 - share)))
+    figure.text(0.015, 0.05 / figure.get_figheight(), "\n".join(lines), size=CAPTION_POINTS, va="bottom")
+
+
+def chart_files(chart: Chart) -> dict[str, bytes]:
+    """An SVG for a page, and a PDF and a PNG that carry the caption themselves."""
+    figure = draw(chart, caption=False)
+    files = figure_files(figure, ["svg"])
+    _add_caption(figure, chart)
+    return files | figure_files(figure, ["pdf", "png"])

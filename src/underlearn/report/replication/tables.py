@@ -1,0 +1,31 @@
+"""The claims of a replication as tables of text."""
+
+from underlearn.report.numbers import counted
+from underlearn.report.replication.record import VERDICTS, Paper, Replication
+from underlearn.report.terminal import TextTable
+
+
+def tally_table(result: Replication) -> TextTable:
+    """How many of each paper's claims hold."""
+    rows = [[paper.name, *map(str, [len(paper.charts), *paper.tally()])] for paper in result.papers]
+    return TextTable("Verdicts", ["Paper", "Figures", *map(str.capitalize, VERDICTS)], rows, run_note(result))
+
+
+def run_note(result: Replication) -> str:
+    size = "Full size" if result.scale == 1 else f"{result.scale:g} times the full number of runs"
+    return f"{size}, seed {result.seed}."
+
+
+def claims_table(paper: Paper) -> TextTable:
+    """Each claim, with its premises and measurements below it."""
+    rows = []
+    for claim in paper.claims:
+        rows += [
+            [claim.verdict.upper(), f"{claim.source}. {claim.statement}"],
+            ["  premises", claim.premises],
+        ]
+        rows += [*([f"  {check.status}", str(check)] for check in claim.checks), ["", ""]]
+    title = f"{paper.title}: {counted(len(paper.claims), 'claim')}"
+    return TextTable(
+        title, ["Verdict", "Claim and evidence"], rows[:-1], " ".join(paper.notes), text_columns=2
+    )

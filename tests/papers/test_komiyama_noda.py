@@ -1,0 +1,137 @@
+import json
+import shlex
+
+import numpy as np
+import pytest
+
+import underlearn.papers.lab
+from underlearn.examples import example
+from underlearn.market.scenario import Scenario
+from underlearn.papers.komiyama_noda import working_paper
+from underlearn.papers.komiyama_noda.experiments import Experiments
+from underlearn.papers.komiyama_noda.findings import Findings
+from underlearn.papers.komiyama_noda.theorems import AUDITED, IMBALANCED, Theorems
+from underlearn.papers.lab import Lab
+
+PAPER = "komiyama-noda-2020"
+
+
+def new_lab(scale=0.04):
+    return Lab(PAPER, 1, scale, None)
+
+
+def findings(scale=1):
+    return Findings(Experiments(new_lab(scale), (), ()))
+
+
+@pytest.fixture
+def broken(monkeypatch, tmp_path):
+    """Replace a bundled scenario with a changed copy."""
+
+    def replace(name, changes):
+        copy = tmp_path / f"{name}.toml"
+        Scenario.load(example(name), changes).save(copy)
+        monkeypatch.setattr(
+            underlearn.papers.lab, "example", lambda asked: copy if asked == name else example(asked)
+        )
+
+    return replace
+
+
+@pytest.mark.parametrize(
+    ("theorem", "changes", "verdict"),
+    [
+        # UCB's regret is linear if it explores at random, and its bill is linear if the bonus never shrinks.
+        ("ucb_regret", {"mechanisms.ucb": {"rule": "epsilon-greedy"}}, "does not hold"),
+        (
+            "ucb_index",
+            {"mechanisms.ucb": {"rule": "flat", "amount": 1, "groups": ["minority"]}},
+            "holds in part",
+        ),
+        # With no threshold, the hybrid subsidy never ends.
+        ("hybrid_bills", {"mechanisms.hybrid.threshold": 0}, "holds in part"),
+        # The audit notices a bonus that is not that of Definition 3.
+        ("ucb_cost_saving", {"mechanisms.ucb.radius": "abbasi-yadkori"}, "holds in part"),
+    ],
+)
+def test_a_theorem_fails_when_its_mechanism_is_broken(broken, theorem, changes, verdict):
+    assert getattr(Theorems(new_lab()), theorem)().verdict == "holds"
+    broken(f"{PAPER}-theorems", changes)
+    assert getattr(Theorems(new_lab()), theorem)().verdict == verdict
+
+
+def test_a_finding_fails_when_ucb_pays_nothing(broken):
+    assert findings().ucb().verdict == "holds"
+    broken(PAPER, {"mechanisms.ucb.radius": 0})
+    assert findings().ucb().verdict == "does not hold"
+
+
+def test_theorem_1_needs_firms_that_do_not_explore(broken):
+    assert Theorems(new_lab(0.25)).no_context().verdict == "holds"
+    broken(f"{PAPER}-no-context", {"mechanisms.laissez-faire": {"rule": "ucb", "radius": "abbasi-yadkori"}})
+    assert Theorems(new_lab(0.25)).no_context().verdict == "does not hold"
+
+
+def test_the_temporary_rooney_rule_only_reduces_lock_out():
+    claim = findings().temporary_rooney()
+    assert claim.verdict == "holds in part"
+    assert [check.status for check in claim.checks] == ["not met", "met", "met"]
+    # An independent NumPy implementation gives 8%.
+    assert claim.checks[0].value == pytest.approx(0.08, abs=0.02)
+
+
+def test_definition_3_is_too_narrow_for_one_feature():
+    theorems = Theorems(new_lab(0.35))
+    printed, cited = (theorems.coverage(radius).checks[-1] for radius in ("theorem", "abbasi-yadkori"))
+    # An independent NumPy implementation misses the truth in about a quarter of runs.
+    assert printed.low < 0.75 < printed.high < 0.9 < cited.value
+
+
+def test_the_slips_of_the_paper_show(small):
+    claims = {claim.source: claim for claim in small.paper(PAPER).claims}
+    assert {f"Theorem {number}" for number in range(1, 13)} <= claims.keys()
+    assert claims["Remark 7"].verdict == "does not hold"
+    *ours, as_printed = claims["Theorem 7"].checks
+    assert {check.status for check in ours} == {"met"}
+    assert as_printed.value > 0
+
+
+@pytest.mark.parametrize("paper", [PAPER, "komiyama-noda-journal"])
+def test_the_theorems_premises_are_met(paper):
+    scenario = Scenario.load(example(f"{paper}-theorems"))
+    rounds, ucb, population = scenario.rounds, scenario.mechanisms["ucb"], scenario.population
+    assert ucb.delta == scenario.mechanisms["hybrid"].delta == 1 / rounds
+    logs = 2 * np.log(population.candidates.sum() * rounds) + np.log(rounds)
+    bound = np.linalg.norm(population.means[0]) + np.sqrt(np.trace(population.covariances[0]) * logs)
+    assert ucb.learning.ridge >= bound**2
+    majority = IMBALANCED["groups.majority.candidates"]
+    assert majority - np.log2(majority + 1) > np.log2(rounds)
+    assert AUDITED["rounds"] <= rounds
+
+
+def test_blind_starts_match_the_reference():
+    """Means and standard errors of 6,000 runs of an independent NumPy implementation."""
+    chart = working_paper(new_lab(1)).steps[7]()
+    lock_out = [(0, 0), (0.2, 0.00516), (0.07, 0.00329), (0.00733, 0.0011), (0.00083, 0.00037)]
+    bills = [(47.057, 0.179), (32.849, 0.146), (68.194, 0.209), (169.273, 0.328), (334.930, 0.454)]
+    mean, se = np.transpose(lock_out + bills)
+    assert (np.abs(chart.data["y"] - mean) <= 4 * np.hypot(chart.data["se"], se)).all()
+
+
+def test_equal_groups_are_best_as_often_as_they_apply(small):
+    shares = small.data("komiyama-noda-journal", 16).set_index("x")
+    assert shares["y"].is_monotonic_increasing
+    assert abs(shares.loc[0, "y"] - 2 / 12) < 4 * shares.loc[0, "se"]
+
+
+def test_no_experiment_runs_twice(simulated):
+    assert len(simulated) > 100
+    assert len(set(simulated)) == len(simulated)
+
+
+def test_the_printed_command_gives_the_figures_numbers(small, cli):
+    chart = small.paper(PAPER).chart(1)
+    _, *arguments = shlex.split(chart.commands[2])
+    assert cli("example", arguments[1]).exit_code == 0
+    groups = json.loads(cli(*arguments, "--json").stdout)["mechanisms"]["laissez-faire"]["groups"]
+    assert groups["minority"]["never_hired"]["mean"] == chart.data["y"][2] > 0

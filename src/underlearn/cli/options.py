@@ -9,6 +9,9 @@ import typer
 
 from underlearn.files.errors import InputError
 
+ScenarioFile = Annotated[
+    Path, typer.Argument(metavar="SCENARIO", help="A TOML file. 'underlearn example hiring' writes one.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Out = Annotated[
     Path | None,

@@ -1,0 +1,1 @@
+"""The hiring market in words, tables and figures: a simulation, and one history of it."""

@@ -1,0 +1,120 @@
+"""The figures of one history: a run of a simulation, or a replay."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+
+from underlearn.files.errors import InputError
+from underlearn.market.decisions import TOTALS, Decisions
+from underlearn.market.measures import check_name
+from underlearn.report.figures import LIGHT_GREY, label, new_figure, paper_style
+from underlearn.report.market.history_text import rounds_of
+from underlearn.report.market.panels import (
+    TRUTH_STYLE,
+    BeliefScale,
+    Names,
+    Selection,
+    by_round,
+    legend_of_lines,
+    named,
+    panels,
+)
+from underlearn.report.market.terms import TITLES
+
+_POINTS = 600
+# A lock-out is settled in the first few rounds, which a longer linear axis would squeeze out of sight.
+_LINEAR_ROUNDS = 100
+
+
+@paper_style()
+def plot_history(
+    history: Decisions,
+    measure: str = "learning",
+    *,
+    mechanisms: Names = None,
+    groups: Names = None,
+    feature: int | None = None,
+) -> Figure:
+    """Beliefs beside hires ("learning"), either alone ("beliefs", "hires"), or a running total."""
+    check_name(measure, ["learning", "beliefs", "hires", *TOTALS], "figure")
+    shown, scale = Selection(history.scenario, mechanisms, groups), BeliefScale(history.scenario, feature)
+    if measure in TOTALS:
+        figure = _total(history, measure, shown)
+    elif measure == "learning":
+        figure = new_figure(0.4 + 2.0 * len(shown.groups))
+        grid = figure.subplots(len(shown.groups), 2, squeeze=False)
+        for (left, right), group in zip(grid, shown.groups, strict=True):
+            _draw_beliefs(left, history, group, shown, scale)
+            _draw_hires(right, history, group, shown)
+            left.set_ylabel(label(group, 22), fontweight="bold")
+        grid[0, 0].set_title(scale.title)
+        grid[0, 1].set_title("Hires so far")
+    else:
+        figure, axes = panels(shown.groups)
+        for panel, group in zip(axes, shown.groups, strict=True):
+            if measure == "beliefs":
+                _draw_beliefs(panel, history, group, shown, scale)
+            else:
+                _draw_hires(panel, history, group, shown)
+        figure.supylabel(scale.title if measure == "beliefs" else "Hires so far", fontsize="medium")
+    shading = "; initial hires are shaded" if history.rounds["initial"].any() else ""
+    scaling = " (log scale)" if figure.axes[0].get_xscale() == "log" else ""
+    figure.supxlabel(f"Round{scaling}{shading}", fontsize="medium")
+    legend_of_lines(figure)
+    return figure
+
+
+def _draw_steps(axes: Axes, values: Any, style: dict[str, Any]) -> None:
+    """A value for each round; of a long history, enough rounds for either scale of the axis."""
+    count = len(values)
+    rounds = np.union1d(np.geomspace(1, count, _POINTS).round(), np.linspace(1, count, _POINTS).round())
+    style = style | {"markevery": None} if count == 1 else style
+    axes.plot(rounds, np.asarray(values)[rounds.astype(int) - 1], **style)
+
+
+def _finish(axes: Axes, history: Decisions, may_be_log: bool = True) -> None:
+    initial = rounds_of(history, next(iter(history.scenario.mechanisms)))["initial"].to_numpy()
+    by_round(axes)
+    if may_be_log and len(initial) > _LINEAR_ROUNDS:
+        axes.set_xlim(1, len(initial))
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        axes.xaxis.set_minor_locator(NullLocator())
+    edges = np.flatnonzero(np.diff(initial, prepend=False, append=False)).reshape(-1, 2)
+    spans = [(start + 0.5, stop - start) for start, stop in edges]
+    where = axes.get_xaxis_transform()
+    axes.broken_barh(spans, (0, 1), transform=where, color=LIGHT_GREY, alpha=0.6, linewidth=0, zorder=0)
+
+
+def _draw_beliefs(axes: Axes, history: Decisions, group: str, shown: Selection, scale: BeliefScale) -> None:
+    for name in shown.mechanisms:
+        _draw_steps(axes, scale.values(history.beliefs, name, group), shown.style(name))
+    if scale.has_truth:
+        truth = scale.values(history.beliefs, shown.mechanisms[0], group, "truth")
+        _draw_steps(axes, truth, TRUTH_STYLE | {"label": named("truth, or oracle")})
+    _finish(axes, history)
+
+
+def _draw_hires(axes: Axes, history: Decisions, group: str, shown: Selection) -> None:
+    for name in shown.mechanisms:
+        _draw_steps(axes, (rounds_of(history, name)["group"] == group).cumsum(), shown.style(name))
+    oracle = (rounds_of(history, shown.mechanisms[0])["oracle_group"] == group).cumsum()
+    _draw_steps(axes, oracle, TRUTH_STYLE | {"label": named("truth, or oracle")})
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    _finish(axes, history)
+
+
+def _total(history: Decisions, total: str, shown: Selection) -> Figure:
+    figure, (axes,) = panels([""])
+    for name in shown.mechanisms:
+        values = rounds_of(history, name)[total]
+        if values.notna().any():
+            _draw_steps(axes, values, shown.style(name))
+    if not axes.lines:
+        raise InputError(f"'{total}' is not defined for these mechanisms", "Choose another figure.")
+    axes.set_ylabel(f"{TITLES[total]} so far")
+    _finish(axes, history, may_be_log=False)
+    return figure

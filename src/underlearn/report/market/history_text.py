@@ -1,0 +1,137 @@
+"""One history in words and tables: a run of a simulation, or a replay."""
+
+import pandas as pd
+
+from underlearn.market.decisions import TOTALS, Decisions, Trace
+from underlearn.report.market.terms import NEVER_ADDED, TITLES, market_outline, mechanism_with_rule
+from underlearn.report.numbers import counted, number
+from underlearn.report.terminal import TextTable
+
+# As in the measure `under_hired`.
+_ORACLE_HIRES_TO_ASSESS = 10
+_GROUPS_TOLD = 3
+
+
+def rounds_of(history: Decisions, mechanism: str) -> pd.DataFrame:
+    """One mechanism's rows of `history.rounds`."""
+    return history.rounds[history.rounds["mechanism"] == mechanism]
+
+
+def history_blocks(history: Decisions) -> list[str | TextTable]:
+    """What the terminal shows."""
+    heading = f"{history_title(history)}: {history_outline(history)}."
+    tables = [totals_table(history), hires_table(history), decisions_table(history, 15)]
+    return [heading, *history_findings(history), *tables]
+
+
+def history_title(history: Decisions) -> str:
+    return f"Run {history.run}, round by round" if isinstance(history, Trace) else "Replay of given rounds"
+
+
+def history_outline(history: Decisions) -> str:
+    return f"{counted(int(history.rounds['round'].max()), 'round')}; {market_outline(history.scenario)}"
+
+
+def history_findings(history: Decisions) -> list[str]:
+    """A paragraph for each mechanism: how near it came to the oracle, and how any group was shut out."""
+    paragraphs = [_story(history, name) for name in history.scenario.mechanisms]
+    pays = any(mechanism.pays for mechanism in history.scenario.mechanisms.values())
+    return [
+        *paragraphs,
+        "This is one history: it shows what can happen, not how often." + f" {NEVER_ADDED}" * pays,
+    ]
+
+
+def _story(history: Decisions, name: str) -> str:
+    rounds = rounds_of(history, name)
+    free = rounds[~rounds["initial"] & (rounds["hired"] >= 0)]
+    opening = f"Under {mechanism_with_rule(history.scenario, name)},"
+    if free.empty:
+        return f"{opening} firms had no choice to make after the initial hires."
+    agreed = int((free["hired"] == free["oracle_hired"]).sum())
+    sentences = [
+        f"{opening} firms hired the same candidate as an oracle that knows the truth in {agreed:,} of "
+        f"{counted(len(free), 'free choice')}, for a regret of {number(rounds['regret'].iloc[-1])}."
+    ]
+    hires, deserved = free["group"].value_counts(), free["oracle_group"].value_counts()
+    neglected = [
+        str(group)
+        for group, count in deserved.items()
+        if count >= _ORACLE_HIRES_TO_ASSESS and 2 * hires[str(group)] < count
+    ]
+    for group in neglected[:_GROUPS_TOLD]:
+        fate = "under-hired" if hires[group] else "locked out"
+        sentences.append(
+            f"The group {group} was {fate}, with {counted(int(hires[group]), 'hire')} after the initial "
+            f"rounds against the oracle's {deserved[group]:,}. {_how(history, name, group, rounds)}"
+        )
+    if len(neglected) > _GROUPS_TOLD:
+        sentences.append(f"Under-hiring also befell {counted(len(neglected) - _GROUPS_TOLD, 'other group')}.")
+    return " ".join(sentences)
+
+
+def _how(history: Decisions, name: str, group: str, rounds: pd.DataFrame) -> str:
+    """What firms saw of a group, and what they made of it."""
+    hired = rounds[rounds["group"] == group]
+    last = 0 if hired.empty else int(hired["round"].iloc[-1])
+    record = "It was never hired at all."
+    if last:
+        record = (
+            f"Its {counted(len(hired), 'hire')}, the last in round {last:,}, showed a mean skill of "
+            f"{number(hired['skill'].mean())} where {number(hired['expected'].mean())} was to be expected."
+        )
+    everyone = history.candidates
+    missed = everyone[(everyone["mechanism"] == name) & (everyone["group"] == group)].merge(
+        rounds.loc[~rounds["initial"], ["round", "oracle_hired"]],
+        left_on=["round", "position"],
+        right_on=["round", "oracle_hired"],
+    )
+    predicted, truth = missed.loc[~missed["hired"], ["predicted", "expected"]].mean()
+    return (
+        f"{record} Where firms passed over the oracle's choice from this group, they predicted a skill of "
+        f"{number(predicted)} on average, and the truth was {number(truth)}."
+    )
+
+
+def totals_table(history: Decisions) -> TextTable:
+    """Each mechanism's regrets and bills."""
+    summary = history.summary()
+    totals = [total for total in TOTALS if summary[total].notna().any()]
+    rows = [
+        [str(row["mechanism"]), *(number(row[total]) for total in totals)]
+        for row in summary.to_dict("records")
+    ]
+    return TextTable("Costs", ["Mechanism", *(TITLES[total] for total in totals)], rows)
+
+
+def hires_table(history: Decisions) -> TextTable:
+    """Each group's hires by each mechanism and by the oracle."""
+    names = list(history.scenario.mechanisms)
+    choices = [
+        *(rounds_of(history, name)["group"] for name in names),
+        rounds_of(history, names[0])["oracle_group"],
+    ]
+    counts = [groups.value_counts() for groups in choices]
+    rows = [[group, *(f"{count[group]:,}" for count in counts)] for group in history.scenario.groups]
+    return TextTable("Hires", ["Group", *names, "Oracle"], rows)
+
+
+def decisions_table(history: Decisions, limit: int) -> TextTable:
+    """Who was hired in each of the first `limit` rounds in which firms chose."""
+    names = list(history.scenario.mechanisms)
+    free = [rounds[~rounds["initial"]] for rounds in (rounds_of(history, name) for name in names)]
+    choices = [rounds[["group", "hired"]] for rounds in free] + [free[0][["oracle_group", "oracle_hired"]]]
+    columns = [
+        [
+            f"{group} #{position}" if position >= 0 else "nobody"
+            for group, position in table[:limit].to_numpy()
+        ]
+        for table in choices
+    ]
+    rows = [
+        [f"{round_:,}", *cells] for round_, *cells in zip(free[0]["round"][:limit], *columns, strict=True)
+    ]
+    note = "The hire's group and position in the round, from 0. Initial hires are not listed."
+    if len(free[0]) > limit:
+        note += f" The first {limit} of {len(free[0]):,} rounds; a result folder's tables hold all."
+    return TextTable("Decisions", ["Round", *names, "Oracle"], rows, note)

@@ -1,0 +1,121 @@
+"""What the market's figures share: the choice of what to show, a panel per group, and beliefs as a number."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from underlearn.files.errors import InputError
+from underlearn.market.measures import check_name
+from underlearn.market.scenario import Scenario
+from underlearn.report.figures import GREY, WIDTH, add_legend, label, new_figure, series_style
+
+MAX_SHOWN = 8
+_NAMED = " "
+TRUTH_STYLE: dict[str, Any] = {"color": GREY, "linewidth": 4, "alpha": 0.35, "zorder": 1}
+
+Names = str | Iterable[str] | None
+
+
+class Selection:
+    """The mechanisms and groups in a figure: those asked for, or else the first and the smallest eight."""
+
+    def __init__(self, scenario: Scenario, mechanisms: Names = None, groups: Names = None) -> None:
+        self.scenario = scenario
+        smallest = sorted(scenario.groups, key=lambda name: scenario.groups[name].candidates)[:MAX_SHOWN]
+        self.mechanisms = (
+            _chosen(mechanisms, scenario.mechanisms, "mechanism") or [*scenario.mechanisms][:MAX_SHOWN]
+        )
+        self.groups = _chosen(groups, scenario.groups, "group") or [
+            name for name in scenario.groups if name in smallest
+        ]
+
+    def style(self, mechanism: str) -> dict[str, Any]:
+        """A mechanism's line, the same in every figure. Markers are staggered, so equal lines both show."""
+        index = list(self.scenario.mechanisms).index(mechanism)
+        return series_style(index) | {
+            "label": named(mechanism),
+            "markevery": (0.04 + 0.07 * (index % 4), 0.28),
+        }
+
+    def omissions(self) -> str:
+        """A sentence for a report whose figures leave something out."""
+        scenario = self.scenario
+        parts = [f"the first {MAX_SHOWN} mechanisms"] * (len(self.mechanisms) < len(scenario.mechanisms))
+        parts += [f"the {MAX_SHOWN} smallest groups"] * (len(self.groups) < len(scenario.groups))
+        return f"The figures show {' and '.join(parts)}; the tables hold all." if parts else ""
+
+
+def _chosen(names: Names, known: Iterable[str], kind: str) -> list[str]:
+    chosen = [names] if isinstance(names, str) else list(names or ())
+    for name in chosen:
+        check_name(name, known, kind)
+    return chosen
+
+
+def panels(titles: Sequence[str], row_height: float = 2.5) -> tuple[Figure, list[Axes]]:
+    """A figure with a titled panel for each title, two or three to a row."""
+    columns = len(titles) if len(titles) <= 3 else 2 if len(titles) == 4 else 3
+    rows = -(-len(titles) // columns)
+    figure = new_figure(3.2 if len(titles) == 1 else 0.3 + rows * row_height * (0.8 if columns == 3 else 1))
+    axes = [figure.add_subplot(rows, columns, index + 1) for index in range(len(titles))]
+    for panel, title in zip(axes, titles, strict=True):
+        panel.set_title(label(title, int(9 * WIDTH / columns)))
+        panel.locator_params(nbins=4 if columns > 1 else 6)
+    return figure, axes
+
+
+def by_round(axes: Axes) -> None:
+    """Make the horizontal axis one of rounds."""
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 2.5, 5, 10]))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.set_xlim(left=0)
+    axes.grid(axis="y")
+
+
+def legend_of_lines(figure: Figure) -> None:
+    """A legend of the lines labelled with `named`, each name once."""
+    lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
+    handles = {text.removeprefix(_NAMED): line for text, line in lines.items() if text.startswith(_NAMED)}
+    add_legend(figure, list(handles.values()), list(handles))
+
+
+def named(name: str) -> str:
+    """A line's label. Matplotlib gives unnamed lines one that starts with _, as a user's name may too."""
+    return _NAMED + name
+
+
+class BeliefScale:
+    """A belief as one number: the skill predicted for a group's mean candidate, or one coefficient.
+
+    The first coefficient stands in where a group's mean is zero, since every belief then predicts zero.
+    """
+
+    def __init__(self, scenario: Scenario, feature: int | None = None) -> None:
+        count, weights = scenario.feature_count, scenario.population.means
+        if feature is None and np.isclose(weights, 0, atol=1e-9).all(axis=1).any():
+            feature = 1
+        if feature is not None:
+            if feature not in range(1, count + 1):
+                raise InputError(f"there is no feature {feature!r}", f"Give a number from 1 to {count}.")
+            weights = np.broadcast_to(np.eye(count)[feature - 1], weights.shape)
+        self.title = (
+            f"Estimate of coefficient {feature}" if feature else "Predicted skill of a mean candidate"
+        )
+        self._weights = dict(zip(scenario.groups, weights, strict=True))
+        self._coefficients = dict(zip(scenario.groups, scenario.population.coefficients, strict=True))
+        # With 0/1 outcomes the truth is on the logit scale, and firms' straight line is not.
+        self.has_truth = not (scenario.data and scenario.data.binary)
+
+    def values(self, beliefs: pd.DataFrame, mechanism: str, group: str, column: str = "estimate") -> Any:
+        """The number for each run or round of a table of beliefs."""
+        rows = beliefs.loc[(beliefs["mechanism"] == mechanism) & (beliefs["group"] == group), column]
+        return rows.to_numpy().reshape(-1, len(self._weights[group])) @ self._weights[group]
+
+    def truth(self, group: str) -> float:
+        """The number under the scenario's true coefficients."""
+        return float(self._coefficients[group] @ self._weights[group])

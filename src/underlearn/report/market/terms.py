@@ -1,0 +1,46 @@
+"""What the market's measures and mechanisms are called, in every table, figure and sentence."""
+
+from underlearn.market.scenario import Scenario
+from underlearn.report.numbers import counted
+
+TITLES = {
+    "regret": "Regret",
+    "constrained_regret": "Constrained regret",
+    "index_subsidy": "Index subsidy",
+    "cost_saving_subsidy": "Cost-saving subsidy",
+    "demographic_disparity": "Demographic disparity",
+    "equalized_odds_disparity": "Equalized-odds disparity",
+    "hires": "Hires",
+    "oracle_hires": "Oracle's hires",
+    "never_hired": "Never hired",
+    "under_hired": "Under-hired",
+}
+SUBSIDIES = ("index_subsidy", "cost_saving_subsidy")
+NEVER_ADDED = "Regret is lost output and subsidies are transfers, so they are never added."
+
+
+def mechanism_with_rule(scenario: Scenario, name: str) -> str:
+    """A mechanism's name, with its rule and end where the name does not say them."""
+    mechanism = scenario.mechanisms[name]
+    details = [mechanism.rule] if mechanism.rule != name else []
+    if mechanism.until is not None:
+        details.append(f"until round {mechanism.until:,}")
+    return f"{name} ({', '.join(details)})" if details else name
+
+
+def market_outline(scenario: Scenario) -> str:
+    """The market's shape in a few words."""
+    finalists = scenario.market.finalists
+    parts = [counted(len(scenario.groups), "group"), counted(scenario.feature_count, "feature")]
+    return ", ".join([*parts, counted(finalists, "finalist")] if finalists else parts)
+
+
+def scenario_text(scenario: Scenario) -> str:
+    """The resolved scenario, as TOML."""
+    return scenario.files()["scenario.toml"].decode()
+
+
+def simulation_outline(scenario: Scenario) -> str:
+    """The size of a simulation, and its market."""
+    size = f"{counted(scenario.runs, 'run')} of {counted(scenario.rounds, 'round')}"
+    return f"{size}; {market_outline(scenario)}; seed {scenario.seed}"

@@ -52,6 +52,21 @@ class Breeder:
         arms = (self.random.random(states) * self.arm_count).astype(np.int64)
         return self._settle(Machine(arms, self._rows(states, self.payoffs, states)))
 
+    def ladder(self, states: int) -> Machine:
+        """States in a line, with runs of one arm, that count evidence by stepping to a neighbour.
+
+        Good automata often have this shape, and random moves seldom lead to it.
+        """
+        line = np.arange(states)
+        run = np.cumsum(self.random.random(states) < 1.5 / states)
+        arms = (self.pick(self.arm_count) + run) % self.arm_count
+        # Each run of states reads a payoff in the same way: down, stay or up.
+        steps = self.random.integers(-1, 2, (states + 1, self.payoffs))[run]
+        targets = np.clip(line[:, None] + steps, 0, states - 1)
+        moves = np.eye(states)[targets] + 0.3 * self._rows(states, self.payoffs, states) / states
+        moves[line, :, line] += self._rows(states, 1)
+        return self._settle(self._restarted(Machine(arms, moves), self.pick(states)))
+
     def grown(self, parent: Machine) -> Machine:
         """`parent` with one more state, which takes over some of the moves into an old one."""
         last = len(parent.arms)

@@ -46,30 +46,25 @@ class Search:
 
     def grow(self, enough: float) -> Machine:
         """The best machine found with one more state. A value of `enough` ends the search early."""
-        smaller, breeder = self.elite, self.breeder
+        smaller = self.elite
         states = len(smaller[0].arms) + 1
         choices = states * (states - 1) * len(self.bandit.rewards) * self.bandit.arm_count
         affordable = self.effort * WORK_PER_SIZE / (SCOUTING_STEPS * self._cost(states))
         brood = int(np.clip(affordable / 8, 6, min(64, 12 * states)))
         generations = max(2, round(affordable / brood))
-        patience = self.effort * (20 if self.deterministic else 10) * choices / brood
+        # Up to three states, the bound that follows usually finds whatever the search has missed.
+        patience = self.effort * (10 * choices + (2000 if states > 3 else 0)) / brood
         elite = [self._padded(smaller[0])]
         stale = 0
         for generation in range(generations):
-            starts = []
-            for _ in range(brood):
-                source = breeder.pick(8)
-                if source < (6 if states == 2 else 2):
-                    starts.append(breeder.fresh(states))
-                elif source < 4 or generation == 0:
-                    starts.append(breeder.grown(self._favourite(smaller)))
-                else:
-                    starts.append(breeder.varied(self._favourite(elite)))
+            starts = [self._breed(smaller, elite if generation else []) for _ in range(brood)]
             record = elite[0].value
             # Climbs stop short, so the elite climb on beside the newcomers.
             elite = _best(self._climb_all(elite + starts, SCOUTING_STEPS, SCOUTING_PRECISION))
             stale = 0 if elite[0].value > record + 1e-7 else stale + 1
-            if stale >= patience or elite[0].value >= enough:
+            # While the new state has gained nothing, most climbs just fall back to the smaller machine.
+            stuck = states > 2 and elite[0].value < smaller[0].value + 1e-7
+            if stale >= patience * (6 if stuck else 1) or elite[0].value >= enough:
                 break
         finalists = [machine for machine in elite[:4] if machine.value > elite[0].value - 1e-4]
         self.elite = _best(self._climb_all(finalists, self._polishing_steps(states), 1e-13) + elite)
@@ -90,6 +85,16 @@ class Search:
                     machine = Machine(machine.arms, moves, value)
                     break
         return self._renamed(self._trimmed(machine))
+
+    def _breed(self, smaller: Sequence[Machine], elite: Sequence[Machine]) -> Machine:
+        """A starting point with one more state than `smaller`: new, grown from those, or an edited elite."""
+        breeder, states = self.breeder, len(smaller[0].arms) + 1
+        source = breeder.pick(8)
+        if source < (6 if states == 2 else 3):
+            return breeder.ladder(states) if source % 2 else breeder.fresh(states)
+        if source < 5 or not elite:
+            return breeder.grown(self._favourite(smaller))
+        return breeder.varied(self._favourite(elite))
 
     def _cost(self, states: int) -> float:
         """The work of one evaluation."""

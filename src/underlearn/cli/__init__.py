@@ -1,5 +1,6 @@
 """The command line. Each module of `commands` parses, calls one public function and prints."""
 
+import gc
 import io
 import os
 import signal
@@ -16,7 +17,13 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # --threads says how many cores to use; the linear algebra here is too small to gain from more.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The libraries' objects live as long as the command. Searching them for garbage, again and again
+    # while they load and once more at exit, would take a sixth of a short run.
+    gc.set_threshold(100_000)
 
     from underlearn.cli.app import build_app
 
-    build_app()(prog_name="underlearn")
+    try:
+        build_app()(prog_name="underlearn")
+    finally:
+        gc.freeze()

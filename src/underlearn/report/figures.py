@@ -4,6 +4,7 @@ import io
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any
 
 import matplotlib
@@ -96,8 +97,8 @@ def label(text: object, width: int = 28) -> str:
 def add_legend(figure: Figure, handles: Sequence[Artist], names: Sequence[object]) -> None:
     """A legend above the axes. The figure grows by the room that it takes."""
     labels = [label(name) for name in names]
-    longest = max(len(line) for text in labels for line in text.split("\n"))
-    columns = max(1, min(len(labels), int(figure.get_figwidth() / (0.7 + 0.075 * longest))))
+    inches = sorted((0.75 + 0.07 * max(map(len, text.split("\n"))) for text in labels), reverse=True)
+    columns = max(1, sum(total <= figure.get_figwidth() for total in accumulate(inches)))
     lines = -(-len(labels) // columns) * max(text.count("\n") + 1 for text in labels)
     figure.set_figheight(figure.get_figheight() + 0.19 * lines)
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)

@@ -18,7 +18,9 @@ def _svg_address(svg: bytes) -> str:
 
 def _without_control_characters(value: Any) -> Any:
     # Markup, a subclass of str, is the templates' own output.
-    return "\n".join(map(printable, value.split("\n"))) if type(value) is str else value
+    if type(value) is not str or value.isprintable():
+        return value
+    return "\n".join(map(printable, value.split("\n")))
 
 
 @cache

@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
 
 from underlearn.files.errors import InputError
 from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name
@@ -57,6 +56,10 @@ def plot_simulation(
     return figure
 
 
+def _as_percent(share: float, _position: object) -> str:
+    return f"{100 * share:g}%"
+
+
 def _market_curves(result: Result, measures: Sequence[str], shown: Selection, band: bool) -> Figure:
     curves = {measure: result.curves(measure).dropna(subset="mean") for measure in measures}
     curves = {name: rows for name, rows in curves.items() if rows["mechanism"].isin(shown.mechanisms).any()}
@@ -81,7 +84,7 @@ def _group_curves(result: Result, measure: str, shown: Selection, band: bool) ->
             ideal = oracle[(oracle["group"] == group) & (oracle["mechanism"] == shown.mechanisms[0])]
             panel.plot(ideal["round"], ideal["mean"], label=named("oracle's hires"), **TRUTH_STYLE)
         if measure in RISKS:
-            panel.yaxis.set_major_formatter(PercentFormatter(1))
+            panel.yaxis.set_major_formatter(_as_percent)
             panel.set_ylim(0, max(0.01, min(1.02, panel.get_ylim()[1])))
         if rows.empty:
             panel.text(0.5, 0.5, TOO_RARE, ha="center", color=GREY, transform=panel.transAxes)
@@ -132,7 +135,7 @@ def _risks(result: Result, shown: Selection) -> Figure:
         names = [label(name, 18) if spec and spec.is_first_col() else "" for name in shown.mechanisms]
         panel.set_yticks(range(len(names)), names)
         panel.set(xlim=(0, min(1, 1.08 * highest)), ylim=(len(names) - 0.5, -0.5))
-        panel.xaxis.set_major_formatter(PercentFormatter(1))
+        panel.xaxis.set_major_formatter(_as_percent)
         panel.grid(axis="x")
     figure.supxlabel("Share of runs, with its 95% interval", fontsize="medium")
     handles = [
@@ -153,7 +156,7 @@ def _beliefs(result: Result, shown: Selection, scale: BeliefScale) -> Figure:
         if scale.has_truth:
             truth = "mean truth" if data and data.truths else "truth"
             panel.axvline(scale.truth(group), label=named(truth), **TRUTH_STYLE)
-        panel.yaxis.set_major_formatter(PercentFormatter(1))
+        panel.yaxis.set_major_formatter(_as_percent)
         panel.grid(axis="y")
     figure.supxlabel(f"{scale.title} after the last round", fontsize="medium")
     figure.supylabel("Share of runs at or below", fontsize="medium")

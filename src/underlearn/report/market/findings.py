@@ -97,7 +97,7 @@ def _baseline(result: Result, name: str) -> str:
     )
     if under_hiring:
         meaning = "Under-hired means given fewer than half the oracle's hires."
-        return f"Under {opening}, {under_hiring}. Its {regret}. {meaning}{_bills(result, name)}"
+        return f"Under {opening}, {under_hiring}. {meaning} The market's {regret}.{_bills(result, name)}"
     alone = " With one group, none can be shut out in favour of another." if len(scenario.groups) == 1 else ""
     return f"Under {opening}, {regret}.{alone}{_bills(result, name)}"
 
@@ -127,7 +127,7 @@ def _comparison(result: Result, name: str) -> str:
         verdict = f"which these runs cannot tell from that of {baseline}"
     regret = f"regret was {number(_mean(result, name, 'regret'))}, {verdict}"
     under_hiring = _under_hiring(result, name, 1)
-    story = f"{under_hiring}. Its {regret}" if under_hiring else regret
+    story = f"{under_hiring}. The market's {regret}" if under_hiring else regret
     return f"Under {mechanism_with_rule(result.scenario, name)}, {story}.{_bills(result, name)}"
 
 
@@ -136,7 +136,7 @@ def _bills(result: Result, name: str) -> str:
         return ""
     index, least = (_mean(result, name, bill) for bill in ("index_subsidy", "cost_saving_subsidy"))
     if math.isnan(least):
-        return f" It paid {number(index)} in subsidies." if math.isfinite(index) else ""
+        return f" Subsidies came to {number(index)}." if math.isfinite(index) else ""
     if math.isnan(index):
         return f" Making firms comply takes subsidies of {number(least)}."
-    return f" It paid {number(index)} in subsidies, or {number(least)} if firms get only what sways them."
+    return f" Subsidies came to {number(index)}, or {number(least)} if firms get only what sways them."

@@ -61,13 +61,13 @@ def plot_history(
                 _draw_hires(panel, history, group, shown)
         figure.supylabel(scale.title if measure == "beliefs" else "Hires so far", fontsize="medium")
     shading = "; initial hires are shaded" if history.rounds["initial"].any() else ""
-    scaling = " (log scale)" if figure.axes[0].get_xscale() == "log" else ""
+    scaling = " (log scale for beliefs)" if figure.axes[0].get_xscale() == "log" else ""
     figure.supxlabel(f"Round{scaling}{shading}", fontsize="medium")
     legend_of_lines(figure)
     return figure
 
 
-def _draw_steps(axes: Axes, values: Any, style: dict[str, Any]) -> None:
+def _draw_by_round(axes: Axes, values: Any, style: dict[str, Any]) -> None:
     """A value for each round; of a long history, enough rounds for either scale of the axis."""
     count = len(values)
     rounds = np.union1d(np.geomspace(1, count, _POINTS).round(), np.linspace(1, count, _POINTS).round())
@@ -75,7 +75,7 @@ def _draw_steps(axes: Axes, values: Any, style: dict[str, Any]) -> None:
     axes.plot(rounds, np.asarray(values)[rounds.astype(int) - 1], **style)
 
 
-def _finish(axes: Axes, history: Decisions, may_be_log: bool = True) -> None:
+def _finish(axes: Axes, history: Decisions, may_be_log: bool = False) -> None:
     initial = rounds_of(history, next(iter(history.scenario.mechanisms)))["initial"].to_numpy()
     by_round(axes)
     if may_be_log and len(initial) > _LINEAR_ROUNDS:
@@ -91,18 +91,18 @@ def _finish(axes: Axes, history: Decisions, may_be_log: bool = True) -> None:
 
 def _draw_beliefs(axes: Axes, history: Decisions, group: str, shown: Selection, scale: BeliefScale) -> None:
     for name in shown.mechanisms:
-        _draw_steps(axes, scale.values(history.beliefs, name, group), shown.style(name))
+        _draw_by_round(axes, scale.values(history.beliefs, name, group), shown.style(name))
     if scale.has_truth:
         truth = scale.values(history.beliefs, shown.mechanisms[0], group, "truth")
-        _draw_steps(axes, truth, TRUTH_STYLE | {"label": named("truth, or oracle")})
-    _finish(axes, history)
+        _draw_by_round(axes, truth, TRUTH_STYLE | {"label": named("truth, or oracle")})
+    _finish(axes, history, may_be_log=True)
 
 
 def _draw_hires(axes: Axes, history: Decisions, group: str, shown: Selection) -> None:
     for name in shown.mechanisms:
-        _draw_steps(axes, (rounds_of(history, name)["group"] == group).cumsum(), shown.style(name))
+        _draw_by_round(axes, (rounds_of(history, name)["group"] == group).cumsum(), shown.style(name))
     oracle = (rounds_of(history, shown.mechanisms[0])["oracle_group"] == group).cumsum()
-    _draw_steps(axes, oracle, TRUTH_STYLE | {"label": named("truth, or oracle")})
+    _draw_by_round(axes, oracle, TRUTH_STYLE | {"label": named("truth, or oracle")})
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     _finish(axes, history)
 
@@ -112,9 +112,9 @@ def _total(history: Decisions, total: str, shown: Selection) -> Figure:
     for name in shown.mechanisms:
         values = rounds_of(history, name)[total]
         if values.notna().any():
-            _draw_steps(axes, values, shown.style(name))
+            _draw_by_round(axes, values, shown.style(name))
     if not axes.lines:
         raise InputError(f"'{total}' is not defined for these mechanisms", "Choose another figure.")
     axes.set_ylabel(f"{TITLES[total]} so far")
-    _finish(axes, history, may_be_log=False)
+    _finish(axes, history)
     return figure

@@ -32,7 +32,7 @@ def _page(history: Decisions, svgs: Mapping[str, bytes]) -> str:
         findings=history_findings(history),
         totals=totals_table(history),
         hires=hires_table(history),
-        decisions=decisions_table(history, 50),
+        decisions=decisions_table(history, 30),
         omissions=Selection(history.scenario).omissions(),
         svgs=svgs,
         scenario=scenario_text(history.scenario),

@@ -51,13 +51,13 @@ def groups_table(result: Result) -> TextTable:
         for index, name in enumerate(scenario.mechanisms):
             hires = (number(result.values(name, count, group).mean()) for count in ("hires", "oracle_hires"))
             under, never = (result.estimate(name, risk, group) for risk in ("under_hired", "never_hired"))
-            rows.append(["" if index else group, name, *hires, _risk(under), _risk(never)])
+            rows.append(["" if index else group, name, _risk(under), _risk(never), *hires])
         if under and under.runs < scenario.runs:
             left_out.append(f"{counted(scenario.runs - under.runs, 'run')} for {group}")
-    note = "Mean hires, and shares of runs with exact 95% intervals."
+    note = "Shares of runs with exact 95% intervals, and mean hires."
     if left_out:
-        note += f" Under-hiring leaves out runs with under 10 oracle's hires: {', '.join(left_out)}."
-    headers = ["Group", "Mechanism", "Hires", "Oracle's hires", "Under-hired", "Never hired"]
+        note += f" Under-hiring leaves out runs where the oracle made under 10 hires: {', '.join(left_out)}."
+    headers = ["Group", "Mechanism", "Under-hired", "Never hired", "Hires", "Oracle's hires"]
     return TextTable("Groups", headers, rows, note, text_columns=2)
 
 

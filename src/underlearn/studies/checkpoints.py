@@ -11,13 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.files.errors import InputError
-from underlearn.files.writing import write_file, writing_to
+from underlearn.files.writing import writing_to
 from underlearn.market.mechanisms import UserMechanism
 from underlearn.market.programs import fingerprint
 from underlearn.market.scenario import Scenario
 from underlearn.version import __version__
 
-IDENTITY, DATABASE = "input.sha256", "finished.sqlite"
+DATABASE = "finished.sqlite"
+# Exclusive: a second process is refused, and the log needs no shared memory, which network disks lack.
+SET_UP = """
+    PRAGMA locking_mode = EXCLUSIVE;
+    PRAGMA auto_vacuum = FULL;
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    CREATE TABLE IF NOT EXISTS study (identity);
+    CREATE TABLE IF NOT EXISTS finished (name PRIMARY KEY, array);
+"""
 
 
 def identity(scenario: Scenario, *options: object) -> str:
@@ -28,12 +37,6 @@ def identity(scenario: Scenario, *options: object) -> str:
     for content in scenario.files().values():
         digest.update(content)
     return digest.hexdigest()
-
-
-def stored_identity(folder: Path) -> str | None:
-    """The `identity` of the study whose checkpoints are in this folder, if there are any."""
-    with writing_to(folder):
-        return (folder / IDENTITY).read_text(errors="replace") if (folder / IDENTITY).is_file() else None
 
 
 class Checkpoints:
@@ -64,25 +67,41 @@ def open_checkpoints(folder: str | Path | None, study: str, force: bool) -> Iter
     if folder is None:
         yield Checkpoints()
         return
-    folder = Path(folder)
-    stored = stored_identity(folder)
-    if stored not in (None, study) and not force:
-        cause = "this folder holds work on a different scenario, options, rules or version of underlearn"
-        remedy = "Repeat the first command to resume, choose another folder, or start afresh with --force"
-        raise InputError(cause, f"{remedy} (force=True in Python).", file=folder)
-    if stored != study:
-        with writing_to(folder):
-            for suffix in ("-wal", "-shm", ""):
-                (folder / f"{DATABASE}{suffix}").unlink(missing_ok=True)
-        write_file(folder / IDENTITY, study)
+    with _database(Path(folder)) as database:
+        owner = _owner(database)
+        if owner not in (None, study) and not force:
+            cause = "this folder holds work on a different scenario, options, rules or version of underlearn"
+            remedy = "Repeat the first command to resume, choose another folder, or start afresh with --force"
+            raise InputError(cause, f"{remedy} (force=True in Python).", file=folder)
+        if owner != study:
+            with database:
+                database.execute("DELETE FROM finished")
+                database.execute("INSERT OR REPLACE INTO study (rowid, identity) VALUES (1, ?)", [study])
+        yield Checkpoints(database)
+
+
+def stored_identity(folder: Path) -> str | None:
+    """The `identity` of the study whose work is saved in this folder, if there is any."""
+    if not (folder / DATABASE).is_file():
+        return None
+    with _database(folder) as database:
+        return _owner(database)
+
+
+def _owner(database: sqlite3.Connection) -> str | None:
+    """A study that failed before it finished anything has no claim on the folder."""
+    row = database.execute("SELECT identity FROM study WHERE EXISTS (SELECT 1 FROM finished)").fetchone()
+    return None if row is None else str(row[0])
+
+
+@contextmanager
+def _database(folder: Path) -> Iterator[sqlite3.Connection]:
+    with writing_to(folder):
+        folder.mkdir(parents=True, exist_ok=True)
     try:
         with closing(sqlite3.connect(folder / DATABASE, timeout=0)) as database:
-            # Exclusive: a second process is refused, and the log needs no memory shared between machines.
-            database.executescript(
-                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;"
-                "PRAGMA synchronous = NORMAL; CREATE TABLE IF NOT EXISTS finished (name PRIMARY KEY, array);"
-            )
-            yield Checkpoints(database)
+            database.executescript(SET_UP)
+            yield database
     except sqlite3.DatabaseError as error:
         raise _explain(error, folder) from None
 

@@ -110,9 +110,9 @@ class _Inquiry:
         self.pilot = pilot[DO_NOTHING]
         shares = self.pilot.assessed / self.pilot.runs
         self.assessed = np.where(shares >= RARE, shares, 0.0)
-        # With 12 events expected at the target, a risk a third as large can be confirmed; with 1,000, 92%.
+        # With 20 events expected at the target, a risk 40% as large can be confirmed; with 1,000, 92%.
         per_event = 1 / self.goal.max_risk / self.assessed[self.assessed > 0].min(initial=1)
-        affordable = max(laboratory.budget * 0.08, 12 * per_event, 256)
+        affordable = max(laboratory.budget * 0.08, 20 * per_event, 256)
         self.confirming_runs = whole_blocks(min(affordable, max(1000 * per_event, laboratory.budget * 0.02)))
         self.showing_runs = min(whole_blocks(max(laboratory.budget * 0.007, 96)), self.confirming_runs)
 
@@ -154,6 +154,7 @@ class _Inquiry:
             scenario=self.scenario.model_copy(
                 update={"mechanisms": {name: setting.mechanism for name, setting in mechanisms.items()}}
             ),
+            given=self.scenario,
             search=pd.DataFrame(
                 [
                     (

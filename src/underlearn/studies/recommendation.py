@@ -96,6 +96,8 @@ class Design:
     goal: Goal
     scenario: Scenario
     """The market with the mechanisms `baseline`, `best` (or `closest`) and one for each other family."""
+    given: Scenario
+    """The scenario that was searched."""
     search: pd.DataFrame
     """Every setting tried: `family`, `settings`, `runs`, and the `risk`, `regret` and `bill` seen."""
     runs: int
@@ -134,7 +136,7 @@ class Design:
         """The object that `design --json` prints."""
         return {
             "verdict": self.verdict,
-            "goal": self.goal.model_dump(),
+            "goal": self.goal.to_json(),
             "best": self.best and self.best.to_json(),
             "closest": self.closest and self.closest.to_json(),
             "baseline": self.baseline.to_json(),

@@ -1,5 +1,6 @@
 """What a design must achieve, and what it minimises."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -34,3 +35,9 @@ class Goal(Model):
         if self.max_regret is not None and not self.max_regret >= 0:
             raise InputError(f"{self.max_regret:g} is not a regret", "Give 0 or more, or inf.", "max_regret")
         return self
+
+    def to_json(self) -> dict[str, Any]:
+        """JSON has no infinity, so `regret_limit` says what a null `max_regret` means."""
+        limit = {None: "laissez-faire", math.inf: "none"}.get(self.max_regret, "stated")
+        stated = self.max_regret if limit == "stated" else None
+        return self.model_dump() | {"max_regret": stated, "regret_limit": limit}

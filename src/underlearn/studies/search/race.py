@@ -15,10 +15,12 @@ from underlearn.studies.search.goal import LEVEL
 from underlearn.studies.search.settings import COARSE, DO_NOTHING, Lattice, Setting, Shape
 
 HOPELESS, EVEN, SURE = 0.03, 0.5, 0.97
-RUNGS = (0.4, 0.75, 0.95, 0.998)
+RUNGS = (0.3, 0.5, 0.7, 0.85, 0.95, 0.995)
 """The finalists are the cheapest settings with these chances of being confirmed, and the surest of all."""
 CLOSE = 1.5
 """A family is refined to the finest steps while its bill is within this multiple of the leader's."""
+STEPS = ((COARSE, 2), (COARSE // 2, 2), (COARSE // 4, 4), (COARSE // 8, 8), (1, 16))
+"""Steps on the lattice, each with the multiple of the first runs that a setting needs before it is taken."""
 OVERALL_CONTENDERS, FAMILY_CONTENDERS = 6, 2
 EXPLORING_SHARE = 0.7
 """After this share of the search no setting is added, so that those in hand get enough runs."""
@@ -124,7 +126,7 @@ class Race:
     def _untried(self, centre: Standing, best: Standing, first_runs: int) -> list[Setting]:
         """The nearest neighbours worth a look. The finer the step, the better the centre must be known."""
         close = best.chance < EVEN or (centre.chance >= HOPELESS and centre.bill <= CLOSE * best.bill)
-        for step, runs in ((COARSE, 2), (COARSE // 2, 2), (COARSE // 4, 4), (1, 8))[: 4 if close else 2]:
+        for step, runs in STEPS if close else STEPS[:3]:
             if centre.runs < runs * first_runs:
                 break
             if new := [

@@ -27,7 +27,7 @@ from underlearn.market.mechanisms import (
 )
 from underlearn.market.scenario import Scenario
 
-COARSE = 8
+COARSE = 16
 """Steps of the lattice that double a strength, or lengthen a rule's life about fourfold."""
 STRONGEST = 5 * COARSE
 HYBRID_THRESHOLDS = (0.5, 1.0)
@@ -71,6 +71,11 @@ def _fixed(mechanism: Mechanism, family: str | None = None, ends: bool = True) -
 DO_NOTHING = Setting("", LaissezFaire(), _fixed(LaissezFaire(), ends=False), (0, 0))
 
 
+def _rounded(size: float) -> float:
+    """Two digits, or three where two would be coarser than the lattice: 0.71, 1.06."""
+    return float(f"{size:.{3 if f'{size:e}'[0] in '12' else 2}g}")
+
+
 class Lattice:
     def __init__(self, scenario: Scenario) -> None:
         self.initial = scenario.initial_rounds
@@ -81,7 +86,7 @@ class Lattice:
     def at(self, shape: Shape, strength: int, end: int) -> Setting:
         strength = 0 if shape.usual is None else max(-STRONGEST, min(strength, STRONGEST))
         end = max(0, end) if shape.ends else 0
-        size = min(float(f"{(shape.usual or 0) * 2 ** (strength / COARSE):.2g}"), shape.most)
+        size = min(_rounded((shape.usual or 0) * 2 ** (strength / COARSE)), shape.most)
         changes: dict[str, Any] = {"learning": shape.learning}
         if shape.ends:
             until = self.initial + max(1, round(self.span / self.ratio ** (end / COARSE)))
@@ -96,7 +101,9 @@ class Lattice:
     def around(self, setting: Setting, step: int) -> list[Setting]:
         """Its neighbours: stronger, weaker, shorter, longer, and each of those traded for the other."""
         strength, end = setting.place
-        moves = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1))
+        # Strength moves the bill more than the end date does, so fine steps of it pair with longer ones.
+        far = max(1, min(4, COARSE // step // 2))
+        moves = ((1, 0), (-1, 0), (0, far), (0, -far), (1, far), (-1, -far))
         return [self.at(setting.shape, strength + step * up, end + step * back) for up, back in moves]
 
 

@@ -1,0 +1,133 @@
+"""`underlearn sweep`: simulate a scenario over a grid of values."""
+
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Annotated, Any
+
+import typer
+
+from underlearn.cli.commands._study_options import (
+    ResumingOut,
+    Scheduler,
+    parse_share,
+    resuming_output,
+)
+from underlearn.cli.options import (
+    Force,
+    Json,
+    Rules,
+    ScenarioFile,
+    Settings,
+    Threads,
+    parse_settings,
+    parse_value,
+)
+from underlearn.cli.progress import progress_line
+from underlearn.files.errors import InputError
+
+_NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*"
+_RANGE = re.compile(f"{_NUMBER}:{_NUMBER}(?::{_NUMBER})?")
+_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'[^']*'|[\[\]{},]""")
+
+
+def command(
+    path: ScenarioFile,
+    vary: Annotated[
+        list[str],
+        typer.Option(
+            "--vary",
+            metavar="KEY=V1,V2",
+            help="A key and its values, or START:STOP:STEP with both ends included. Repeat it for a grid.",
+        ),
+    ],
+    precision: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--precision",
+            metavar="MEASURE=H",
+            help="Add runs until the measure's 95% interval is within H of its mean. May be repeated.",
+        ),
+    ] = None,
+    max_runs: Annotated[
+        int, typer.Option("--max-runs", metavar="N", help="With --precision, the most runs for a point.")
+    ] = 200_000,
+    settings: Settings = None,
+    rules: Rules = None,
+    scheduler: Scheduler = None,
+    threads: Threads = None,
+    as_json: Json = False,
+    out: ResumingOut = None,
+    force: Force = False,
+) -> None:
+    """Simulate a scenario at every point of a grid, on the same draws."""
+    grid = {
+        key: parse_values(text, f"--vary {key}") for key, text in _pairs(vary, "--vary", "rounds=100,1000")
+    }
+    widths = {
+        measure: parse_share(text, f"--precision {measure}")
+        for measure, text in _pairs(precision or (), "--precision", "regret=0.5")
+    }
+    output, checkpoints = resuming_output(as_json, out, force)
+    from underlearn.market.scenario import Scenario
+    from underlearn.report.studies.sweep_text import sweep_blocks
+    from underlearn.studies.sweep import sweep
+
+    scenario = Scenario.load(path, parse_settings(settings), rules or ())
+    with progress_line("Sweeping") as progress:
+        found = sweep(
+            scenario,
+            grid,
+            precision=widths,
+            max_runs=max_runs,
+            threads=threads,
+            scheduler=scheduler,
+            checkpoints=checkpoints,
+            force=force,
+            progress=progress,
+        )
+    output.deliver(found, lambda: found.to_json(lazy=True), lambda: sweep_blocks(found))
+
+
+def _pairs(options: Iterable[str], name: str, example: str) -> Iterable[tuple[str, str]]:
+    pairs: dict[str, str] = {}
+    for option in options:
+        key, _, text = (part.strip() for part in option.partition("="))
+        if not key or not text:
+            raise InputError(f"'{option}' is not a name, = and a value", f"Write {name} {example}.", name)
+        if key in pairs:
+            raise InputError(f"'{key}' is given twice", "Give it once.", name)
+        pairs[key] = text
+    return pairs.items()
+
+
+def parse_values(text: str, place: str) -> list[Any]:
+    """Values and ranges between commas. `none` leaves the key out, as for a rule with no end."""
+    depth, cuts = 0, [-1]
+    for token in _TOKEN.finditer(text):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if token[0] == "," and not depth:
+            cuts.append(token.start())
+    values: list[Any] = []
+    for after, before in zip(cuts, [*cuts[1:], len(text)], strict=True):
+        piece = text[after + 1 : before].strip()
+        if ends := _RANGE.fullmatch(piece):
+            start, stop, step = map(Decimal, ends.groups("1"))
+            values += _steps(start, stop, step, place)
+        elif piece:
+            values.append(None if piece.lower() == "none" else parse_value(piece, place))
+    return values
+
+
+def _steps(start: Decimal, stop: Decimal, step: Decimal, place: str) -> list[Any]:
+    """In decimals, so that 0:0.3:0.1 ends on 0.3 exactly."""
+    from underlearn.studies.grid import check_points
+
+    if not step or (stop - start) / step < 0:
+        raise InputError(
+            f"steps of {step} do not lead from {start} to {stop}", "Write START:STOP:STEP.", place
+        )
+    count = int((stop - start) / step) + 1
+    check_points(count)
+    kind = int if start == int(start) and step == int(step) else float
+    return [kind(start + at * step) for at in range(count)]

@@ -1,0 +1,1 @@
+"""Sweeps and designs in words, tables and figures."""

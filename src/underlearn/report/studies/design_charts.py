@@ -1,0 +1,77 @@
+"""The figure of a design: what each bill buys in risk and in regret."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from underlearn.market.measures import check_name
+from underlearn.report.figures import GREY, INK, add_legend, new_figure, paper_style, series_style
+from underlearn.report.market.terms import TITLES
+from underlearn.report.studies.design_text import bill_title
+from underlearn.studies.recommendation import Design, Option
+from underlearn.studies.search.settings import POOLING
+
+Style = dict[str, Any]
+_DOT: Style = {"linestyle": "none", "markersize": 5}
+_RING: Style = _DOT | {"marker": "o", "markersize": 11, "markerfacecolor": "none", "color": INK}
+_HOLLOW: Style = {"markerfacecolor": "white"}
+_LIMIT: Style = {"color": GREY, "linestyle": (0, (4, 3)), "linewidth": 1}
+
+
+def _risk(option: Option) -> float:
+    return max((risk.mean for risk in option.risks.values()), default=math.nan)
+
+
+@paper_style()
+def plot_design(design: Design, what: str = "frontier") -> Figure:
+    """Risk and regret against the bill, for the frontier and the best of each family."""
+    check_name(what, ["frontier"], "figure")
+    options = [design.baseline, *design.families.values(), *design.frontier]
+    rules = list(dict.fromkeys(option.mechanism.rule for option in options))
+    figure = new_figure(3.2)
+    left, right = figure.subplots(1, 2, sharex=True)
+    limit = design.baseline.regret.mean if design.goal.max_regret is None else design.goal.max_regret
+    panels: list[tuple[Axes, Callable[[Option], float], float]] = [
+        (left, _risk, design.goal.max_risk),
+        (right, lambda option: option.regret.mean, limit),
+    ]
+    styles = {rule: series_style(at) | _DOT for at, rule in enumerate(rules)}
+    for panel, height, most in panels:
+        for option in options:
+            style = styles[option.mechanism.rule] | (_HOLLOW if option.family.startswith(POOLING) else {})
+            panel.plot(option.bill.mean, height(option), **style, clip_on=False)
+        if design.best:
+            panel.plot(design.best.bill.mean, height(design.best), **_RING, clip_on=False)
+        if math.isfinite(most):
+            panel.axhline(most, **_LIMIT, zorder=0)
+        panel.grid(axis="y")
+    bills, regrets = ([getattr(option, cost).mean for option in options] for cost in ("bill", "regret"))
+    figure.supxlabel(bill_title(design) + _compress(left, "x", bills), fontsize="medium")
+    right.set_ylabel("Regret" + _compress(right, "y", regrets))
+    scale = _compress(left, "y", [design.goal.max_risk / 4, _risk(design.baseline)])
+    left.set(ylabel=f"{TITLES[design.goal.risk]}, worst group{scale}", ylim=(0, None))
+    left.yaxis.set_major_formatter(FuncFormatter(lambda share, place: f"{100 * share:.3g}%"))
+    if any(option.family.startswith(POOLING) for option in options):
+        styles["hollow: with pooling"] = _DOT | _HOLLOW | {"marker": "o", "color": GREY}
+    styles |= {"limit": _LIMIT} | ({"the answer": _RING} if design.best else {})
+    add_legend(figure, [Line2D([], [], **style) for style in styles.values()], list(styles))
+    return figure
+
+
+def _compress(panel: Axes, axis: str, values: list[float]) -> str:
+    """Use a log scale with a zero if the values span orders of magnitude. Returns the label's ending."""
+    positive = [value for value in values if value > 0]
+    if not positive or max(positive) < 20 * min(positive):
+        return ""
+    linear = 10 ** math.floor(math.log10(max(min(positive), max(positive) / 1000)))
+    (panel.set_xscale if axis == "x" else panel.set_yscale)("symlog", linthresh=linear, linscale=0.6)
+    ticks = panel.xaxis if axis == "x" else panel.yaxis
+    ticks.set_major_formatter(FuncFormatter(lambda value, place: f"{value:,g}"))
+    ticks.set_minor_locator(NullLocator())
+    panel.autoscale_view()
+    return " (log scale)"

@@ -1,0 +1,196 @@
+"""The figures of a sweep: lines along one key, or heat maps over two."""
+
+from collections.abc import Mapping
+from itertools import product
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
+from numpy.typing import NDArray
+
+from underlearn.files.errors import InputError
+from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name
+from underlearn.report.figures import GREY, LIGHT_GREY, label, paper_style
+from underlearn.report.market.panels import Names, Selection, legend_of_lines, panels
+from underlearn.report.market.terms import TITLES
+from underlearn.report.studies.sweep_text import most_affected
+from underlearn.studies.grid import point_text, value_text
+from underlearn.studies.surface import Sweep
+
+MAX_LINE_PANELS = 3
+"""A second key with more values than this makes a heat map."""
+MAX_MARKED, MAX_TICKS = 25, 6
+
+
+class Section:
+    """The plane of a grid that a figure shows: by default two longest keys, at the others' first values."""
+
+    def __init__(
+        self, sweep: Sweep, x: str | None = None, y: str | None = None, at: Mapping[str, Any] | None = None
+    ) -> None:
+        self.sweep, vary, at = sweep, sweep.grid.vary, at or {}
+        for key in (*filter(None, (x, y)), *at):
+            check_name(key, vary, "varied key")
+        for key, value in at.items():
+            if value not in vary[key]:
+                raise InputError(f"no point has the value {value!r}", "Give one that was swept.", key)
+        free = sorted((key for key in vary if key not in (x, y, *at)), key=lambda key: -len(vary[key]))
+        if (x is not None and x == y) or (x is None and not free):
+            raise InputError("there is no key left for the horizontal axis", "Name another as x.")
+        self.x = x or free.pop(0)
+        self.y = y or next((key for key in free if len(vary[key]) > 1), None)
+        self.fixed = {key: at.get(key, vary[key][0]) for key in vary if key not in (self.x, self.y)}
+
+    @property
+    def is_heat_map(self) -> bool:
+        return self.y is not None and len(self.sweep.grid.vary[self.y]) > MAX_LINE_PANELS
+
+    def order(self, key: str) -> NDArray[np.intp]:
+        """Numbers are drawn in rising order, however they were listed."""
+        values = self.sweep.grid.vary[key]
+        return (
+            np.argsort(values, kind="stable") if self.sweep.grid.is_numeric(key) else np.arange(len(values))
+        )
+
+    def values(self, key: str) -> list[Any]:
+        return [self.sweep.grid.vary[key][at] for at in self.order(key)]
+
+    def plane(self, mechanism: str, measure: str, group: str | None, number: str = "mean") -> NDArray[Any]:
+        """A row for each value of y, and a column for each value of x."""
+        vary, shown = self.sweep.grid.vary, [key for key in (self.y, self.x) if key]
+        places = [self.order(key) if key in shown else [vary[key].index(self.fixed[key])] for key in vary]
+        block = self.sweep.array(mechanism, measure, group, number)[np.ix_(*places)]
+        axes = [list(vary).index(key) for key in shown]
+        return np.moveaxis(block, axes, range(len(axes))).reshape(-1, len(vary[self.x]))
+
+
+@paper_style()
+def plot_sweep(
+    sweep: Sweep,
+    measure: str = "regret",
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    at: Mapping[str, Any] | None = None,
+    mechanisms: Names = None,
+    groups: Names = None,
+) -> Figure:
+    """A measure over the keys `x` and `y`, with any others held `at` a value."""
+    check_name(measure, MEASURES, "measure")
+    section = Section(sweep, x, y, at)
+    if groups is None and section.y:
+        groups = most_affected(sweep, measure)
+    shown = Selection(sweep.scenario, mechanisms, groups)
+    whose: list[str | None] = [*shown.groups] if measure in GROUP_MEASURES else [None]
+    figure = (_heat_maps if section.is_heat_map else _lines)(section, measure, shown, whose)
+    held = f"\nat {label(point_text(section.fixed), 90)}" if section.fixed else ""
+    figure.supxlabel(label(section.x, 80) + held, fontsize="medium")
+    return figure
+
+
+def _title(measure: str, whose: list[str | None]) -> str:
+    owner = f": {label(whose[0])}" if len(whose) == 1 and whose[0] else ""
+    return f"{TITLES[measure]}{owner}" + (", share of runs" if measure in RISKS else "")
+
+
+def _lines(section: Section, measure: str, shown: Selection, whose: list[str | None]) -> Figure:
+    rows = (
+        [f"{section.y} = {value_text(value)}" for value in section.values(section.y)] if section.y else [""]
+    )
+    cells = list(product(whose, range(len(rows))))
+    titles = [", ".join(filter(None, (group if len(whose) > 1 else "", rows[row]))) for group, row in cells]
+    figure, axes = panels(titles)
+    for panel, (group, row) in zip(axes, cells, strict=True):
+        places = _horizontal(panel, section)
+        for name in shown.mechanisms:
+            mean, low, high = (
+                section.plane(name, measure, group, part)[row] for part in ("mean", "low", "high")
+            )
+            style = shown.style(name)
+            if len(places) <= MAX_MARKED:
+                style["markevery"] = None
+            if np.isnan(mean).all():
+                continue
+            if section.sweep.grid.is_numeric(section.x) and len(places) > 1:
+                panel.plot(places, mean, **style)
+                panel.fill_between(places, low, high, color=style["color"], alpha=0.12, linewidth=0)
+            else:
+                apart = places + 0.08 * (shown.mechanisms.index(name) - (len(shown.mechanisms) - 1) / 2)
+                style.update(linestyle="none", markevery=None)
+                panel.plot(apart, mean, **style)
+                panel.vlines(apart, low, high, color=style["color"], linewidth=1)
+        if not panel.lines:
+            _say_undefined(panel, measure)
+        if panel is not axes[0]:
+            panel.sharey(axes[0])
+        if measure in RISKS:
+            panel.yaxis.set_major_formatter(PercentFormatter(1))
+        panel.grid(axis="y")
+    axes[0].autoscale(axis="y")
+    figure.supylabel(_title(measure, whose), fontsize="medium")
+    if any(panel.lines for panel in axes):
+        legend_of_lines(figure)
+    return figure
+
+
+def _horizontal(panel: Axes, section: Section) -> NDArray[Any]:
+    """Where the values go. Values such as 2, 10, 30, 100 get a log scale."""
+    values = section.values(section.x)
+    if len(values) == 1 or not section.sweep.grid.is_numeric(section.x):
+        _name_places(panel.xaxis, values)
+        panel.set_xlim(-0.5, len(values) - 0.5)
+        return np.arange(len(values))
+    places = np.array(values, np.float64)
+    if places[0] > 0 and places[-1] >= 10 * places[0] and np.median(places) < 0.3 * places[-1]:
+        panel.set_xscale("log")
+        panel.xaxis.set_minor_locator(NullLocator())
+        panel.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+        if len(places) <= MAX_TICKS:
+            panel.set_xticks(places)
+    return places
+
+
+def _name_places(axis: Axis, values: list[Any], most: int = MAX_TICKS) -> None:
+    places = range(0, len(values), -(-len(values) // most))
+    texts = [
+        f"{values[at]:,.4g}" if isinstance(values[at], float) else value_text(values[at]) for at in places
+    ]
+    axis.set_ticks(places, [label(text, 12) for text in texts])
+
+
+def _say_undefined(panel: Axes, measure: str) -> None:
+    text = "too rare to assess" if measure == "under_hired" else "not defined"
+    panel.text(0.5, 0.5, text, ha="center", color=GREY, transform=panel.transAxes)
+
+
+def _heat_maps(section: Section, measure: str, shown: Selection, whose: list[str | None]) -> Figure:
+    assert section.y is not None
+    cells = list(product(whose, shown.mechanisms))
+    figure, axes = panels(
+        [f"{name}, {group}" if len(whose) > 1 else name for group, name in cells], row_height=3.0
+    )
+    planes = [section.plane(name, measure, group) for group, name in cells]
+    known = np.concatenate([plane[~np.isnan(plane)] for plane in planes])
+    scale = Normalize(known.min(initial=0), known.max(initial=0) or 1)
+    # Lighter is less, so the map reads in black and white too. Hatching shows through undefined cells.
+    for panel, plane in zip(axes, planes, strict=True):
+        if np.isnan(plane).any():
+            panel.patch.set(hatch="////", edgecolor=LIGHT_GREY)
+        image = panel.imshow(
+            plane, colormaps["YlOrBr"], scale, aspect="auto", interpolation="nearest", origin="lower"
+        )
+        _name_places(panel.xaxis, section.values(section.x), 4 if len(axes) > 2 else MAX_TICKS)
+        _name_places(panel.yaxis, section.values(section.y), 8)
+        if np.isnan(plane).all():
+            _say_undefined(panel, measure)
+        if (spec := panel.get_subplotspec()) and not spec.is_first_col():
+            panel.tick_params(labelleft=False)
+    shares = PercentFormatter(1) if measure in RISKS else None
+    figure.colorbar(image, ax=axes, location="top", format=shares, label=_title(measure, whose), aspect=45)
+    figure.supylabel(label(section.y, 40), fontsize="medium")
+    return figure

@@ -1,0 +1,108 @@
+"""A sweep in words and a table."""
+
+import numpy as np
+
+from underlearn.market.measures import RISKS, columns
+from underlearn.report.market.terms import TITLES, market_outline
+from underlearn.report.numbers import UNDEFINED, counted, listed, number, percent, with_error
+from underlearn.report.terminal import TextTable
+from underlearn.studies.grid import point_text, value_text
+from underlearn.studies.surface import MEAN, SE, Sweep
+
+MAX_ROWS = 1500
+_MECHANISMS_TOLD = 6
+
+
+def sweep_blocks(sweep: Sweep) -> list[str | TextTable]:
+    """What the terminal shows."""
+    return [f"{sweep_outline(sweep)}.", points_table(sweep), *sweep_findings(sweep)]
+
+
+def sweep_outline(sweep: Sweep) -> str:
+    fewest, most = int(sweep.runs.min()), int(sweep.runs.max())
+    runs = counted(most, "run") if fewest == most else f"{fewest:,} to {most:,} runs"
+    seed = "" if "seed" in sweep.grid.vary else f"; seed {sweep.scenario.seed}"
+    return f"{counted(len(sweep.grid), 'point')} of {runs}; {market_outline(sweep.scenario)}{seed}"
+
+
+def bill_shown(sweep: Sweep) -> str | None:
+    """The cost-saving subsidy if it is defined everywhere, else the index subsidy; None if nobody pays."""
+    means = {
+        bill: np.array([sweep.array(name, bill) for name in sweep.scenario.mechanisms])
+        for bill in ("cost_saving_subsidy", "index_subsidy")
+    }
+    return next((bill for bill, paid in means.items() if not np.isnan(paid).any() and paid.any()), None)
+
+
+def most_affected(sweep: Sweep, measure: str = "under_hired") -> str:
+    """The group whose risk is highest over the whole sweep. Ties go to the smallest group."""
+    scenario, risk = sweep.scenario, measure if measure in RISKS else "under_hired"
+
+    def exposure(group: str) -> tuple[float, float]:
+        total = sum(np.nansum(sweep.array(name, risk, group)) for name in scenario.mechanisms)
+        return float(total), -scenario.groups[group].candidates
+
+    return max(scenario.groups, key=exposure)
+
+
+def sweep_findings(sweep: Sweep) -> list[str]:
+    """For each mechanism, where under-hiring and regret are worst."""
+    scenario, paragraphs = sweep.scenario, []
+    groups = list(scenario.groups) if len(scenario.groups) > 1 else []
+    for name in list(scenario.mechanisms)[:_MECHANISMS_TOLD]:
+        regret = sweep.array(name, "regret").ravel()
+        text = (
+            f"Under {name}, regret runs from {number(regret.min())} to {number(regret.max())}, and is "
+            f"highest at {point_text(sweep.grid.values(int(regret.argmax())))}."
+        )
+        risks = np.array([sweep.array(name, "under_hired", group).ravel() for group in groups])
+        if (risks > 0).any():
+            # By the lower limit, so that a point where few runs can be assessed does not win by chance.
+            lows = [sweep.array(name, "under_hired", group, "low").ravel() for group in groups]
+            group, point = np.unravel_index(np.nanargmax(lows), risks.shape)
+            where = (
+                "there too" if point == regret.argmax() else f"at {point_text(sweep.grid.values(int(point)))}"
+            )
+            text += (
+                f" Under-hiring peaks {where}: {percent(risks[group, point])} of runs for {groups[group]}."
+            )
+        paragraphs.append(text)
+    first = next(iter(scenario.mechanisms))
+    unknown = {group: int(np.isnan(sweep.array(first, "under_hired", group)).sum()) for group in groups}
+    if rare := [f"{group} at {counted(points, 'point')}" for group, points in unknown.items() if points]:
+        paragraphs.append(f"Too rare to assess: {listed(rare)}. That does not mean that there is no risk.")
+    if short := sweep.short_of_precision:
+        paragraphs.append(
+            f"{counted(len(short), 'point')} stopped at the limit on runs, short of the stated precision. "
+            "Raise --max-runs to reach it."
+        )
+    return paragraphs
+
+
+def points_table(sweep: Sweep) -> TextTable:
+    """The main measures at each point, or at points spread evenly over a very large grid."""
+    scenario, grid = sweep.scenario, sweep.grid
+    row_of = {column: at for at, column in enumerate(columns(scenario))}
+    means = [("regret", None), *([(bill, None)] if (bill := bill_shown(sweep)) else [])]
+    group = most_affected(sweep)
+    risks = [(risk, group) for risk in reversed(RISKS)] if len(scenario.groups) > 1 else []
+    count = min(len(grid), max(1, MAX_ROWS // len(scenario.mechanisms)))
+    rows, runs = [], sweep.runs
+    for point in np.linspace(0, len(grid) - 1, count).round().astype(int):
+        keys = [*map(value_text, grid.values(point).values())]
+        for at, (name, numbers) in enumerate(zip(scenario.mechanisms, sweep.numbers[point], strict=True)):
+            cells = [with_error(*numbers[row_of[column], [MEAN, SE]]) for column in means]
+            cells += [
+                percent(numbers[row_of[column], MEAN]).replace(UNDEFINED, "too rare") for column in risks
+            ]
+            cells += [f"{runs[point]:,}"] if sweep.precision else []
+            rows.append([*([""] * len(keys) if at else keys), name, *cells])
+    # A space after each dot lets a long key wrap.
+    headers = [*(key.replace(".", ". ") for key in grid.vary), "Mechanism"]
+    headers += [TITLES[measure] for measure, _ in (*means, *risks)] + ["Runs"] * bool(sweep.precision)
+    note = "Means at the last round, ± one standard error."
+    note += f" Risks are shares of runs for {group}, the group most affected." if risks else ""
+    note += f" These are {count:,} of the {len(grid):,} points." if count < len(grid) else ""
+    return TextTable(
+        "", headers, rows, f"{note} The JSON and a result folder hold every measure.", len(grid.vary) + 1
+    )

@@ -1,0 +1,70 @@
+"""A design's folder. `docs/studies.md` describes it."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from underlearn.market.estimates import Estimate
+from underlearn.market.mechanisms import BUILT_IN, UserMechanism, as_mechanism
+from underlearn.market.scenario import Scenario
+from underlearn.store.kind import Contents, Folder, Kind
+from underlearn.studies.recommendation import Design, Option
+from underlearn.studies.search.goal import Goal
+
+ANSWER, GIVEN = "scenario.toml", "input.toml"
+
+
+def _contents(design: Design) -> Contents:
+    return Contents(
+        summary=design.to_json(),
+        # Written under one name, the two scenarios share one file of data.
+        files={GIVEN: design.given.files(ANSWER)[ANSWER], **design.scenario.files(ANSWER)},
+        tables={"families": design.summary(), "frontier": design.frontier_table(), "search": design.search},
+        seed=design.scenario.seed,
+        details={"identity": design.identity},
+    )
+
+
+def _estimate(stored: Mapping[str, Any]) -> Estimate:
+    return Estimate(**{key: math.nan if value is None else value for key, value in stored.items()})  # type: ignore[arg-type]
+
+
+def _option(stored: Mapping[str, Any]) -> Option:
+    table = stored["mechanism"]
+    return Option(
+        family=stored["family"],
+        mechanism=as_mechanism(table)
+        if table["rule"] in BUILT_IN
+        else UserMechanism.from_settings(table, None),
+        risks={group: _estimate(risk) for group, risk in stored["risks"].items()},
+        bill=_estimate(stored["bill"]),
+        regret=_estimate(stored["regret"]),
+        excess_regret=_estimate(stored["excess_regret"]),
+        on_target=stored["on_target"],
+        confirmed=stored["confirmed"],
+    )
+
+
+def _restore(folder: Folder) -> Design:
+    stored = folder.summary()
+    goal = stored["goal"]
+    if goal.pop("regret_limit") == "none":
+        goal["max_regret"] = math.inf
+    return Design(
+        verdict=stored["verdict"],
+        best=stored["best"] and _option(stored["best"]),
+        closest=stored["closest"] and _option(stored["closest"]),
+        baseline=_option(stored["baseline"]),
+        families={name: _option(option) for name, option in stored["families"].items()},
+        frontier=[*map(_option, stored["frontier"])],
+        too_rare=stored["too_rare"],
+        goal=Goal(**goal),
+        scenario=Scenario.load_stored(folder.path / ANSWER),
+        given=Scenario.load_stored(folder.path / GIVEN),
+        search=folder.table("search"),
+        runs=stored["runs"],
+        identity=folder.details["identity"],
+    )
+
+
+KIND = Kind(Design, _contents, _restore)

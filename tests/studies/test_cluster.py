@@ -1,0 +1,97 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import json
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+
+from tests.studies.markets import market
+from underlearn import InputError, UnderlearnError
+from underlearn.market.scenario import Scenario
+from underlearn.studies.design import design
+from underlearn.studies.sweep import sweep
+
+distributed = pytest.importorskip("distributed")
+
+
+def start_worker(address, name, folder):
+    options = ["--no-nanny", "--nthreads=1", "--no-dashboard", "--host=127.0.0.1", f"--name={name}"]
+    command = [sys.executable, "-m", "distributed.cli.dask_worker", address, *options]
+    command += [f"--local-directory={folder}", "--dashboard-address=127.0.0.1:0"]
+    return subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+
+
+def new_scheduler():
+    return distributed.LocalCluster(
+        n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0", silence_logs=50
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A client, and the worker processes by name."""
+    folder = tmp_path_factory.mktemp("workers")
+    with new_scheduler() as scheduler, distributed.Client(scheduler, set_as_default=False) as client:
+        workers = {name: start_worker(scheduler.scheduler_address, name, folder) for name in ("a", "b")}
+        try:
+            client.wait_for_workers(2, timeout=60)
+            yield client, workers
+        finally:
+            for worker in workers.values():
+                worker.kill()
+                worker.wait()
+
+
+def test_threads_and_a_cluster_give_identical_numbers_for_a_users_rule(
+    cluster, rules_file, tmp_path, simulated
+):
+    client, _ = cluster
+    market().save(tmp_path / "market.toml")
+    scenario = Scenario.load(tmp_path / "market.toml", {"mechanisms.own.rule": "fading"}, [rules_file])
+    for study in [
+        lambda **where: sweep(scenario, {"runs": [100, 20_000], "mechanisms.own.strength": [1, 2]}, **where),
+        lambda **where: design(scenario, 0.05, families=["fading", "ucb"], effort=0.2, **where),
+    ]:
+        one, two = (study(threads=threads).to_json() for threads in (1, 2))
+        simulated.clear()
+        assert one == two == study(scheduler=client).to_json()
+        assert simulated == []
+
+
+def test_the_command_takes_an_address(cluster, cli, tmp_path):
+    market().save(tmp_path / "market.toml")
+    command = ("sweep", "market.toml", "--vary", "seed=1:4", "--json")
+    remote = cli(*command, "--scheduler", cluster[0].scheduler.address)
+    assert remote.exit_code == 0
+    assert json.loads(remote.stdout) == json.loads(cli(*command).stdout)
+
+
+def test_killing_a_worker_loses_nothing(cluster):
+    client, workers = cluster
+    scenario, vary = market(runs=4000), {"seed": range(40)}
+    lost = []
+
+    def kill_a_busy_worker(share):
+        if share > 0.2 and not lost:
+            names = {address: found["name"] for address, found in client.scheduler_info()["workers"].items()}
+            lost.extend(names[address] for address, tasks in client.processing().items() if tasks)
+            for name in lost[:1]:
+                workers[name].kill()
+
+    found = sweep(scenario, vary, scheduler=client, progress=kill_a_busy_worker)
+    assert workers[lost[0]].wait() != 0
+    np.testing.assert_array_equal(found.numbers, sweep(scenario, vary).numbers)
+
+
+def test_losing_the_scheduler_is_one_message(monkeypatch):
+    monkeypatch.setattr("underlearn.studies.cluster.CONNECT_SECONDS", 0.5)
+    with new_scheduler() as scheduler:
+        address = scheduler.scheduler_address
+        threading.Timer(1.0, scheduler.close).start()
+        with pytest.raises(UnderlearnError, match="the cluster failed"):
+            sweep(market(), {"seed": [1, 2]}, scheduler=address)
+    with pytest.raises(InputError, match="cannot reach"):
+        sweep(market(), {"seed": [1, 2]}, scheduler=address)

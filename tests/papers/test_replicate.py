@@ -59,7 +59,9 @@ def test_the_command_prints_claims(cli, small):
 def test_the_terminal_shows_premises_beside_each_verdict(cli, small, monkeypatch):
     monkeypatch.setattr("underlearn.papers.replicate.replicate", lambda papers, **settings: small)
     text = cli("replicate").stdout
-    verdicts = [line[:13].strip().lower() for line in text.splitlines() if line.startswith(("HOLDS", "DOES"))]
+    verdicts = [
+        line.split("  ")[0].lower() for line in text.splitlines() if line.startswith(("HOLDS", "DOES"))
+    ]
     assert verdicts == list(small.claims()["verdict"])
     assert text.count("\n  premises") == len(verdicts)
     assert max(map(len, text.splitlines())) <= 80

@@ -63,17 +63,7 @@ class Lab:
         self, variant: str = "", changes: Changes | None = None, only: Iterable[str] = ()
     ) -> Scenario:
         """A bundled scenario with `changes` by dotted key, and perhaps `only` some of its mechanisms."""
-        path = example(f"{self.paper}-{variant}" if variant else self.paper)
-        bundled, changes = Scenario.load(path), dict(changes or {})
-        runs = math.ceil(changes.get("runs", bundled.runs) * self.scale)
-        changes |= {"runs": max(runs, FEWEST_RUNS), "seed": self.seed}
-        changes = {key: value for key, value in changes.items() if value != getattr(bundled, key, None)}
-        settings = (
-            word for key, value in changes.items() for word in ("--set", f"{key}={json.dumps(value)}")
-        )
-        self._commands.append(shlex.join(["underlearn", "simulate", path.name, *settings]))
-        self.inputs[path.name] = path.read_text("utf-8")
-        return _with_only(bundled.with_changes(changes), only)
+        return _with_only(self._resolve(variant, changes)[0], only)
 
     def run(
         self,
@@ -86,7 +76,9 @@ class Lab:
 
         Curves take most of the memory. A run that kept them serves a later call that needs none.
         """
-        scenario = self.scenario(variant, changes, only)
+        whole, command = self._resolve(variant, changes)
+        scenario = _with_only(whole, only)
+        self._commands.append(command)
         market = scenario.to_document()
         keys = {
             name: json.dumps(market | {"mechanisms": rule}) for name, rule in market["mechanisms"].items()
@@ -102,9 +94,22 @@ class Lab:
         self._outcomes.clear()
 
     def take_commands(self) -> tuple[str, ...]:
-        """The commands that give the experiments asked for since the last call."""
+        """The commands that give the experiments run since the last call."""
         commands, self._commands = tuple(dict.fromkeys(self._commands)), []
         return commands
+
+    def _resolve(self, variant: str, changes: Changes | None) -> tuple[Scenario, str]:
+        """The scenario at this lab's scale and seed, and the command that simulates it."""
+        path = example(f"{self.paper}-{variant}" if variant else self.paper)
+        self.inputs[path.name] = path.read_text("utf-8")
+        bundled, changes = Scenario.load(path), dict(changes or {})
+        runs = math.ceil(changes.get("runs", bundled.runs) * self.scale)
+        changes |= {"runs": max(runs, FEWEST_RUNS), "seed": self.seed}
+        changes = {key: value for key, value in changes.items() if value != getattr(bundled, key, None)}
+        settings = (
+            word for key, value in changes.items() for word in ("--set", f"{key}={json.dumps(value)}")
+        )
+        return bundled.with_changes(changes), shlex.join(["underlearn", "simulate", path.name, *settings])
 
 
 def _with_only(scenario: Scenario, names: Iterable[str]) -> Scenario:

@@ -50,7 +50,7 @@ class Findings:
         worth = (point.solution.evaluation.first_arm_worth or 0.0 for point in self._patient)
         check = _least("Least loss from starting the best two-state automaton on its other arm", worth)
         statement = "An initial bias towards one of two identical arms can be optimal."
-        return Claim("Finding 1", statement, self._where_patient, (check,))
+        return Claim("Introduction, finding 1", statement, self._where_patient, (check,))
 
     def randomising(self) -> Claim:
         mixed = [point for point in self._patient if SAME_P < point.p < 1 - SAME_P]
@@ -68,7 +68,7 @@ class Findings:
         curves = np.array([point.p for point in self.solver.points()]).reshape(len(X_VALUES), -1)
         falls = (np.maximum.accumulate(curves, axis=1) - curves).max(axis=1)
         check = _least("Fall of p as δ rises, for the x where it is least", falls, SAME_P)
-        return Claim("Finding 3", "More patience can mean less experimenting.", GRID, (check,))
+        return Claim("Introduction, finding 3", "More patience can mean less experimenting.", GRID, (check,))
 
     def patient_loss(self) -> Claim:
         near, nearer = ([self.solver.point(x, discount).loss for x in X_VALUES] for discount in VERY_PATIENT)
@@ -78,7 +78,7 @@ class Findings:
         )
         statement = "A very patient learner loses almost nothing by having only two states."
         conditions = f"payoffs times 1 − δ, without which the loss diverges; {X_GRID}"
-        return Claim("Finding 4", statement, conditions, checks)
+        return Claim("Introduction, finding 4", statement, conditions, checks)
 
     def threshold(self) -> Claim:
         wrong = [

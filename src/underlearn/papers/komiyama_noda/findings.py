@@ -88,11 +88,11 @@ class Findings:
             squares = (
                 (values - values.mean()) ** 2 for values in (ucb.values(*measure), free.values(*measure))
             )
-            return under(f"Variance of {what} over laissez-faire's", ratio(*squares), 1)
+            return under(f"Variance of {what} relative to laissez-faire's", ratio(*squares), 1)
 
         checks = (
             never("Runs locked out", ucb.values(*LOCK_OUT)),
-            _lower("Regret over laissez-faire's", ucb, free, "regret"),
+            _lower("Regret relative to laissez-faire's", ucb, free, "regret"),
             steadier("regret", "regret"),
             steadier("minority hires", "hires", "minority"),
             over("Minority hires less the oracle's", difference(*_minority_hires(ucb)), 0),
@@ -106,8 +106,8 @@ class Findings:
             hires - oracle for hires, oracle in (_minority_hires(run[name]) for name in ("hybrid", "ucb"))
         )
         checks = (
-            between("Minority hires beyond the oracle's, over UCB's", ratio(*excess), -1, 1),
-            _lower("Regret over UCB's", run["hybrid"], run["ucb"], "regret"),
+            between("Minority hires beyond the oracle's, relative to UCB's", ratio(*excess), -1, 1),
+            _lower("Regret relative to UCB's", run["hybrid"], run["ucb"], "regret"),
         )
         statement = "The hybrid rule hires closer to the oracle than UCB does, and has lower regret."
         return Claim("Section 8.4", statement, premises(run.scenario, *SUBSIDIES), checks)
@@ -116,9 +116,9 @@ class Findings:
         run = self.experiments.lab.run()
         halfway = self._until("", run.scenario.rounds // 2, "ucb")
         checks = (
-            _lower("Hybrid's index bill over UCB's", run["hybrid"], run["ucb"], INDEX, MUCH_LESS),
+            _lower("Hybrid's index bill relative to UCB's", run["hybrid"], run["ucb"], INDEX, MUCH_LESS),
             over(
-                "UCB's final bill over its bill halfway",
+                "UCB's final bill relative to its bill halfway",
                 ratio(run["ucb"].values(INDEX), halfway.values(INDEX)),
                 SETTLED,
             ),
@@ -131,9 +131,9 @@ class Findings:
         hybrid, ucb = run["hybrid"].values(SAVING), run["ucb"].values(SAVING)
         index = run["hybrid"].values(INDEX)
         checks = (
-            between("Hybrid's cost-saving bill over UCB's", ratio(hybrid, ucb), SIMILAR[0], 1),
-            under("Hybrid's cost-saving bill over its index bill", ratio(hybrid, index), MUCH_LESS),
-            under("UCB's cost-saving bill over the hybrid index bill", ratio(ucb, index), MUCH_LESS),
+            between("Hybrid's cost-saving bill relative to UCB's", ratio(hybrid, ucb), SIMILAR[0], 1),
+            under("Hybrid's cost-saving bill relative to its index bill", ratio(hybrid, index), MUCH_LESS),
+            under("UCB's cost-saving bill relative to the hybrid index bill", ratio(ucb, index), MUCH_LESS),
         )
         statement = "The cost-saving bills are similar (hybrid a little lower), and far below index bills."
         return Claim("Section 8.4", statement, premises(run.scenario, *SUBSIDIES), checks)
@@ -143,13 +143,13 @@ class Findings:
 
         def growth(name: str, since: int) -> tuple[str, Estimate]:
             early = self.experiments.lab.run("", {**LONG, "rounds": since}, [name])[name]
-            quantity = f"Final {name} bill over that at round {since:,}"
+            quantity = f"Final {name} bill relative to that at round {since:,}"
             return quantity, ratio(run[name].values(SAVING), early.values(SAVING))
 
         checks = (
             under(*growth("hybrid", 100), SETTLED),
             over(*growth("ucb", 1000), SETTLED),
-            _lower("Hybrid's final bill over UCB's", run["hybrid"], run["ucb"], SAVING),
+            _lower("Hybrid's final bill relative to UCB's", run["hybrid"], run["ucb"], SAVING),
         )
         statement = (
             "The hybrid cost-saving bill is constant after about 100 rounds, while UCB's grows past it."
@@ -187,7 +187,7 @@ class Findings:
 
     def rooney_cost(self) -> Claim:
         run = self.experiments.lab.run("interviews")
-        check = _lower("Laissez-faire's regret over Rooney's", run[FREE], run["rooney"], "regret")
+        check = _lower("Laissez-faire's regret relative to Rooney's", run[FREE], run["rooney"], "regret")
         statement = "The Rooney Rule has more unconstrained regret than laissez-faire."
         return Claim("Section 8.5", statement, premises(run.scenario), (check,))
 
@@ -197,7 +197,7 @@ class Findings:
         checks = (
             under("Lock-out", temporary.estimate(*LOCK_OUT), RARE, percent),
             under("Change in lock-out from laissez-faire", _lock_out_change(temporary, free), 0, percent),
-            _lower("Regret over laissez-faire's", temporary, free, "regret", SIMILAR[1]),
+            _lower("Regret relative to laissez-faire's", temporary, free, "regret", SIMILAR[1]),
         )
         statement = "A temporary Rooney Rule avoids lock-out, with regret like laissez-faire's."
         return Claim("Section 8.5", statement, premises(run.scenario, "temporary-rooney"), checks)
@@ -209,7 +209,12 @@ class Findings:
             under(f"Change in lock-out from {min(starts)} to {max(starts)} blind hires", change, 0, percent),
             never("Runs locked out under the hybrid rule", hybrid.values(*LOCK_OUT)),
             *(
-                _lower(f"Hybrid's cost-saving bill over that of {hires} blind hires", hybrid, start, SAVING)
+                _lower(
+                    f"Hybrid's cost-saving bill relative to that of {hires} blind hires",
+                    hybrid,
+                    start,
+                    SAVING,
+                )
                 for hires, start in starts.items()
                 if hires >= 20
             ),
@@ -224,7 +229,7 @@ class Findings:
         run = self.experiments.lab.run()
         checks = tuple(
             _lower(
-                f"{measure.replace('_', ' ').capitalize()} over laissez-faire's",
+                f"{measure.replace('_', ' ').capitalize()} relative to laissez-faire's",
                 run["hybrid"],
                 run[FREE],
                 measure,
@@ -237,11 +242,15 @@ class Findings:
     def thresholds(self) -> Claim:
         outcomes = self.experiments.by_threshold()
         bills = (
-            _lower(f"Index bill at {high:g} over that at {low:g}", outcomes[high], outcomes[low], INDEX)
+            _lower(
+                f"Index bill at {high:g} relative to that at {low:g}", outcomes[high], outcomes[low], INDEX
+            )
             for low, high in pairwise(outcomes)
         )
         low, high = min(outcomes), max(outcomes)
-        regret = _lower(f"Regret at {low:g} over that at {high:g}", outcomes[low], outcomes[high], "regret")
+        regret = _lower(
+            f"Regret at {low:g} relative to that at {high:g}", outcomes[low], outcomes[high], "regret"
+        )
         conditions = premises(self.experiments.lab.scenario("thresholds"), varied="the threshold")
         statement = "A higher hybrid threshold lowers the bill, at a price in regret."
         return Claim("Remark 5", statement, conditions, (*bills, regret))
@@ -249,9 +258,9 @@ class Findings:
     def weaker_minority(self) -> Claim:
         run = self.experiments.lab.run("", WEAKER_MINORITY)
         checks = (
-            _lower("UCB's regret over laissez-faire's", run["ucb"], run[FREE], "regret"),
-            _lower("Hybrid's regret over UCB's", run["hybrid"], run["ucb"], "regret"),
-            _lower("Hybrid's index bill over UCB's", run["hybrid"], run["ucb"], INDEX),
+            _lower("UCB's regret relative to laissez-faire's", run["ucb"], run[FREE], "regret"),
+            _lower("Hybrid's regret relative to UCB's", run["hybrid"], run["ucb"], "regret"),
+            _lower("Hybrid's index bill relative to UCB's", run["hybrid"], run["ucb"], INDEX),
         )
         statement = (
             "With a weaker minority, UCB still beats laissez-faire, and the hybrid rule beats UCB for less."

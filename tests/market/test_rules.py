@@ -25,7 +25,7 @@ def amount():
 
 @underlearn.market.rules.rule
 def gift(candidate, times=1.0):
-    return amount() * times
+    return amount() * times if candidate.predicted < 1e9 else (0.0,)[candidate.group]
 """
 
 
@@ -90,7 +90,7 @@ def test_a_rule_follows_the_values_that_it_uses_now():
     assert run(lookup).estimate("mine", "index_subsidy").mean == pytest.approx(176)
 
 
-def test_the_disk_cache_follows_an_edit_to_a_helper(tmp_path):
+def test_the_disk_cache_serves_a_rule_again_and_follows_an_edit_to_a_helper(tmp_path):
     paper_market(runs=1, rounds=22).save(tmp_path / "market.toml")
     program = """
 from underlearn.market.scenario import Scenario
@@ -98,7 +98,7 @@ from underlearn.market.simulate import simulate
 scenario = Scenario.load("market.toml", {"mechanisms": {"mine": {"rule": "gift"}}}, rules=["mine.py"])
 print(simulate(scenario).estimate("mine", "index_subsidy").mean)
 """
-    for amount in (1.0, 3.0):
+    for amount in (1.0, 3.0, 1.0):
         (tmp_path / "mine.py").write_text(RULE_FILE.format(amount=amount))
         done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
         assert (float(done.stdout), done.stderr) == (pytest.approx(10 * amount), "")

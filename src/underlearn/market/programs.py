@@ -78,8 +78,10 @@ def _fields_read(functions: list[Any]) -> frozenset[str]:
 def _jitted(function: FunctionType, done: dict[FunctionType, Any]) -> Any:
     """A compiled copy, whose calls to plain helper functions go to compiled copies too."""
     if function not in done:
+        # Loading cached code imports the module that it names, which a user's file or notebook is not.
+        names = function.__globals__ | {"__name__": __name__}
         cells = tuple(CellType() for _ in function.__code__.co_freevars)
-        copy = FunctionType(function.__code__, dict(function.__globals__), None, function.__defaults__, cells)
+        copy = FunctionType(function.__code__, names, None, function.__defaults__, cells)
         done[function] = numba.njit(forceinline=True, error_model="numpy", boundscheck=True)(copy)
         enclosed = dict(zip(function.__code__.co_freevars, cells, strict=True))
         for name, value in _surroundings(function).items():

@@ -245,7 +245,7 @@ def slow_learner() -> Any:
             recall(record, newest - record.window, -1.0)
             # Forgetting subtracts, so rounding errors stay. Starting afresh now and then clears them.
             stale = newest % max(record.window, REBUILD_ROUNDS) == 0
-            if stale or any_lane(where(belief.lesson[SURPRISE_VARIANCE] < -FRAGILE, 0.0, 1.0) > 0.0):
+            if stale or any_lane(~(belief.lesson[SURPRISE_VARIANCE] < -FRAGILE)):
                 restart(belief)
                 for earlier in range(newest - record.window + 1, newest + 1):
                     recall(record, earlier, 1.0)

@@ -108,6 +108,9 @@ _define([min], _extreme("<"))
 for _sign, _name in {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq"}.items():
     _define([getattr(operator, _name)], _comparison(_sign), MASK)
 
+type_callable(operator.invert)(lambda context: lambda mask: MASK if mask == MASK else None)
+lower_builtin(operator.invert, LanesType)(lambda context, builder, signature, values: builder.not_(*values))
+
 
 @intrinsic
 def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:

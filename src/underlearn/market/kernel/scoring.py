@@ -171,7 +171,7 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
             hire[GAP] = where(hired, top - leader.detail, 0.0)
         else:
             hire[BONUS], hire[GAP] = 0.0, 0.0
-        if has_rule and any_lane(where(absolute(total) < inf, 0.0, 1.0) > 0.0):
+        if has_rule and any_lane(~(absolute(total) < inf)):
             note_fault(policy, round_, total)
 
     return compile_kernel(score_candidates, fingerprint, shape, own, shared, varying)

@@ -21,6 +21,7 @@ from underlearn.files.text import name_key
 MAX_COLUMNS = 2_000
 MAX_ROWS = 20_000_000
 HEADER_SEARCH_ROWS = 100
+_TOTALS = ("total", "totals", "grandtotal", "sum", "summe", "gesamt", "average", "mean")
 _CELLS_PER_BATCH = 500_000
 _MEMORY_BYTES = 32 * 2**20
 
@@ -53,6 +54,7 @@ def find_header(rows: Sequence[Row], required: Sequence[str]) -> int:
         if column_key(name) not in keys[best]:
             headers = [cell.strip()[:40] for cell in rows[best] if column_key(cell) not in {"", *wanted}]
             remedy = suggest(name, headers) if headers else "Add it."
+            remedy = remedy.replace("Choose from:", "Add it, or check its name. The other columns are:")
             raise InputError(f"there is no column '{name}'", remedy)
     return best
 
@@ -76,10 +78,22 @@ class Grid:
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115 - closed with the grid
         weakref.finalize(self, self._file.close)
         self.row_numbers = self._gather(chain(top[header_index + 1 :], rows), header_index + 2)
+        self._refuse_totals()
 
     def column(self, index: int) -> pa.ChunkedArray:
         """The stripped cells of one column."""
         return pq.ParquetFile(self._file).read([str(index)], use_threads=False).column(0)
+
+    def _refuse_totals(self) -> None:
+        """A last row of totals would pass for one more person, with an enormous outcome."""
+        for index in range(len(self.headers) if len(self.row_numbers) else 0):
+            cells = self.column(index)
+            if word := cells[-1].as_py():
+                is_label = pc.sum(pc.equal(cells, word)).as_py() > 1
+                if column_key(word).rstrip(":") in _TOTALS and not is_label:
+                    cause = f"'{word}' looks like the start of a row of totals"
+                    raise InputError(cause, "Remove that row.", f"row {self.row_numbers[-1]}")
+                return
 
     def _gather(self, rows: Iterator[Row], first_number: int) -> NDArray[np.int64]:
         schema = pa.schema([(str(index), pa.string()) for index in range(len(self.headers))])

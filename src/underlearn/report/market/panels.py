@@ -65,7 +65,7 @@ def panels(titles: Sequence[str], row_height: float = 2.5) -> tuple[Figure, list
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(len(titles))]
     for panel, title in zip(axes, titles, strict=True):
         panel.set_title(label(title, int(9 * WIDTH / columns)))
-        panel.locator_params(nbins=4 if columns > 1 else 6)
+        panel.locator_params(nbins={1: 6, 2: 4, 3: 3}[columns])
     return figure, axes
 
 

@@ -102,9 +102,7 @@ def dask():
         seconds, own, megabytes = run(*study, f"--scheduler={address}")
         cpu = own + sum(map(cpu_seconds, processes)) - before
     show("Dask", (seconds, cpu, megabytes))
-    print(
-        f"Dask over threads: {seconds / on_threads[0] - 1:+.1%} in time, {cpu / on_threads[1] - 1:+.1%} in CPU"
-    )
+    print(f"Dask over threads: {seconds / on_threads[0] - 1:+.1%} time, {cpu / on_threads[1] - 1:+.1%} CPU")
 
 
 def scheduler():

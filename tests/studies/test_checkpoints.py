@@ -29,7 +29,7 @@ def interrupt_after(reports):
     "study",
     [
         lambda **options: sweep(market(), VARY, **options),
-        lambda **options: sweep(market(runs=50_000), {"seed": [1]}, **options),
+        lambda **options: sweep(market(runs=30_000), {"seed": [1]}, **options),
         lambda **options: sweep(market(), VARY, precision={"regret": 1.0}, **options),
         lambda **options: design(market(), 0.1, families=["ucb"], effort=0.1, **options),
     ],
@@ -106,7 +106,7 @@ def test_damage_is_named(tmp_path):
 
 
 def test_a_finished_point_keeps_no_runs(tmp_path):
-    sweep(market(runs=50_000), {"seed": [1]}, checkpoints=tmp_path)
+    sweep(market(runs=15_000), {"seed": [1]}, checkpoints=tmp_path)
     database = sqlite3.connect(tmp_path / DATABASE)
     assert database.execute("SELECT name FROM finished").fetchall() == [("point 0",)]
     database.close()

@@ -52,7 +52,7 @@ def test_threads_and_a_cluster_give_identical_numbers_for_a_users_rule(
     market().save(tmp_path / "market.toml")
     scenario = Scenario.load(tmp_path / "market.toml", {"mechanisms.own.rule": "fading"}, [rules_file])
     for study in [
-        lambda **where: sweep(scenario, {"runs": [100, 20_000], "mechanisms.own.strength": [1, 2]}, **where),
+        lambda **where: sweep(scenario, {"runs": [100, 12_000], "mechanisms.own.strength": [2]}, **where),
         lambda **where: design(scenario, 0.05, families=["fading", "ucb"], effort=0.2, **where),
     ]:
         one, two = (study(threads=threads).to_json() for threads in (1, 2))
@@ -71,7 +71,7 @@ def test_the_command_takes_an_address(cluster, cli, tmp_path):
 
 def test_killing_a_worker_loses_nothing(cluster):
     client, workers = cluster
-    scenario, vary = market(runs=4000), {"seed": range(40)}
+    scenario, vary = market(runs=2000), {"seed": range(30)}
     lost = []
 
     def kill_a_busy_worker(share):

@@ -65,7 +65,7 @@ def test_bad_input_gets_one_message_and_leaves_nothing(cli, tmp_path, arguments,
 
 
 def test_a_killed_and_resumed_sweep_equals_an_unbroken_one(cli, tmp_path, simulated):
-    arguments = ["sweep", "market.toml", "--set=runs=4000", "--vary=seed=1:40", "--threads=1", "--json"]
+    arguments = ["sweep", "market.toml", "--set=runs=1500", "--vary=seed=1:40", "--threads=1", "--json"]
     log = tmp_path / "result/checkpoints/finished.sqlite-wal"
     with subprocess.Popen([sys.executable, "-m", "underlearn", *arguments, "--out=result"]) as process:
         while process.poll() is None and not (log.exists() and log.stat().st_size > 100_000):

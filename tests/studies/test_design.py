@@ -86,7 +86,7 @@ def test_what_is_reported_comes_from_runs_that_the_search_never_saw(simulated):
     answer = design(market(), 0.05, **QUICK)
     fresh = [runs for runs in simulated if runs.start > 10**7]
     assert simulated[-len(fresh) :] == fresh
-    assert max(runs.stop for runs in fresh) - fresh[0].start == answer.best.regret.runs
+    assert max(runs.stop % 25_000_000 for runs in fresh) == answer.best.regret.runs
 
 
 def test_doing_nothing_is_an_answer():
@@ -100,6 +100,14 @@ def test_so_is_that_nothing_meets_the_target():
     assert (answer.verdict, answer.best) == ("nothing meets the target", None)
     assert list(answer.scenario.mechanisms)[:2] == ["baseline", "closest"]
     assert 0.5 < answer.closest.regret.mean < answer.baseline.regret.mean
+
+
+def test_a_limit_on_regret_that_binds_is_kept():
+    free = design(market(), 0.2, **QUICK).best
+    limit = 0.7 * free.regret.mean
+    bound = design(market(), 0.2, max_regret=limit, **QUICK).best
+    assert bound.bill.mean > free.bill.mean
+    assert again(market(), {"best": bound.mechanism}, 20_000).estimate("best", "regret").mean <= limit
 
 
 def test_regret_may_exceed_laissez_faires_only_if_allowed():

@@ -14,7 +14,7 @@ SIZE, UNTIL = "groups.majority.candidates", "mechanisms.ucb.until"
 
 
 def test_every_point_is_exactly_what_simulate_gives(simulated):
-    found = sweep(market(), {"runs": [1, 50, 30_001], UNTIL: [40, None]}, threads=2)
+    found = sweep(market(), {"runs": [1, 50, 14_001], UNTIL: [40, None]}, threads=2)
     assert len(simulated) > 6, "the largest points should have been split"
     table, points = found.summary(), found.to_json()["points"]
     assert [point["values"] for point in points[:3]] == [

@@ -21,7 +21,6 @@ DATABASE = "finished.sqlite"
 # Exclusive: a second process is refused, and the log needs no shared memory, which network disks lack.
 SET_UP = """
     PRAGMA locking_mode = EXCLUSIVE;
-    PRAGMA auto_vacuum = FULL;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     CREATE TABLE IF NOT EXISTS study (identity);
@@ -98,8 +97,11 @@ def _owner(database: sqlite3.Connection) -> str | None:
 def _database(folder: Path) -> Iterator[sqlite3.Connection]:
     with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
+        is_new = not (folder / DATABASE).exists()
     try:
         with closing(sqlite3.connect(folder / DATABASE, timeout=0)) as database:
+            if is_new:
+                database.execute("PRAGMA auto_vacuum = FULL")
             database.executescript(SET_UP)
             yield database
     except sqlite3.DatabaseError as error:

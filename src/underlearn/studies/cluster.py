@@ -1,5 +1,6 @@
 """Running tasks on Dask Distributed."""
 
+import logging
 import pickle
 import site
 import sys
@@ -44,6 +45,8 @@ def cluster(scenario: Scenario, scheduler: Any) -> Iterator[Workers]:
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
         # As a task's result, the scenario is sent once, and Dask makes it again if its worker is lost.
         shared = client.submit(_unpack, cloudpickle.dumps(scenario), __version__, pure=False)
+        if not client.nthreads():
+            logging.getLogger(__name__).warning("The scheduler has no workers yet. Waiting for one.")
         executor = client.get_executor(pure=False)
         stack.callback(executor.shutdown, wait=False)
 
@@ -56,7 +59,13 @@ def cluster(scenario: Scenario, scheduler: Any) -> Iterator[Workers]:
                 lambda task: executor.submit(_perform, cloudpickle.dumps(task), shared),
                 lambda: TASKS_PER_THREAD * threads(int(time.monotonic() / RECOUNT_SECONDS)),
             )
-        except (distributed.KilledWorker, distributed.CancelledError, OSError, ImportError) as error:
+        except (
+            distributed.KilledWorker,
+            distributed.CancelledError,
+            OSError,
+            ImportError,
+            RuntimeError,
+        ) as error:
             remedy = "Check the scheduler and its workers. With --out, the same command resumes."
             raise UnderlearnError(
                 f"the cluster failed ({type(error).__name__}: {error}). {remedy}"

@@ -54,7 +54,7 @@ class Option:
     on_target: bool
     """Whether every risk, and the regret, are within the goal as estimated."""
     confirmed: bool
-    """Whether the upper limit of every risk is too. Only finalists get as many runs as this may take."""
+    """Whether the upper limits of the risks, and of regret under a stated `max_regret`, are too."""
 
     @property
     def risk(self) -> Estimate | None:

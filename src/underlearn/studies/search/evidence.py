@@ -33,6 +33,9 @@ class Tally:
 
     sums: NDArray[np.float64]
 
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.sums + other.sums)
+
     @property
     def runs(self) -> int:
         return int(self.sums[REGRET, 0])
@@ -118,7 +121,7 @@ class Laboratory:
         ]
         for (settings, _), found in zip(batches, self._perform(batches), strict=True):
             for setting, sums in zip(settings, found, strict=True):
-                tallies[setting] = Tally(sums + tallies[setting].sums if setting in tallies else sums)
+                tallies[setting] = tallies[setting] + Tally(sums) if setting in tallies else Tally(sums)
 
     def _perform(self, batches: Sequence[tuple[list[Setting], range]]) -> list[NDArray[np.float64]]:
         found, waiting = {}, {}

@@ -92,7 +92,7 @@ class Race:
         begun, wanted = self.laboratory.spent, dict.fromkeys(settings, first_runs)
         while wanted:
             self.laboratory.extend(self.tallies, wanted)
-            self.standings |= {setting: self._judge(setting) for setting in wanted}
+            self.standings |= {setting: self.judge(setting, self.tallies[setting]) for setting in wanted}
             used = (self.laboratory.spent - begun) / budget
             wanted = self._next(first_runs, exploring=used < EXPLORING_SHARE) if used < 1 else {}
 
@@ -135,8 +135,8 @@ class Race:
                 return new
         return []
 
-    def _judge(self, setting: Setting) -> Standing:
-        tally, limit = self.tallies[setting], self.goal.max_regret
+    def judge(self, setting: Setting, tally: Tally) -> Standing:
+        limit = self.goal.max_regret
         assessed = np.maximum(tally.assessed[self.counted], 1)
         risks = tally.events[self.counted] / assessed
         # The search's runs and the confirmation's are both samples, so their errors add.
@@ -144,8 +144,9 @@ class Race:
         safe = special.betainc(risks * weight + 0.5, (1 - risks) * weight + 0.5, self.passing).min()
         (bill, bill_se), (regret, regret_se) = tally.mean_and_se(BILL), tally.mean_and_se(REGRET)
         excess, se = tally.mean_and_se(EXCESS) if limit is None else (regret - limit, regret_se)
-        se *= math.sqrt(1 + tally.runs / self.confirming_runs)
-        efficient = special.ndtr(-excess / se) if se else excess <= 0
+        later_se = se * math.sqrt(tally.runs / self.confirming_runs)
+        margin = 0 if limit is None else special.ndtri((1 + LEVEL) / 2) * later_se
+        efficient = special.ndtr(-(excess + margin) / math.hypot(se, later_se)) if se else excess <= 0
         shortfall = max(0, risks.max() / self.goal.max_risk - 1)
         shortfall += excess / (abs(regret - excess) or excess) if excess > 0 else 0
         best_case = (bill - bill_se, regret - regret_se)

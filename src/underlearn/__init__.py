@@ -41,12 +41,26 @@ _EXPORTS = {
     "simulate": "market.simulate",
     "replay": "market.replay",
     "trace": "market.trace",
+    "sweep": "studies.sweep",
+    "design": "studies.design",
+    "Sweep": "studies.surface",
+    "Design": "studies.recommendation",
+    "audit": "field.audit",
+    "advise": "field.advise",
+    "Audit": "field.results",
+    "Advice": "field.results",
+    "replicate": "papers.replicate",
 }
 __all__ = sorted(_EXPORTS)
 
 if TYPE_CHECKING:
+    from underlearn import automata as automata
     from underlearn.examples import example as example
     from underlearn.examples import list_examples as list_examples
+    from underlearn.field.advise import advise as advise
+    from underlearn.field.audit import audit as audit
+    from underlearn.field.results import Advice as Advice
+    from underlearn.field.results import Audit as Audit
     from underlearn.files.errors import InputError as InputError
     from underlearn.files.errors import UnderlearnError as UnderlearnError
     from underlearn.market.candidate import Candidate as Candidate
@@ -72,10 +86,15 @@ if TYPE_CHECKING:
     from underlearn.market.scenario import Scenario as Scenario
     from underlearn.market.simulate import simulate as simulate
     from underlearn.market.trace import trace as trace
+    from underlearn.papers.replicate import replicate as replicate
     from underlearn.report.view import plot as plot
     from underlearn.report.view import report_html as report_html
     from underlearn.store.reading import load as load
     from underlearn.store.saving import save as save
+    from underlearn.studies.design import design as design
+    from underlearn.studies.recommendation import Design as Design
+    from underlearn.studies.surface import Sweep as Sweep
+    from underlearn.studies.sweep import sweep as sweep
 else:
 
     def __getattr__(name):

@@ -2,7 +2,7 @@
 
     python benchmarks/field.py [NAME ...]
 
-Every table has a group of four rows, so that each audit has to search for a policy.
+Every table has a group of four average candidates who did badly, so that each audit has to search.
 """
 
 import json
@@ -32,7 +32,7 @@ def write_table(path, rows, features, groups, binary):
     x = random.normal(size=(rows, features)).round(4)
     score = x @ random.normal(size=features) * 0.6 / features**0.5 + random.normal(size=rows)
     group = random.integers(groups - 1, size=rows)
-    group[:4] = groups - 1
+    group[:4], x[:4], score[:4] = groups - 1, 0, -1.0
     columns = {f"x{j}": x[:, j] for j in range(features)}
     columns["x0"] = pa.array(x[:, 0], mask=random.random(rows) < 0.05)
     columns["x1"] = np.array(["low", "middle", "high"])[np.digitize(x[:, 1], [-0.5, 0.5])]

@@ -109,6 +109,11 @@ def test_what_the_history_never_had_is_flagged_and_less_certain(past):
     np.testing.assert_allclose(found["predicted"][[1, 3]], 50, atol=2)
 
 
+def test_advice_from_a_dozen_rows_says_that_they_are_too_few(history, past, today):
+    assert "the table has 12" in advise(history(a=9, b=3), today, "g", "y", FEATURES).shortage
+    assert not advise(past, today, "g", "y", FEATURES).shortage
+
+
 def test_two_valued_outcomes_give_probabilities(past, today):
     past["y"], today.loc[0, "x1"] = past["x1"] + past["x2"] > 0, 6
     found = advice(past, today)

@@ -9,9 +9,11 @@ import pytest
 
 import underlearn as ul
 from underlearn.field.audit import audit
+from underlearn.field.forecast import WATCHED_RUNS
 from underlearn.files.errors import InputError
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
+from underlearn.market.trace import trace
 
 FEATURES = ["x1", "x2"]
 QUICK = {"rounds": 200, "effort": 0.01, "threads": 1}
@@ -90,7 +92,18 @@ def test_eight_groups_one_without_history_and_a_two_valued_outcome(history):
     assert (found.policies["loss_95"] < 200).all()
 
 
-def test_one_group_is_refused(history):
+def test_decisions_changed_agree_with_traces(found):
+    hired = [
+        trace(found.scenario, run).rounds["hired"].to_numpy().reshape(-1, 200) for run in range(WATCHED_RUNS)
+    ]
+    changed = np.mean([each != each[0] for each in hired], axis=(0, 2))
+    np.testing.assert_allclose(found.policies["decisions_changed"], changed)
+    assert changed[1:].min() > 0
+
+
+def test_one_group_or_an_endless_forecast_is_refused(history):
+    with pytest.raises(InputError, match="times the largest"):
+        quick(history(a=50, b=50), rounds=100_000, pool_size=1000)
     with pytest.raises(InputError, match="only 'a' applies"):
         quick(history(a=50))
 
@@ -104,7 +117,6 @@ def test_commands_pages_and_folders_keep_names_as_text(cli, open_report, shut_ou
     assert "Intervene." in printed
     assert stored.to_json() == expected.to_json()
     assert Scenario.load("audit/scenario.toml") == expected.scenario
-    assert expected.policies["decisions_changed"][0] == 0 < expected.policies["decisions_changed"][1]
 
     table[:8].assign(name="@who").to_parquet("today.parquet")
     options = [

@@ -116,6 +116,11 @@ def test_dropped_rows_and_unequal_noise_are_reported(history):
     assert "scatter" not in " ".join(table_notes(fit(history(a=400, b=60))))
 
 
+def test_a_misspelt_group_is_pointed_out(history):
+    notes = " ".join(table_notes(fit(history(white=50, whte=1, group1=50, group2=1))))
+    assert notes.count("misspelt") == notes.count("If it is 'white' misspelt") == 1
+
+
 @pytest.mark.parametrize(
     ("cells", "message"),
     [

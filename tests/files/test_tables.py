@@ -75,6 +75,7 @@ def test_frames_and_binary_formats_give_the_clean_values(tmp_path):
         (["1.234", "2"], "0.5", [1.234, 2]),
         (["$1,200.50", "-$3"], "x", [1200.5, -3]),
         (["1,5E+03", "+2"], "x", [1500, 2]),
+        (["12,5 %", "100%"], "x", [0.125, 1]),
         (["TRUE", "false"], "x", [1, 0]),
         (["", "n/a"], "x", [np.nan, np.nan]),
     ],
@@ -111,6 +112,7 @@ def test_a_doubtful_number_names_its_row_and_column(read, cell, first, cause):
         ("group,score,Score\na,1,2\n", "two columns"),
         ("group,score\na,1\nb,2,5\nc,3\n", "row 3: the header has 2 columns but this row has 3"),
         ("group,score\na,1\nb,2\nTotal\n", "row 4: the header has 2 columns but this row has 1"),
+        ("id,group,score\n1,a,1\n2,b,2\n,Total:,3\n", "row 4: 'Total:' looks like"),
         ('group,score\na,1\n"b,2\nc,3\n', "row 3: cannot be split"),
         (b"PK\x03\x04 cut short", "cannot read the table"),
     ],
@@ -137,6 +139,20 @@ def test_labels_keep_their_text_and_mark_missing_ones(read):
     labels = read("group,score\n01,1\n,2\n1,3\n").labels("group")
     assert list(labels.categories) == ["01", "1"]
     assert list(labels.codes) == [0, -1, 1]
+
+
+def test_spellings_of_one_label_are_merged_whatever_their_order(read):
+    for cells in (["White", "white", "white.", "2", "2.0"], ["2.0", "2", "white.", "white", "White"]):
+        labels = read("group,score\n" + "".join(f"{cell},1\n" for cell in cells)).labels("group")
+        assert labels.value_counts().to_dict() == {"white": 3, "2": 2}
+
+
+def test_a_last_label_that_other_rows_have_is_no_total(read):
+    assert len(read("group,score\naverage,1\ngood,2\naverage,3\n")) == 3
+
+
+def test_a_repeated_header_that_is_not_needed_does_no_harm(read):
+    assert read("group,note,score,note\na,x,1,y\n").columns == ["group", "note", "score", "note (column 4)"]
 
 
 def test_a_column_without_a_header_is_kept(read):

@@ -89,7 +89,7 @@ def advise(
     )
     looks_ahead = mechanism.rule in ("information", "hybrid")
     notes = [*table_notes(process), *(pool_notes(process) if looks_ahead else ())]
-    return Advice(question, mechanism, frame, notes)
+    return Advice(question, mechanism, frame, notes, process.shortage)
 
 
 def _mechanism(policy: str | Mechanism | Audit, question: Question) -> Mechanism:

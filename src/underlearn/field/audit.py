@@ -13,7 +13,8 @@ from underlearn.field import forecast
 from underlearn.field.notes import pool_notes, table_notes
 from underlearn.field.process import Process
 from underlearn.field.question import Question
-from underlearn.field.results import DO_NOTHING, POOL, STANDARD_ERRORS, Audit, Verdict
+from underlearn.field.results import DO_NOTHING, POOL, STANDARD_ERRORS, Audit
+from underlearn.field.verdict import judge
 from underlearn.files.errors import InputError
 from underlearn.files.models import Model, Number
 from underlearn.files.tables import TableSource
@@ -23,12 +24,13 @@ from underlearn.market.learning import Learning
 from underlearn.market.mechanisms import UCB, Hybrid, Information, LaissezFaire, Mechanism
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
-from underlearn.studies.design import design
+from underlearn.studies.design import Design, design
 from underlearn.studies.effort import seconds_per_run, whole_blocks
 from underlearn.studies.search.settings import POOLING
 
-FEWEST_ROWS, ROWS_PER_COEFFICIENT, FEWEST_EVENTS = 30, 3, 5
 FEWEST_RUNS, MOST_RUNS = 256, 4000
+MAX_SECONDS_PER_RUN = 0.1
+"""Past this, the least search takes about an hour."""
 FREE_POLICIES: dict[str, Mechanism] = {
     DO_NOTHING: LaissezFaire(),
     POOL: LaissezFaire(learning=Learning(pooling=True)),
@@ -91,26 +93,12 @@ def audit(
     scenario = forecast.with_mechanisms(process.scenario(), {DO_NOTHING: FREE_POLICIES[DO_NOTHING]})
     affordable = np.clip(0.2 / seconds_per_run(scenario), FEWEST_RUNS, MOST_RUNS) * target.effort
     scenario = scenario.model_copy(update={"runs": whole_blocks(max(affordable, FEWEST_RUNS))})
-    if shortage := _shortage(process):
+    if shortage := process.shortage:
         return _without_forecast(process, scenario, target, shortage)
+    if (excess := seconds_per_run(scenario) / MAX_SECONDS_PER_RUN) > 1:
+        cause = f"this forecast is {excess:,.1f} times the largest that an audit allows"
+        raise InputError(cause, "Lower --rounds or --pool-size, or use fewer features or groups.")
     return _with_forecast(process, scenario, target, threads, progress)
-
-
-def _shortage(process: Process) -> str:
-    """Why even the noise and the shared slopes cannot be judged, if that is so."""
-    records = process.records
-    rows, needed = int(records.rows.sum()), max(FEWEST_ROWS, ROWS_PER_COEFFICIENT * records.width)
-    if rows < needed:
-        return (
-            f"A forecast with these features needs {needed} rows with an outcome, and the table has {rows}."
-        )
-    if records.width == 1:
-        return "No feature varies, so nothing tells one candidate from another."
-    if records.scale.binary:
-        ones = int(sum(scores.sum() for scores in records.scores))
-        if (rarer := min(ones, rows - ones)) < FEWEST_EVENTS:
-            return f"A forecast needs {FEWEST_EVENTS} rows of the rarer outcome, and the table has {rarer}."
-    return ""
 
 
 def _group_table(process: Process) -> pd.DataFrame:
@@ -155,21 +143,26 @@ def _with_forecast(
     baseline = run(scenario, progress=_stage(progress, 0, 0.05))
     parts = [_group_table(process), forecast.forecast_table(baseline).iloc[:, 2:]]
     groups = pd.concat([*parts, forecast.gap_table(baseline, threads)], axis="columns")
-    verdict, reason = _verdict(groups, target.max_risk, scenario.rounds)
+    verdict, reason = judge(groups, target.max_risk)
 
-    policies, meets_target = FREE_POLICIES | BONUSES, verdict == "no action"
-    recommended = DO_NOTHING if meets_target else None
-    if verdict == "intervene":
-        policies, recommended, meets_target = _search(scenario, target, threads, progress)
-    result = run(forecast.with_mechanisms(scenario, policies), progress=_stage(progress, 0.8, 0.95))
+    at_risk = groups["group"][groups["risk"] > target.max_risk]
+    found = _search(scenario, target, threads, progress) if len(at_risk) else None
+    if found and (found.verdict == "do nothing" or at_risk.isin(found.too_rare).any()):
+        # The search left out a group at the very edge of being too rare, and so says nothing of it.
+        found = None
+    result = run(forecast.with_mechanisms(scenario, _policies(found)), progress=_stage(progress, 0.8, 0.95))
     unit, notes = abs(process.records.scale.unit), [*table_notes(process), *pool_notes(process)]
+    policies = forecast.policy_table(result, unit)
+    recommended, meets_target = (DO_NOTHING, True) if verdict == "no action" else (None, False)
+    if verdict == "intervene":
+        recommended, meets_target = _recommendation(found, policies, target.max_risk)
 
     rooney = pd.DataFrame(columns=forecast.ROONEY_COLUMNS)
     if process.records.scale.binary:
         notes.append("The Rooney Rule is not shown: interviews are not modelled for two-valued outcomes.")
     else:
         ranked = groups.sort_values(["risk", "rows"], ascending=[False, True])
-        seats = max(1, min((ranked["risk"] > target.max_risk).sum(), int(process.question.pool_size) // 3))
+        seats = max(1, min(len(at_risk), int(process.question.pool_size) // 3))
         rooney = forecast.rooney_table(scenario, list(ranked["group"][:seats]), unit, threads)
     return Audit(
         question=process.question,
@@ -179,7 +172,7 @@ def _with_forecast(
         recommended=recommended,
         meets_target=meets_target,
         groups=groups,
-        policies=forecast.policy_table(result, unit),
+        policies=policies,
         forecasts=forecast.forecast_table(result),
         rooney=rooney,
         notes=notes,
@@ -187,31 +180,7 @@ def _with_forecast(
     )
 
 
-def _verdict(groups: pd.DataFrame, max_risk: float, rounds: int) -> tuple[Verdict, str]:
-    def names(rows: pd.DataFrame) -> str:
-        return ", ".join(f"'{name}'" for name in rows["group"])
-
-    at_risk = groups[groups["risk"] > max_risk].sort_values("risk", ascending=False, kind="stable")
-    rare = groups[groups["risk"].isna() & (groups["applicant_share"] > 0)]
-    unassessed = f"Even an oracle would choose {names(rare)} too rarely in {rounds:,} selections to assess."
-    caveat = f" {unassessed}" if len(rare) else ""
-    limit = f"the limit of {100 * max_risk:g}%"
-    if len(at_risk):
-        risks = ", ".join(f"{row.risk:.1%} for '{row.group}'" for row in at_risk.itertuples())
-        return "intervene", f"If nothing changes, the risk of under-hiring is {risks}, above {limit}.{caveat}"
-    if groups["risk"].isna().all():
-        return "too little data", f"{unassessed} Use a longer horizon (--rounds)."
-    if len(thin := rare[rare["mostly_prior"]]):
-        return "too little data", f"{unassessed} The rows of {names(thin)} are too few to clear it either."
-    whom = "any other group" if len(rare) else "any group"
-    found = f"If nothing changes, the risk of under-hiring {whom} is within {limit}."
-    return "no action", f"{caveat} {found}".lstrip()
-
-
-def _search(
-    scenario: Scenario, target: _Target, threads: int, progress: Progress | None
-) -> tuple[dict[str, Mechanism], str, bool]:
-    """The best policy of each family, the name of the best of all, and whether that meets the target."""
+def _search(scenario: Scenario, target: _Target, threads: int, progress: Progress | None) -> Design:
     search = partial(
         design,
         scenario,
@@ -222,16 +191,28 @@ def _search(
         threads=threads,
     )
     found = search(progress=_stage(progress, 0.05, 0.5))
-    if found.best is None:
-        # Nothing lowers both the risk and the loss. The user asked about the risk, and is shown the loss.
-        found = search(max_regret=math.inf, progress=_stage(progress, 0.5, 0.8))
-    named = {family.replace(POOLING, POOL): option.mechanism for family, option in found.families.items()}
-    if found.best and found.best.family == POOLING:
-        # The cheapest bonus to add to a policy that already suffices is none.
-        named = {name: mechanism for name, mechanism in named.items() if POOL not in name}
-    policies = FREE_POLICIES | {
-        name: named[name] for name in sorted(named, key=lambda name: (POOL in name, name))
-    }
-    chosen = found.best or found.closest or found.baseline
-    name = next(name for name, mechanism in policies.items() if mechanism == chosen.mechanism)
-    return policies, name, found.best is not None
+    # If nothing lowers the risk without raising the loss, the user must see what the risk costs to lower.
+    return found if found.best else search(max_regret=math.inf, progress=_stage(progress, 0.5, 0.8))
+
+
+def _name(family: str) -> str:
+    return family.replace(POOLING, POOL)
+
+
+def _policies(found: Design | None) -> dict[str, Mechanism]:
+    """The best of each family, those without pooling first."""
+    if found is None:
+        return FREE_POLICIES | BONUSES
+    # The cheapest bonus to add to a policy that already suffices is none.
+    suffices = found.best is not None and found.best.family == POOLING
+    families = [family for family in found.families if not (suffices and POOLING in family)]
+    families.sort(key=lambda family: (POOLING in family, family))
+    return FREE_POLICIES | {_name(family): found.families[family].mechanism for family in families}
+
+
+def _recommendation(found: Design | None, policies: pd.DataFrame, max_risk: float) -> tuple[str, bool]:
+    """The search's confirmed winner, or else the policy with the lowest risk; and whether it is safe."""
+    if found and found.best:
+        return _name(found.best.family), True
+    safest = policies.sort_values(["risk", "payments"]).iloc[0]
+    return safest["policy"], bool(safest["risk"] <= max_risk)

@@ -5,19 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from underlearn.field.results import LEVEL
+from underlearn.market.arrivals import DrawnCandidates
 from underlearn.market.data import MarketData
+from underlearn.market.engine import Source, Study
+from underlearn.market.kernel.state import SLOT, Probe
 from underlearn.market.mechanisms import LaissezFaire, Mechanism, Rooney
 from underlearn.market.results import UNDEFINED, Result
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
-from underlearn.market.trace import trace
 from underlearn.studies.design import RARE
 from underlearn.studies.recommendation import describe
 
 RANGE = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
-TRACED_RUNS, TRACED_ROUNDS = 16, 1000
+WATCHED_RUNS = 24
 INTERVIEW_SHARES = (0.1, 0.3, 0.6)
 """Shares of the variance that the features leave unexplained, which an interview might reveal."""
 
@@ -62,10 +65,22 @@ def policy_table(result: Result, unit: float) -> pd.DataFrame:
 
 def _decisions_changed(scenario: Scenario) -> dict[str, float]:
     """The share of selections in which each policy takes someone else than the first policy does."""
-    rounds = min(scenario.rounds, TRACED_ROUNDS)
-    traces = (trace(scenario, run, rounds) for run in range(min(scenario.runs, TRACED_RUNS)))
-    hired = np.hstack([each.rounds["hired"].to_numpy().reshape(-1, rounds) for each in traces])
+    new_source = DrawnCandidates(scenario)
+    hired = np.hstack([_hired_slots(scenario, new_source(), run) for run in range(WATCHED_RUNS)])
     return dict(zip(scenario.mechanisms, (hired != hired[0]).mean(axis=1), strict=True))
+
+
+def _hired_slots(scenario: Scenario, source: Source, run: int) -> NDArray[np.float64]:
+    """Whom each policy hires in each round. A `trace` would also log every candidate, at far more cost."""
+    study = Study(scenario, range(run, run + 1), np.array([scenario.rounds]), keep=False)
+    worker = study.new_worker(source, probed=True)
+    logs = np.zeros((len(worker.policies), scenario.rounds, 1))
+    probes = [
+        Probe(by_candidate=False, width=1, cells=policy.hire[SLOT:], log=log, filled=np.zeros(1, np.int64))
+        for policy, log in zip(worker.policies, logs, strict=True)
+    ]
+    study.run([replace(worker, probes=probes, probe_count=len(probes))])
+    return logs[..., 0]
 
 
 def gap_table(result: Result, threads: int | None) -> pd.DataFrame:

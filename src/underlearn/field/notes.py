@@ -1,6 +1,8 @@
 """What a reader must know of how the table was read, and of what had to be assumed."""
 
+import re
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from itertools import compress
 
 import numpy as np
@@ -43,6 +45,11 @@ def table_notes(process: Process) -> Iterator[str]:
         yield f"Rows left out for a missing outcome: {listed}."
     if records.without_group:
         yield f"Rows left out for a missing group: {records.without_group:,}."
+    established = list(compress(records.groups, ~process.mostly_prior))
+    for name in compress(records.groups, process.mostly_prior):
+        for likely in get_close_matches(name, established, n=1, cutoff=0.8):
+            if re.sub(r"\d", "", name) != re.sub(r"\d", "", likely) and len(name.split()[-1]) > 1:
+                yield f"'{name}' is taken as a group of its own. If it is '{likely}' misspelt, correct it."
     if names := _names(process, process.mostly_prior):
         yield f"Results for {names} are mostly prior: they rest more on other groups' rows than on their own."
     yield from _noise_notes(process)

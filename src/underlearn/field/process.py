@@ -17,6 +17,7 @@ from underlearn.market.groups import Group, triangular_root
 from underlearn.market.learning import Learning
 from underlearn.market.scenario import Market, Scenario
 
+FEWEST_ROWS, ROWS_PER_COEFFICIENT, FEWEST_EVENTS = 30, 3, 5
 TRUTHS = 4096
 TRUTH_CELLS = 2**22
 RIDGE = 1.0
@@ -53,6 +54,21 @@ class Process:
     def mostly_prior(self) -> NDArray[np.bool_]:
         """By group, whether its own rows are too few to outweigh what is assumed of it."""
         return self.records.rows < max(10, 2 * self.records.width)
+
+    @property
+    def shortage(self) -> str:
+        """Why even the noise and the shared slopes cannot be judged. Empty if they can."""
+        records = self.records
+        rows, needed = int(records.rows.sum()), max(FEWEST_ROWS, ROWS_PER_COEFFICIENT * records.width)
+        if rows < needed:
+            return f"These features need {needed} rows with an outcome, and the table has {rows}."
+        if records.width == 1:
+            return "No feature varies, so nothing tells one candidate from another."
+        if records.scale.binary:
+            ones = int(sum(scores.sum() for scores in records.scores))
+            if (rarer := min(ones, rows - ones)) < FEWEST_EVENTS:
+                return f"The rarer outcome needs {FEWEST_EVENTS} rows, and the table has {rarer}."
+        return ""
 
     def uncertainty_ratios(self) -> Array:
         """Under the separate learner, each group's root-mean-square standard error over its applicants,

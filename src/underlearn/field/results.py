@@ -91,6 +91,8 @@ class Advice:
     candidates: pd.DataFrame
     """A row per candidate, in the order of their table."""
     notes: Sequence[str]
+    shortage: str
+    """Why the history is too little to trust the advice. Empty if it is not."""
 
     @property
     def hire(self) -> int:
@@ -104,6 +106,7 @@ class Advice:
             "hire": self.hire,
             "candidates": candidates,
             "mechanism": self.mechanism.to_document(),
+            "shortage": self.shortage,
             "notes": list(self.notes),
         }
 

@@ -34,7 +34,8 @@ class Table:
     """Named columns of equal length. Build one with `read_table`.
 
     `file` names the source in messages, and `columns` holds the stripped headers in order. A column
-    that has values but no header is called `(column N)`. `row_labels` are as in `place`.
+    that has values but no header is called `(column N)`, and a repeated header that is not required gains
+    that suffix. `row_labels` are as in `place`.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Table:
         headers: Sequence[str],
         read_column: Callable[[int], pa.ChunkedArray],
         row_labels: pd.Index,
+        required: Sequence[str],
         delimiter: str = "",
     ) -> None:
         self.file = file
@@ -56,7 +58,9 @@ class Table:
                 continue
             name = header or f"(column {position + 1})"
             if self.find(name) is not None:
-                raise InputError(f"two columns are called '{name}'", "Rename or remove one.", file=file)
+                if column_key(name) in map(column_key, required):
+                    raise InputError(f"two columns are called '{name}'", "Rename or remove one.", file=file)
+                name = f"{name} (column {position + 1})"
             self._names[column_key(name)] = name
             self._positions[name] = position
         self.columns = list(self._positions)
@@ -107,10 +111,11 @@ class Table:
         spellings, spelling_of_row = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
         keys = pd.Series([label_key(spelling) for spelling in spellings], dtype=object)
         category_of_spelling, _ = pd.factorize(keys.mask(keys.isin(MISSING_WORDS)))
-        # Among equally common spellings the alphabet decides, so that the order of rows cannot.
-        alphabetical = pc.array_sort_indices(encoded.dictionary, "descending").to_numpy()
-        counts = pd.Series(np.bincount(spelling_of_row)).iloc[alphabetical]
-        commonest = counts.groupby(category_of_spelling[alphabetical]).idxmax()
+        # Among equally common spellings the shortest wins, then lower case, but never the first in the table.
+        ranks = pa.table({"length": pc.utf8_length(encoded.dictionary), "text": encoded.dictionary})
+        preferred = pc.sort_indices(ranks, [("length", "ascending"), ("text", "descending")]).to_numpy()
+        counts = pd.Series(np.bincount(spelling_of_row)).iloc[preferred]
+        commonest = counts.groupby(category_of_spelling[preferred]).idxmax()
         names = [spellings[index] for index in commonest.drop(-1, errors="ignore")]
         return pd.Categorical.from_codes(category_of_spelling[spelling_of_row], pd.Index(names))
 
@@ -185,7 +190,7 @@ def _from_file(file: str, stream: IO[bytes], required: Sequence[str]) -> Table:
     if signature == b"\xd0\xcf\x11\xe0":
         raise InputError("an old or password-protected Excel file", "Save it as plain .xlsx or CSV.")
     if signature == b"PK\x03\x04":
-        return _from_grid(file, workbook_grid(stream, required))
+        return _from_grid(file, workbook_grid(stream, required), required)
     if signature == b"PAR1":
         parquet = pq.ParquetFile(stream)
         check_size(parquet.metadata.num_rows, parquet.metadata.num_columns)
@@ -195,12 +200,12 @@ def _from_file(file: str, stream: IO[bytes], required: Sequence[str]) -> Table:
     else:
         with decode(stream) as text:
             rows, delimiter = delimited_rows(text, required)
-            return _from_grid(file, Grid(rows, required), delimiter)
+            return _from_grid(file, Grid(rows, required), required, delimiter)
     return _from_frame(file, frame, required, pd.RangeIndex(1, len(frame) + 1))
 
 
-def _from_grid(file: str, grid: Grid, delimiter: str = "") -> Table:
-    return Table(file, grid.headers, grid.column, pd.Index(grid.row_numbers), delimiter)
+def _from_grid(file: str, grid: Grid, required: Sequence[str], delimiter: str = "") -> Table:
+    return Table(file, grid.headers, grid.column, pd.Index(grid.row_numbers), required, delimiter)
 
 
 def _from_frame(
@@ -220,4 +225,4 @@ def _from_frame(
             pa.table({"cells": series.astype("str") if series.dtype == object else series})[0]
         )
 
-    return Table(file, headers, read_column, frame.index if row_labels is None else row_labels)
+    return Table(file, headers, read_column, frame.index if row_labels is None else row_labels, required)

@@ -68,5 +68,5 @@ def name_key(name: object) -> str:
 
 
 def label_key(label: object) -> str:
-    """`name_key` for a cell. A column of codes gains ".0" in many programs once a value is missing."""
-    return re.sub(r"^(-?\d+)[.,]0$", r"\1", name_key(label))
+    """`name_key` for a cell, without a typist's full stop or the ".0" that many programs add to codes."""
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", name_key(label).rstrip("."))

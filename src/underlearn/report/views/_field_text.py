@@ -77,7 +77,7 @@ def group_table(audit: Audit) -> TextTable:
     ]
     note = (
         "The uncertainty ratio sets the error of a group's predictions against the differences between "
-        "candidates: below 1 is well learned, and above 2 is not."
+        "candidates: below 1 is well learned, and above 2 is badly under-learned."
     )
     if not len(audit.policies):
         return TextTable("Groups", headers, rows, note)
@@ -165,6 +165,8 @@ def audit_blocks(audit: Audit) -> Iterator[TextTable | str]:
 
 def advice_findings(advice: Advice) -> Iterator[str]:
     hire = _rows(advice.candidates.iloc[[advice.hire]])[0]
+    if advice.shortage:
+        yield f"There is too little data to trust this advice. {advice.shortage}"
     yield f"Choose {hire.candidate}, of '{hire.group}'."
     if hire.payment:
         yield (

@@ -18,7 +18,8 @@ def _contents(advice: Advice) -> Contents:
 
 def _restore(folder: Folder) -> Advice:
     summary, question = folder.summary(), Question.from_document(folder.details["question"], folder.path)
-    return Advice(question, as_mechanism(summary["mechanism"]), folder.table("candidates"), summary["notes"])
+    mechanism = as_mechanism(summary["mechanism"])
+    return Advice(question, mechanism, folder.table("candidates"), summary["notes"], summary["shortage"])
 
 
 KIND = Kind(Advice, _contents, _restore)

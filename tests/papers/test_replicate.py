@@ -46,7 +46,7 @@ def test_a_saved_replication_has_its_files_and_reloads(small, tmp_path, open_rep
     links = open_report(folder / "report.html").locator("a").all()
     assert [(folder / link.get_attribute("href")).is_file() for link in links] == [True] * 3
 
-    line = ul.plot(loaded, "komiyama-noda-2020", 6).axes[1].lines[-1]
+    line = ul.plot(loaded, "komiyama-noda-2020", 6).axes[1].lines[0]
     assert list(line.get_ydata()) == list(papers[0].chart(6).data["y"].iloc[10:])
 
 

@@ -1,6 +1,7 @@
 """The figures of a simulation."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -99,18 +100,25 @@ def _draw_curves(
 ) -> None:
     for name in shown.mechanisms:
         rows, style = curves[curves["mechanism"] == name], shown.style(name)
-        if rows.empty:
-            continue
-        rounds, mean, se, low, high = rows[["round", "mean", "se", "low", "high"]].to_numpy().T
-        axes.plot(rounds, mean, **(style if len(rounds) > 1 else style | {"markevery": None}))
-        if band:
-            axes.fill_between(rounds, low, high, color=style["color"], alpha=0.09, linewidth=0)
-            # The edges repeat the line's dashes, which says whose band it is without colour.
-            edges = np.column_stack([low, high])
-            axes.plot(rounds, edges, color=style["color"], linestyle=style["linestyle"], linewidth=0.45)
-        if error_bar and se[-1] > 0:
-            axes.errorbar(rounds[-1], mean[-1], 2 * se[-1], color=style["color"], capsize=2.5, linewidth=1)
+        if not rows.empty:
+            draw_curve(axes, rows, style, band, error_bar)
     by_round(axes)
+
+
+def draw_curve(
+    axes: Axes, rows: pd.DataFrame, style: dict[str, Any], band: bool = True, error_bar: bool = True
+) -> Line2D:
+    """One mechanism's rows of `Result.curves`: the mean, its band, and two standard errors at the end."""
+    rounds, mean, se, low, high = rows[["round", "mean", "se", "low", "high"]].to_numpy().T
+    (line,) = axes.plot(rounds, mean, **(style if len(rounds) > 1 else style | {"markevery": None}))
+    if band:
+        axes.fill_between(rounds, low, high, color=style["color"], alpha=0.09, linewidth=0)
+        # The edges repeat the line's dashes, which says whose band it is without colour.
+        edges = np.column_stack([low, high])
+        axes.plot(rounds, edges, color=style["color"], linestyle=style["linestyle"], linewidth=0.45)
+    if error_bar and se[-1] > 0:
+        axes.errorbar(rounds[-1], mean[-1], 2 * se[-1], color=style["color"], capsize=2.5, linewidth=1)
+    return line
 
 
 def _risks(result: Result, shown: Selection) -> Figure:

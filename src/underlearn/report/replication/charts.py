@@ -10,7 +10,6 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import StrMethodFormatter
 
 from underlearn.report.automata_diagram import diagram_figure
 from underlearn.report.figures import (
@@ -22,6 +21,8 @@ from underlearn.report.figures import (
     paper_style,
     series_style,
 )
+from underlearn.report.market.charts import draw_curve
+from underlearn.report.market.panels import by_round
 from underlearn.report.replication.diagrams import table_diagram
 from underlearn.report.replication.record import CLOSED_FORM, Chart, Panel
 
@@ -46,12 +47,7 @@ _DOTS_ONLY: Style = {"linestyle": "", "markersize": 4, "clip_on": False}
 
 
 def _curve(axes: Axes, rows: pd.DataFrame, style: Style, panel: pd.DataFrame) -> Artist:
-    axes.fill_between(rows["x"], rows["low"], rows["high"], color=style["color"], alpha=0.13, linewidth=0)
-    last = rows.iloc[-1]
-    axes.errorbar(last["x"], last["y"], 2 * last["se"], color=style["color"], capsize=3, clip_on=False)
-    axes.set_xlim(0, last["x"])
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    return axes.plot(rows["x"], rows["y"], **style | _LINE_ONLY)[0]
+    return draw_curve(axes, rows.rename(columns={"x": "round", "y": "mean"}), style | _LINE_ONLY)
 
 
 def _whiskers(rows: pd.DataFrame) -> list[pd.Series]:
@@ -107,7 +103,9 @@ def _draw_panel(axes: Axes, panel: Panel, data: pd.DataFrame) -> dict[str, Artis
         style = series_style(_USUAL_STYLES.get(str(name), place))
         handles[str(name)] = _SERIES[panel.kind](axes, rows, style, data)
     axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
-    axes.grid(axis="y")
+    if panel.kind == "curves":
+        by_round(axes)
+    axes.grid(True, axis="y")
     if panel.kind == "formula":
         axes.set_ylim(-0.03 * data["y"].max(), 1.03 * data["y"].max())
     elif data["low"].min() >= 0:

@@ -1,9 +1,14 @@
 """Advice: predictions against plain regression, and decisions that no rewriting of the table changes."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+import underlearn as ul
 from underlearn.field.advise import advise
 from underlearn.files.errors import InputError
 from underlearn.market.learning import Learning
@@ -107,6 +112,49 @@ def test_what_the_history_never_had_is_flagged_and_less_certain(past):
     assert list(found["group"]) == ["a", "a", "a", "new", "(no group)"]
     assert (found["se"][[1, 3]] > 3 * found["se"][0]).all()
     np.testing.assert_allclose(found["predicted"][[1, 3]], 50, atol=2)
+
+
+ODD_CELLS = [
+    None,
+    np.nan,
+    pd.NA,
+    "",
+    " ",
+    "n/a",
+    0,
+    1,
+    2.5,
+    -3,
+    True,
+    "yes",
+    "p",
+    "P ",
+    "q",
+    "1,5",
+    "7%",
+    "$2",
+]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(
+    st.lists(st.lists(st.sampled_from(ODD_CELLS), min_size=1, max_size=3), min_size=3, max_size=3),
+    st.sampled_from([object, "str", "category"]),
+)
+def test_any_columns_give_finite_advice_or_a_message(history, choices, dtype):
+    past = history(a=12)
+    for column, cells in zip(["g", "x1", "x2"], choices, strict=True):
+        past[column] = pd.Series(cells * 12, dtype=object)[:12].astype(dtype)
+    with suppress(InputError):
+        found = advice(past, past[:3])
+        assert np.isfinite(found[AMOUNTS]).all(axis=None)
+        assert found["hire"].sum() == 1
+
+
+def test_a_data_frame_gives_what_its_file_does():
+    path, columns = ul.example("acs12"), ("race", "income", ["hrs_work", "edu", "lang", "married"])
+    from_file, from_frame = (advise(table, table, *columns).candidates for table in (path, pd.read_csv(path)))
+    assert_same(from_frame, from_file)
 
 
 def test_advice_from_a_dozen_rows_says_that_they_are_too_few(history, past, today):

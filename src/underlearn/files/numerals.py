@@ -42,6 +42,7 @@ def decimal_marks(cells: pa.Array) -> set[str]:
 
 def mostly_numbers(cells: pa.Array) -> bool:
     """Whether stripped text cells are meant as numbers, even if some cannot be read as such."""
+    cells = cells.drop_null()
     found = pc.value_counts(cells.filter(pc.invert(pc.is_in(pc.ascii_lower(cells), _MISSING_NUMBERS))))
     spellings, counts = pc.replace_substring_regex(found.field(0), f"{_CURRENCY}|[%−]", ""), found.field(1)
     spellings, rows = pc.utf8_trim_whitespace(spellings), counts.to_numpy()

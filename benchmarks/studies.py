@@ -12,16 +12,14 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import psutil
 from distributed import Client
 
-import underlearn
-from underlearn.market.scenario import Scenario
-from underlearn.market.simulate import simulate
-from underlearn.studies.design import design
+import underlearn as ul
 
-HIRING = str(underlearn.example("hiring"))
+HIRING = str(ul.example("hiring"))
 GRID = ["sweep", HIRING, "--vary=groups.majority.candidates=2:21", "--vary=market.noise_sd=0.2:4:0.2"]
 
 
@@ -68,23 +66,25 @@ def cpu_seconds(process):
     return sum(process.cpu_times()[:2])
 
 
+@contextmanager
+def empty_cache():
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
+        yield Path(cache)
+
+
 def grid():
-    run("sweep", HIRING, "--vary=seed=1")
-    cache = Path(os.environ.get("NUMBA_CACHE_DIR") or Path(underlearn.__file__).parent)
-    before = set(cache.rglob("*.nbc"))
-    show("20 × 20 grid", run(*GRID))
-    print(f"Kernels compiled during it: {len(set(cache.rglob('*.nbc')) - before)}")
+    with empty_cache() as cache:
+        show("One point, nothing compiled", run("sweep", HIRING, "--vary=seed=1"))
+        before = set(cache.rglob("*.nbc"))
+        show("20 × 20 grid", run(*GRID))
+        print(f"Kernels compiled during the grid: {len(set(cache.rglob('*.nbc')) - before)}")
 
 
 def design_times():
-    with tempfile.TemporaryDirectory() as cache:
-        usual = os.environ.copy()
-        os.environ["NUMBA_CACHE_DIR"] = cache
+    with empty_cache():
         show("design at 1%, nothing compiled", run("design", HIRING, "--max-risk=0.01"))
         for risk in (0.05, 0.01, 0.001):
             show(f"design at {risk:.1%}", run("design", HIRING, f"--max-risk={risk}"))
-        os.environ.clear()
-        os.environ.update(usual)
 
 
 def memory():
@@ -94,7 +94,8 @@ def memory():
 
 
 def dask():
-    study = [*GRID, "--set=runs=7000"]
+    study = [*GRID, "--set=runs=10000"]
+    run("sweep", HIRING, "--vary=seed=1")
     on_threads = run(*study)
     show("Threads", on_threads)
     with cluster() as (address, processes):
@@ -118,12 +119,12 @@ def scheduler():
         print(f"One task costs the {name} {(many - few) / 2:.2f} ms")
 
 
-def seeds(max_risk=0.01, runs=400_000):
-    scenario, met, risks, bills = Scenario.load(HIRING), 0, [], []
+def seeds(max_risk=0.01, runs=200_000):
+    scenario, met, risks, bills = ul.Scenario.load(HIRING), 0, [], []
     for seed in range(1, 21):
-        best = design(scenario.with_changes(seed=seed), max_risk).best
+        best = ul.design(scenario.with_changes(seed=seed), max_risk).best
         fresh = scenario.with_changes(seed=1000 + seed, runs=runs, mechanisms={"best": best.mechanism})
-        result = simulate(fresh, curves=False)
+        result = ul.simulate(fresh, curves=False)
         risks.append(max(result.estimate("best", "under_hired", group).mean for group in scenario.groups))
         bills.append(result.estimate("best", "cost_saving_subsidy").mean)
         met += risks[-1] <= max_risk

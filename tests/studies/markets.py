@@ -9,7 +9,7 @@ from shrinkage import shrunk
 
 @underlearn.market.rules.rule
 def fading(candidate, strength=1.0):
-    return strength * shrunk(candidate.se)
+    return strength**0.5 * shrunk(candidate.se)
 """
 
 

@@ -61,6 +61,13 @@ def test_threads_and_a_cluster_give_identical_numbers_for_a_users_rule(
         assert simulated == []
 
 
+def test_a_fault_on_a_worker_names_the_rules_file_and_the_point(cluster, rules_file, tmp_path):
+    market().save(tmp_path / "market.toml")
+    scenario = Scenario.load(tmp_path / "market.toml", {"mechanisms.own.rule": "fading"}, [rules_file])
+    with pytest.raises(InputError, match=r"rules.py: line \d+, rule 'fading'.*at mechanisms.own.strength=-1"):
+        sweep(scenario, {"mechanisms.own.strength": [1, -1]}, scheduler=cluster[0])
+
+
 def test_the_command_takes_an_address(cluster, cli, tmp_path):
     market().save(tmp_path / "market.toml")
     command = ("sweep", "market.toml", "--vary", "seed=1:4", "--json")

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.files.errors import InputError, UnderlearnError
+from underlearn.market.mechanisms import UserMechanism
 from underlearn.market.scenario import Scenario
 from underlearn.studies.workers import Workers
 from underlearn.version import __version__
@@ -26,6 +27,7 @@ try:
 except ImportError:
     raise InputError("Dask is not installed", "Run: pip install 'underlearn[dask]'", "scheduler") from None
 
+CLUSTER_FAULTS = (distributed.KilledWorker, distributed.CancelledError, OSError, ImportError, RuntimeError)
 CONNECT_SECONDS = 10
 RECOUNT_SECONDS = 2
 TASKS_PER_THREAD = 4
@@ -35,11 +37,11 @@ TASKS_PER_THREAD = 4
 def cluster(scenario: Scenario, scheduler: Any) -> Iterator[Workers]:
     """Workers behind a Dask client, which stays open, or behind a scheduler's address."""
     with ExitStack() as stack:
-        client = (
-            scheduler
-            if isinstance(scheduler, distributed.Client)
-            else stack.enter_context(_connect(scheduler))
-        )
+        client = scheduler
+        if not isinstance(scheduler, distributed.Client):
+            # Dask logs a traceback for a lost connection, which is reported below in one line.
+            stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
+            client = stack.enter_context(_connect(scheduler))
         for module in _users_modules():
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
@@ -59,17 +61,21 @@ def cluster(scenario: Scenario, scheduler: Any) -> Iterator[Workers]:
                 lambda task: executor.submit(_perform, cloudpickle.dumps(task), shared),
                 lambda: TASKS_PER_THREAD * threads(int(time.monotonic() / RECOUNT_SECONDS)),
             )
-        except (
-            distributed.KilledWorker,
-            distributed.CancelledError,
-            OSError,
-            ImportError,
-            RuntimeError,
-        ) as error:
+        except InputError as error:
+            raise _in_users_file(error, scenario) from None
+        except CLUSTER_FAULTS as error:
+            cause = str(error).rstrip(".") or "its tasks were cancelled, or the connection was lost"
             remedy = "Check the scheduler and its workers. With --out, the same command resumes."
-            raise UnderlearnError(
-                f"the cluster failed ({type(error).__name__}: {error}). {remedy}"
-            ) from error
+            raise UnderlearnError(f"the cluster failed: {cause}. {remedy}") from error
+
+
+def _in_users_file(error: InputError, scenario: Scenario) -> InputError:
+    """A rule loses the name of its file on the way to a worker."""
+    for mechanism in scenario.mechanisms.values():
+        if isinstance(mechanism, UserMechanism) and error.place.endswith(f"rule '{mechanism.rule}'"):
+            file = mechanism.formula.bonus.__code__.co_filename
+            return InputError(error.cause, error.remedy, error.place, file)
+    return error
 
 
 def _connect(address: Any) -> Any:

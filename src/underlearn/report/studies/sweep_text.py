@@ -1,5 +1,7 @@
 """A sweep in words and a table."""
 
+from typing import Any
+
 import numpy as np
 
 from underlearn.market.measures import RISKS, columns
@@ -45,28 +47,35 @@ def most_affected(sweep: Sweep, measure: str = "under_hired") -> str:
     return max(scenario.groups, key=exposure)
 
 
+def _extremes(sweep: Sweep, name: str, groups: list[str]) -> str:
+    """Where a mechanism's regret and under-hiring are worst, by the keys that make a difference to it."""
+    regret = sweep.array(name, "regret")
+    keys = [key for axis, key in enumerate(sweep.grid.vary) if np.ptp(regret, axis=axis).any()]
+
+    def place(point: Any) -> str:
+        values = sweep.grid.values(int(point))
+        return f"at {point_text({key: values[key] for key in keys})}" if keys else "at every point"
+
+    span = f"runs from {number(regret.min())} to {number(regret.max())}, and is highest"
+    text = f"Under {name}, regret {span if keys else f'is {number(regret.max())}'} {place(regret.argmax())}."
+    risks, lows = (
+        np.array([sweep.array(name, "under_hired", group, part).ravel() for group in groups])
+        for part in ("mean", "low")
+    )
+    if not (risks > 0).any():
+        return text
+    # By the lower limit, so that a point where few runs can be assessed does not win by chance.
+    group, point = np.unravel_index(np.nanargmax(lows), risks.shape)
+    where = "there too" if point == regret.argmax() else place(point)
+    opening = f"Under-hiring peaks {where}:" if keys else "Under-hiring occurs in"
+    return f"{text} {opening} {percent(risks[group, point])} of runs for {groups[group]}."
+
+
 def sweep_findings(sweep: Sweep) -> list[str]:
-    """For each mechanism, where under-hiring and regret are worst."""
-    scenario, paragraphs = sweep.scenario, []
+    """A paragraph for each mechanism, and then what the sweep could not settle."""
+    scenario = sweep.scenario
     groups = list(scenario.groups) if len(scenario.groups) > 1 else []
-    for name in list(scenario.mechanisms)[:_MECHANISMS_TOLD]:
-        regret = sweep.array(name, "regret").ravel()
-        text = (
-            f"Under {name}, regret runs from {number(regret.min())} to {number(regret.max())}, and is "
-            f"highest at {point_text(sweep.grid.values(int(regret.argmax())))}."
-        )
-        risks = np.array([sweep.array(name, "under_hired", group).ravel() for group in groups])
-        if (risks > 0).any():
-            # By the lower limit, so that a point where few runs can be assessed does not win by chance.
-            lows = [sweep.array(name, "under_hired", group, "low").ravel() for group in groups]
-            group, point = np.unravel_index(np.nanargmax(lows), risks.shape)
-            where = (
-                "there too" if point == regret.argmax() else f"at {point_text(sweep.grid.values(int(point)))}"
-            )
-            text += (
-                f" Under-hiring peaks {where}: {percent(risks[group, point])} of runs for {groups[group]}."
-            )
-        paragraphs.append(text)
+    paragraphs = [_extremes(sweep, name, groups) for name in list(scenario.mechanisms)[:_MECHANISMS_TOLD]]
     first = next(iter(scenario.mechanisms))
     unknown = {group: int(np.isnan(sweep.array(first, "under_hired", group)).sum()) for group in groups}
     if rare := [f"{group} at {counted(points, 'point')}" for group, points in unknown.items() if points]:

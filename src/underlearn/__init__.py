@@ -49,6 +49,7 @@ _EXPORTS = {
     "advise": "field.advise",
     "Audit": "field.results",
     "Advice": "field.results",
+    "Replication": "report.replication.record",
     "replicate": "papers.replicate",
 }
 __all__ = sorted(_EXPORTS)
@@ -87,6 +88,7 @@ if TYPE_CHECKING:
     from underlearn.market.simulate import simulate as simulate
     from underlearn.market.trace import trace as trace
     from underlearn.papers.replicate import replicate as replicate
+    from underlearn.report.replication.record import Replication as Replication
     from underlearn.report.view import plot as plot
     from underlearn.report.view import report_html as report_html
     from underlearn.store.reading import load as load

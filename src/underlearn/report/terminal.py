@@ -11,7 +11,7 @@ from rich.text import Text
 
 from underlearn.files.text import printable
 
-_NAME_WIDTH = 26
+_NAME_WIDTH = 32
 _GAP = 2
 
 

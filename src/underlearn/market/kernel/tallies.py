@@ -6,6 +6,7 @@ group each.
 
 from math import inf, nan
 
+from underlearn.market.kernel import FEWEST_ORACLE_HIRES
 from underlearn.market.kernel.compiler import step
 from underlearn.market.kernel.lanes import Lanes, doubles, where
 from underlearn.market.kernel.memory import Lanes1
@@ -23,9 +24,6 @@ from underlearn.market.kernel.state import (
 
 DEMOGRAPHIC_DISPARITY, EQUALIZED_ODDS_DISPARITY, MARKET_COLUMNS = range(TOTALS, TOTALS + 3)
 HIRES_COLUMNS, ORACLE_COLUMNS, NEVER_COLUMNS, UNDER_COLUMNS = range(GROUP_MEASURES := 4)
-
-FEWEST_ORACLE_HIRES = 10
-"""With fewer oracle hires than this, a run cannot say whether a group was under-hired."""
 
 
 @step

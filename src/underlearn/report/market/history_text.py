@@ -3,12 +3,12 @@
 import pandas as pd
 
 from underlearn.market.decisions import TOTALS, Decisions, Trace
+from underlearn.market.kernel import FEWEST_ORACLE_HIRES
 from underlearn.report.market.terms import NEVER_ADDED, TITLES, market_outline, mechanism_with_rule
 from underlearn.report.numbers import counted, number
 from underlearn.report.terminal import TextTable
 
 # As in the measure `under_hired`.
-_ORACLE_HIRES_TO_ASSESS = 10
 _GROUPS_TOLD = 3
 
 
@@ -57,7 +57,7 @@ def _story(history: Decisions, name: str) -> str:
     neglected = [
         str(group)
         for group, count in deserved.items()
-        if count >= _ORACLE_HIRES_TO_ASSESS and 2 * hires[str(group)] < count
+        if count >= FEWEST_ORACLE_HIRES and 2 * hires[str(group)] < count
     ]
     for group in neglected[:_GROUPS_TOLD]:
         fate = "under-hired" if hires[group] else "locked out"

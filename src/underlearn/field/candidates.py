@@ -32,7 +32,7 @@ class Candidates:
     """Whether some value, or its absence, never occurs in the history."""
     flags: list[str]
     names: list[str]
-    """From the ID column, or else the row's number in a file or its label in a data frame."""
+    """From the ID column, or else numbered from 1."""
 
     @classmethod
     def read(cls, source: TableSource, process: Process, id_column: str | None) -> Self:
@@ -78,7 +78,7 @@ class Candidates:
             for row in np.flatnonzero(marked):
                 flags[row].append(flag)
         ids = table.texts(id_column) if id_column else [""] * len(table)
-        called = [given or f"row {label}" for given, label in zip(ids, table.row_labels, strict=True)]
+        called = [given or f"candidate {number}" for number, given in enumerate(ids, 1)]
         return cls(list(names.values()), group, points, novel, ["; ".join(own) for own in flags], called)
 
 

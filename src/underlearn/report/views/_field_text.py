@@ -58,13 +58,13 @@ def findings(audit: Audit) -> Iterator[str]:
     policies, outcome = audit.policies.set_index("policy"), audit.question.outcome
     before, after = (policies.loc[name].to_dict() for name in (DO_NOTHING, str(audit.recommended)))
     opening = "The cheapest fix found is" if audit.meets_target else "No policy met the limit. The closest is"
-    cost = "needs no payments"
+    cost, way = "needs no payments", "rises" if after["loss"] > before["loss"] else "falls"
     if after["payments"]:
         cost = f"needs payments worth {number(after['payments'])} of '{outcome}' in all"
     yield f"{opening} '{audit.recommended}': {policy_in_words(audit.recommended_mechanism())}."
     yield (
         f"That takes the highest risk from {percent(before['risk'])} to {percent(after['risk'])}, and "
-        f"{cost}. The loss from wrong choices over {counted(audit.question.rounds, 'selection')} goes from "
+        f"{cost}. The loss from wrong choices over {counted(audit.question.rounds, 'selection')} {way} from "
         f"{number(before['loss'])} to {number(after['loss'])}."
     )
 
@@ -77,7 +77,7 @@ def group_table(audit: Audit) -> TextTable:
     ]
     note = (
         "The uncertainty ratio sets the error of a group's predictions against the differences between "
-        "candidates: below 1 is well learned, and above 2 is badly under-learned."
+        "candidates: below 1 is usually well learned, and above 2 is badly under-learned."
     )
     if not len(audit.policies):
         return TextTable("Groups", headers, rows, note)

@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/underlearn simulate src/underlearn/examples/scenarios/hiring.toml --out results/demo --force
@@ -17,6 +17,13 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# About half an hour, on an otherwise idle machine. docs/performance.md holds the results.
+bench: $(VENV)/.installed-dev
+	$(INSTALL) '.[bench]'
+	for name in market resources rules studies field field_backtest automata replicate; do \
+	  $(BIN)/python benchmarks/$$name.py || exit; \
+	done
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed. Name one with: make PYTHON=python3.12")'

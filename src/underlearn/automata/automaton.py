@@ -9,6 +9,7 @@ from pydantic import model_validator
 
 from underlearn.automata.probabilities import Distribution, Floats, Indices, normalised
 from underlearn.automata.problem import Problem
+from underlearn.files.arguments import expect, expect_path
 from underlearn.files.errors import InputError, suggest
 from underlearn.files.models import Model, read_json
 
@@ -31,12 +32,19 @@ class Automaton(Model):
     @classmethod
     def load(cls, path: str | Path, problem: Problem | None = None) -> Self:
         """Read an automaton, or a whole answer that holds one, from JSON. It must fit `problem`, if given."""
+        expect_path(path)
         document = read_json(path)
         inner = document.get("automaton")
         automaton = cls.from_document(inner if isinstance(inner, dict) else document, path)
-        if problem:
+        if problem is not None:
             automaton.check_fits(problem, path)
         return automaton
+
+    @classmethod
+    def expect(cls, automaton: object) -> None:
+        """Raise `InputError` unless this argument is an automaton."""
+        remedy = "Give an Automaton, such as Automaton.load(path) or a solution's .automaton."
+        expect(automaton, cls, "automaton", remedy)
 
     @property
     def states(self) -> int:
@@ -54,6 +62,8 @@ class Automaton(Model):
         total, so_far = Counter(self.arms), Counter[str]()
         # A number glued to a name is clear only if no name has a digit of its own.
         gap = " #" if any(letter.isdigit() for arm in total for letter in arm) else " "
+        while "#" in gap and any(gap.strip() in arm for arm in total):
+            gap += "#"
         names = []
         for arm in self.arms:
             so_far[arm] += 1
@@ -68,6 +78,7 @@ class Automaton(Model):
 
     def check_fits(self, problem: Problem, file: object = "") -> None:
         """Raise `InputError` unless the arms and the number of payoffs are those of `problem`."""
+        Problem.expect(problem)
         for state, arm in enumerate(self.arms):
             if arm not in problem.arm_names:
                 cause = f"the problem has no arm '{arm}'"

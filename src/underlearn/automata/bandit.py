@@ -13,6 +13,8 @@ from underlearn.automata.problem import Problem
 
 # Worlds are SIMD lanes. A block of this many keeps a 16-state chain within the second-level cache.
 BLOCK_LANES = 128
+# Arms whose means are this close, as a share of the payoffs' range, are tied.
+TIED_MEANS = 1e-12
 
 Scaled = TypeVar("Scaled", float, Floats)
 
@@ -40,6 +42,7 @@ class Bandit:
     @classmethod
     def of(cls, problem: Problem) -> Self:
         """Every world of `problem`, in order."""
+        Problem.expect(problem)
         payoffs = np.array(problem.payoffs)
         origin, unit = float(payoffs.min()), float(np.ptp(payoffs)) or 1.0
         return cls(*problem.tabulate(), (payoffs - origin) / unit, problem.discount, origin, unit)

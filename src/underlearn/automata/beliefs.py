@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from underlearn.automata.bandit import Bandit
+from underlearn.automata.bandit import TIED_MEANS, Bandit
 from underlearn.automata.kernel.backup import back_up
 from underlearn.automata.probabilities import Floats, Indices, sum_by
 
 # Two beliefs are one if two fixed random projections of them agree to this many parts.
 KEY_RESOLUTION = 2.0**40
-TIED_MEANS = 1e-12
 
 # Work is counted in rough nanoseconds of one core, from sizes alone, so that results are reproducible.
 WORK_PER_LAYER = 1.5e5

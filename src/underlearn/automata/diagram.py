@@ -10,6 +10,7 @@ from underlearn.automata.automaton import Automaton
 from underlearn.automata.bandit import Bandit
 from underlearn.automata.machine import reachable
 from underlearn.automata.problem import Problem
+from underlearn.files.arguments import expect
 from underlearn.files.errors import InputError
 from underlearn.files.text import printable
 
@@ -39,12 +40,15 @@ class Diagram:
     @classmethod
     def of(cls, problem: Problem, automaton: Automaton, payoff_names: Sequence[str] | None = None) -> Self:
         """The diagram of `automaton`. `payoff_names` stand in for the payoffs, as in `("0", "x", "1")`."""
-        names = payoff_names or name_payoffs(problem.payoffs)
+        bandit = Bandit.of(problem)
+        Automaton.expect(automaton)
+        expect(payoff_names, Sequence | None, "payoff_names", "Give a list with a name for each payoff.")
+        names = name_payoffs(problem.payoffs) if payoff_names is None else list(map(str, payoff_names))
         if len(names) != len(problem.payoffs):
             cause = f"{len(names)} names for {len(problem.payoffs)} payoffs"
             raise InputError(cause, "Give one for each.", "payoff_names")
         arms, start, moves = automaton.tabulate(problem)
-        possible = Bandit.of(problem).possible[arms]
+        possible = bandit.possible[arms]
         kept = np.sort(reachable(moves, possible, start))
         moves = (moves * possible[:, :, None])[kept][:, :, kept]
         arrows = []
@@ -75,10 +79,14 @@ class Diagram:
 
 
 def name_payoffs(payoffs: Sequence[float]) -> list[str]:
-    """The payoffs with no more digits than tell them apart."""
+    """Each payoff as it was typed, if that is short, and otherwise with enough digits to tell them apart."""
+    typed = [f"{payoff:z.15g}" for payoff in payoffs]
     for digits in range(3, 18):
-        names = [f"{payoff:z.{max(digits, min(9, len(str(int(abs(payoff))))))}g}" for payoff in payoffs]
-        if len(set(names)) == len(names):
+        names = [
+            text if len(text) <= 10 and float(text) == payoff else f"{payoff:z.{digits}g}"
+            for payoff, text in zip(payoffs, typed, strict=True)
+        ]
+        if len(set(map(float, names))) == len(names):
             break
     return names
 

@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from underlearn.automata.automaton import Automaton
-from underlearn.automata.bandit import BLOCK_LANES, Bandit
+from underlearn.automata.bandit import BLOCK_LANES, TIED_MEANS, Bandit
 from underlearn.automata.diagram import Diagram
 from underlearn.automata.kernel.chain import follow, new_chain
 from underlearn.automata.probabilities import Floats
 from underlearn.automata.problem import Problem
 from underlearn.automata.yardsticks import Yardsticks, measure_yardsticks
+from underlearn.files.arguments import expect
+from underlearn.files.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # The long run is the limit as 1 − δ → 0. The elimination never subtracts, so it can be taken literally.
 LONG_RUN_LEAK = 1e-200
-TIED_ARMS = 1e-12
+MAX_WORK = 10**12  # worlds × states³
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,7 +110,12 @@ class Evaluation:
 def evaluate(problem: Problem, automaton: Automaton, *, yardsticks: bool = False) -> Evaluation:
     """The exact value of `automaton` on `problem`. `yardsticks` adds the Bayes and myopic values."""
     bandit = Bandit.of(problem)
+    Automaton.expect(automaton)
+    expect(yardsticks, bool | np.bool_, "yardsticks", "Give True or False.")
     automaton.check_fits(problem)
+    if len(bandit.prior) * automaton.states**3 > MAX_WORK:
+        cause = f"{automaton.states} states are too many to evaluate in {len(bandit.prior):,} worlds"
+        raise InputError(cause, f"Use at most {MAX_WORK // automaton.states**3:,} worlds, or fewer states.")
     measured = measure_yardsticks(bandit.distinct()) if yardsticks else None
     return evaluate_on(bandit, problem, automaton, measured)
 
@@ -130,7 +137,7 @@ def evaluate_on(
         world_values[block] = start @ chain.values
         start_values += chain.values @ prior
         state_shares += leak * chain.visits @ prior
-        is_best = (means >= means.max(axis=0) - TIED_ARMS).astype(np.float64)
+        is_best = (means >= means.max(axis=0) - TIED_MEANS).astype(np.float64)
         follow(chain, chances, is_best, arms, moves, start, LONG_RUN_LEAK)
         on_best[block] = np.minimum(start @ chain.values, 1).round(15)
     worlds = len(bandit.prior)

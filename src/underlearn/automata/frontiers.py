@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from underlearn.automata.options import Options
 from underlearn.automata.problem import Problem
 from underlearn.automata.solution import Solution
 from underlearn.automata.solver import Solver
-from underlearn.automata.workers import Progress, workers
+from underlearn.automata.workers import workers
 from underlearn.automata.yardsticks import Yardsticks
+from underlearn.files.errors import InputError
+from underlearn.files.progress import Progress
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +47,10 @@ class Frontier:
     best_size: Size
 
     def __getitem__(self, states: int) -> Solution:
-        return {solution.states: solution for solution in self.solutions}[states]
+        if not isinstance(states, Integral) or not 1 <= states <= len(self.solutions):
+            remedy = f"Give a number of states from 1 to {len(self.solutions)}."
+            raise InputError(f"this frontier has no size {states!r}", remedy)
+        return self.solutions[states - 1]
 
     # Sizes count from 1, so Python's way of iterating by index from 0 must not apply.
     __iter__ = None
@@ -117,11 +123,11 @@ def frontier(
         epsilon: How near the Bayes value is near enough. By default 0.001 of the payoffs' range.
         certify: Seconds for the bounds of all sizes together. The other arguments are those of `solve`.
     """
-    search = {"deterministic": deterministic, "effort": effort, "seed": seed, "threads": threads}
+    search = {"deterministic": deterministic, "effort": effort, "seed": seed}
     limits = {"certify": certify, "tolerance": tolerance, "epsilon": epsilon, "state_cost": state_cost}
     options = Options.from_document({"max_states": max_states, **search, **limits})
     sizes = range(1, options.max_states + 1)
-    with workers(options.threads) as spread:
+    with workers(threads) as spread:
         solver = Solver(problem, options, spread)
         solver.run(sizes, progress)
         fewest = _fewest_that_reach_bayes(solver)

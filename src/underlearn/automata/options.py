@@ -24,4 +24,3 @@ class Options(Model):
     state_cost: NotNegative | None = None
     effort: Annotated[Number, Field(ge=0.01, le=1000)] = 1.0
     seed: Annotated[Whole, Field(ge=0)] = 0
-    threads: Annotated[Whole, Field(ge=1)] | None = None

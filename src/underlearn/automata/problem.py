@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
+import tomli_w
 from pydantic import Field, field_validator, model_validator
 
 from underlearn.automata.probabilities import (
@@ -15,6 +16,7 @@ from underlearn.automata.probabilities import (
     check_sum,
     normalised,
 )
+from underlearn.files.arguments import expect, expect_path
 from underlearn.files.errors import InputError, suggest
 from underlearn.files.models import Model, Number, Whole, read_toml
 
@@ -108,7 +110,17 @@ class Problem(Model):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read a problem from a TOML file."""
+        expect_path(path)
         return cls.from_document(read_toml(path), path)
+
+    @classmethod
+    def expect(cls, problem: object) -> None:
+        """Raise `InputError` unless this argument is a problem."""
+        expect(problem, cls, "problem", "Give a Problem, such as Problem.load(path).")
+
+    def to_toml(self) -> str:
+        """What `load` reads."""
+        return tomli_w.dumps(self.model_dump(exclude_none=True))
 
     @property
     def arm_names(self) -> tuple[str, ...]:

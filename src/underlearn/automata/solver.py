@@ -15,9 +15,10 @@ from underlearn.automata.options import Options
 from underlearn.automata.problem import Problem
 from underlearn.automata.search import Search
 from underlearn.automata.solution import Solution
-from underlearn.automata.workers import Progress, Spread, part_of, workers
+from underlearn.automata.workers import Spread, workers
 from underlearn.automata.yardsticks import TOLERANCE, bayes_bracket, measure_yardsticks
 from underlearn.files.errors import InputError
+from underlearn.files.progress import Progress, part_of
 
 DEFAULT_TOLERANCE = 1e-6
 
@@ -57,9 +58,8 @@ def solve(
         tolerance=tolerance,
         effort=effort,
         seed=seed,
-        threads=threads,
     )
-    with workers(options.threads) as spread:
+    with workers(threads) as spread:
         solver = Solver(problem, options, spread)
         solver.run([options.states], progress)
         return solver.solutions([options.states])[0]
@@ -89,10 +89,11 @@ class Solver:
         """Search every size up to the largest, then bound these sizes."""
         options = self.options
         searching = self.largest / (self.largest + 2 + options.certify)
+        searched = part_of(progress, 0, searching)
         for states in range(2, self.largest + 1):
             if self.best[states].value < self.bayes_reached:
                 self._record_machine(self.searches[options.deterministic].grow(self.bayes_reached))
-            part_of(progress, 0, searching)(states / self.largest)
+            searched(states / self.largest)
         deadline = time.monotonic() + options.certify
         for done, states in enumerate(sizes):
             # Small sizes close soonest, and leave their time to the rest.

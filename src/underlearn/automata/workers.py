@@ -1,22 +1,14 @@
 """Short compiled jobs on several threads. Jobs never depend on the number of threads, so results do not."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
-MAX_THREADS = 32
+from underlearn.files.threads import thread_count
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
-
-Progress = Callable[[float], None]
-
-
-def part_of(progress: Progress | None, begin: float, share: float) -> Progress:
-    """The progress of a stage that starts at `begin` and makes up `share` of the whole."""
-    return lambda done: progress(begin + share * done) if progress else None
 
 
 class Spread(Protocol):
@@ -33,7 +25,7 @@ def serially(function: Callable[[Job], Done], jobs: Sequence[Job], /) -> list[Do
 @contextmanager
 def workers(threads: int | None) -> Iterator[Spread]:
     """A `Spread` on this many threads, or on all cores. An interrupt drops the jobs not yet begun."""
-    count = min(threads or MAX_THREADS, os.cpu_count() or 1)
+    count = thread_count(threads)
     pool = ThreadPoolExecutor(count)
 
     def spread(function: Callable[[Job], Done], jobs: Sequence[Job], /) -> list[Done]:

@@ -6,8 +6,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from underlearn.files.arguments import expect
 from underlearn.files.errors import InputError, suggest
 from underlearn.files.models import Model, Number, Whole
+from underlearn.files.progress import Progress, part_of
 from underlearn.files.threads import thread_count
 from underlearn.papers import borgers_morales, komiyama_noda
 from underlearn.papers.lab import Lab
@@ -33,7 +35,7 @@ def replicate(
     seed: int = 1,
     scale: float = 1.0,
     threads: int | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
 ) -> Replication:
     """Run the experiments of these papers, by default all, and test their claims.
 
@@ -45,16 +47,18 @@ def replicate(
         progress: Called with the share done.
     """
     settings, threads = _Settings(seed=seed, scale=scale), thread_count(threads)
-    asked = [papers] if isinstance(papers, str) else list(papers or PLANS)
-    labs = [Lab(name, settings.seed, settings.scale, threads) for name in dict.fromkeys(map(_known, asked))]
+    expect(papers, Iterable | None, "papers", "Give a paper's name, or a list of names.")
+    asked = [papers] if isinstance(papers, str) else [] if papers is None else list(papers)
+    report = part_of(progress)
+    labs = [
+        Lab(name, settings.seed, settings.scale, threads)
+        for name in dict.fromkeys(map(_known, asked or PLANS))
+    ]
     plans = [PLANS[lab.paper](lab) for lab in labs]
     done, total = count(1), sum(len(plan.steps) for plan in plans)
-
-    def after_step() -> None:
-        if progress:
-            progress(next(done) / total)
-
-    found = tuple(plan.carry_out(lab, after_step) for plan, lab in zip(plans, labs, strict=True))
+    found = tuple(
+        plan.carry_out(lab, lambda: report(next(done) / total)) for plan, lab in zip(plans, labs, strict=True)
+    )
     return Replication(found, settings.seed, settings.scale)
 
 

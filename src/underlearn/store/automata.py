@@ -8,8 +8,7 @@ from underlearn.automata import Automaton, Evaluation, Frontier, Problem, Soluti
 from underlearn.automata.frontiers import SIZES, Size
 from underlearn.automata.yardsticks import Yardsticks
 from underlearn.files.writing import json_text
-from underlearn.report.automata_pages import problem_toml
-from underlearn.report.automata_text import Result, shown_evaluation
+from underlearn.report.automata.terms import Result, shown_evaluation
 from underlearn.store.kind import Contents, Folder
 
 PROBLEM = "problem.toml"
@@ -19,7 +18,7 @@ def contents(result: Result) -> Contents:
     """The files and tables. Those of one automaton are, for a frontier, of its chosen size."""
     shown = shown_evaluation(result)
     files = {
-        PROBLEM: problem_toml(result.problem),
+        PROBLEM: result.problem.to_toml(),
         "automaton.json": json_text(shown.automaton.to_json()),
         "automaton.dot": shown.diagram().dot(),
     }

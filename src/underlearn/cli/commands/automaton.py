@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,9 +11,11 @@ import typer
 from underlearn.cli.options import Force, Json, Out, Threads
 from underlearn.cli.output import Output
 from underlearn.cli.progress import progress_line
+from underlearn.files.errors import InputError
+from underlearn.files.writing import write_file
 
 if TYPE_CHECKING:
-    from underlearn.automata import Evaluation, Frontier, Solution
+    from underlearn.report.automata.terms import Result
 
 command = typer.Typer(
     help="Find the best rule with limited memory for a bandit.", no_args_is_help=True, rich_markup_mode=None
@@ -50,6 +53,7 @@ def solve(
 ) -> None:
     """Find the best automaton with at most M states, and bound how good any can be."""
     output = Output(as_json, out, force)
+    _check_dot(dot, force)
     from underlearn import automata
 
     loaded = automata.Problem.load(problem)
@@ -65,7 +69,7 @@ def solve(
             threads=threads,
             progress=progress,
         )
-    _deliver(output, solution, solution.evaluation, dot)
+    _deliver(output, solution, dot)
 
 
 @command.command()
@@ -82,12 +86,13 @@ def evaluate(
 ) -> None:
     """Give the exact value of an automaton. One thread is enough for it."""
     output = Output(as_json, out, force)
+    _check_dot(dot, force)
     from underlearn import automata
 
     loaded = automata.Problem.load(problem)
     with progress_line("Evaluating"):
         evaluation = automata.evaluate(loaded, automata.Automaton.load(automaton, loaded), yardsticks=True)
-    _deliver(output, evaluation, evaluation, dot)
+    _deliver(output, evaluation, dot)
 
 
 @command.command()
@@ -106,6 +111,7 @@ def frontier(
     tolerance: Tolerance = None,
     effort: Effort = 1.0,
     seed: Seed = 0,
+    dot: Dot = None,
     threads: Threads = None,
     as_json: Json = False,
     out: Out = None,
@@ -113,6 +119,7 @@ def frontier(
 ) -> None:
     """Show value against memory, the fewest states that are enough, and the best size at a cost."""
     output = Output(as_json, out, force)
+    _check_dot(dot, force)
     from underlearn import automata
 
     loaded = automata.Problem.load(problem)
@@ -130,15 +137,24 @@ def frontier(
             threads=threads,
             progress=progress,
         )
-    _deliver(output, result, result.chosen.evaluation, None)
+    _deliver(output, result, dot)
 
 
-def _deliver(
-    output: Output, result: Evaluation | Solution | Frontier, shown: Evaluation, dot: Path | None
-) -> None:
-    from underlearn.files.writing import write_file
-    from underlearn.report.automata_text import terminal_blocks
+def _check_dot(dot: Path | None, force: bool) -> None:
+    if dot and os.path.lexists(dot) and not force:
+        raise InputError(
+            "this file already exists", "Name another, or replace it with --force.", "--dot", dot
+        )
 
-    output.deliver(result, result.to_json, lambda: terminal_blocks(result))
+
+def _deliver(output: Output, result: Result, dot: Path | None) -> None:
+    from underlearn.report.automata.findings import findings
+    from underlearn.report.automata.tables import rule_table, value_table
+    from underlearn.report.automata.terms import shown_evaluation
+
+    shown = shown_evaluation(result)
+    output.deliver(
+        result, result.to_json, lambda: [value_table(result), rule_table(shown), *findings(result)]
+    )
     if dot:
         write_file(dot, shown.diagram().dot())

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from underlearn.report.automata_diagram import diagram_figure
+from underlearn.report.automata.diagram import diagram_figure
 from underlearn.report.figures import (
     INK,
     WIDTH,

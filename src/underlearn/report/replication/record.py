@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass
+from numbers import Integral
 from typing import Any, Literal
 
 import pandas as pd
@@ -99,7 +100,7 @@ class Paper:
 
     def chart(self, number: int) -> Chart:
         for chart in self.charts:
-            if chart.number == number:
+            if isinstance(number, Integral) and chart.number == number:
                 return chart
         raise InputError(
             f"{self.name} has no figure {number!r}", f"Give a number from 1 to {len(self.charts)}."
@@ -121,7 +122,7 @@ class Replication:
 
     def paper(self, name: str) -> Paper:
         by_name = {paper.name: paper for paper in self.papers}
-        if name not in by_name:
+        if not isinstance(name, str) or name not in by_name:
             raise InputError(f"this result has no paper '{name}'", suggest(name, by_name))
         return by_name[name]
 

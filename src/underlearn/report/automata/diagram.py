@@ -1,6 +1,7 @@
 """Drawing a state diagram: states on a ring, with curved arrows whose labels keep clear of each other."""
 
 from itertools import combinations
+from string import ascii_lowercase, ascii_uppercase
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,13 +13,14 @@ from numpy.typing import NDArray
 
 from underlearn.automata import Diagram
 from underlearn.automata.diagram import with_chance
+from underlearn.files.arguments import expect
 from underlearn.report.figures import GREY, INK, WIDTH, label, new_figure, paper_style, series_style
 
 # Points are complex numbers, in inches when the diagram has a figure of its own.
 Points = NDArray[np.complex128]
 
 MAX_STATES, MAX_ARROWS = 32, 200
-RADIUS = 0.3
+RADIUS, NAME_WIDTH = 0.3, 10
 LETTER_WIDTH, LINE_HEIGHT = 0.066, 0.15
 ALONG = np.linspace(0, 1, 61)
 
@@ -36,6 +38,8 @@ def diagram_figure(diagram: Diagram) -> Figure:
 @paper_style()
 def draw_diagram(diagram: Diagram, axes: Axes) -> None:
     """Draw on given axes. An arrow that no payoff makes certain is dashed."""
+    expect(diagram, Diagram, "diagram", "Give a Diagram, such as an evaluation's .diagram().")
+    expect(axes, Axes, "axes", "Give Matplotlib axes.")
     axes.set_axis_off()
     if len(diagram.states) > MAX_STATES or len(diagram.arrows) > MAX_ARROWS:
         axes.text(0.5, 0.5, "Too large to draw here. Give its DOT text to Graphviz.", ha="center")
@@ -45,10 +49,10 @@ def draw_diagram(diagram: Diagram, axes: Axes) -> None:
     extent = [*(centres + RADIUS * (1 + 1j)), *(centres - RADIUS * (1 + 1j))]
     lines: list[Points] = []
     wanted: list[tuple[str, Points]] = []
-    for state, centre, out in zip(diagram.states, centres, outward, strict=True):
+    captions, key = _captions(diagram)
+    for state, name, centre, out in zip(diagram.states, captions, centres, outward, strict=True):
         tint = to_rgba(series_style(1 + arms.index(state.arm))["color"], 0.2)
         axes.add_patch(Circle((centre.real, centre.imag), RADIUS, facecolor=tint, edgecolor=INK))
-        name = label(state.name, 9)
         size = min(10, 56 / max(map(len, name.split("\n"))))
         axes.text(centre.real, centre.imag, name, ha="center", va="center", fontsize=size)
         if state.start:
@@ -57,13 +61,14 @@ def draw_diagram(diagram: Diagram, axes: Axes) -> None:
             _draw_arrow(axes, lines[-1], sure=True)
             text = with_chance("start", state.start)
             wanted.append((text, _beside(lines[-1][:1], np.array([side]), text)))
+    linked = {arrow[:2] for arrow in diagram.arrows}
     for source, target, text, sure in diagram.arrows:
-        text = label(text, 22)
+        text = label(text, int(np.clip(len(text) / 3 + 8, 22, 44)))
         if source == target:
             lines.append(_loop(centres[source], outward[source]))
             places = _beside(lines[-1][30:31], outward[source : source + 1], text)
         else:
-            lines.append(_curve(centres[source], centres[target], len(centres)))
+            lines.append(_curve(centres, source, target, (target, source) in linked))
             places = lines[-1][[30, 24, 36, 18, 42, 13, 47, 9]]
         _draw_arrow(axes, lines[-1], sure)
         wanted.append((text, places))
@@ -72,6 +77,11 @@ def draw_diagram(diagram: Diagram, axes: Axes) -> None:
         axes.text(place.real, place.imag, text, ha="center", va="center", fontsize=8, bbox=backing, zorder=3)
         extent += [place + _half_size(text), place - _half_size(text)]
     corners = np.concatenate([extent, *lines])
+    if key:
+        text = "\n".join(key)
+        corner = complex(corners.real.min(), corners.imag.min() - 0.15)
+        axes.text(corner.real, corner.imag, text, va="top", fontsize=8)
+        corners = np.append(corners, corner + 2 * _half_size(text).conjugate())
     axes.set_xlim(corners.real.min() - 0.1, corners.real.max() + 0.1)
     axes.set_ylim(corners.imag.min() - 0.1, corners.imag.max() + 0.1)
     axes.set_aspect("equal")
@@ -98,13 +108,26 @@ def _ring(diagram: Diagram) -> tuple[Points, Points]:
     return radius * (1.2 * outward.real + 0.9j * outward.imag), outward
 
 
-def _curve(source: complex, target: complex, states: int) -> Points:
-    """An arc from rim to rim that bends left, so that the two directions part."""
-    chord = target - source
-    bend = 1j * chord / abs(chord) * (0.3 if states <= 4 else 0.22)
-    along = np.linspace(0, 1, 400)
-    arc = source + along * chord + 4 * along * (1 - along) * bend
-    arc = arc[(np.abs(arc - source) > RADIUS) & (np.abs(arc - target) > RADIUS)]
+def _captions(diagram: Diagram) -> tuple[list[str], list[str]]:
+    """The text in each circle. If a name would be cut, letters stand for the arms, with a key."""
+    captions = [label(state.name, NAME_WIDTH) for state in diagram.states]
+    if all(text.split() == state.name.split() for text, state in zip(captions, diagram.states, strict=True)):
+        return captions, []
+    arms = dict.fromkeys(state.arm for state in diagram.states)
+    letters = dict(zip(arms, ascii_uppercase + ascii_lowercase, strict=False))
+    captions = [letters[arm] + name.removeprefix(arm).strip(" #") for name, arm, _ in diagram.states]
+    return captions, [label(f"{letter}: {arm}", 60) for arm, letter in letters.items()]
+
+
+def _curve(centres: Points, source: int, target: int, two_way: bool) -> Points:
+    """An arc from rim to rim that keeps clear of other states. Two directions part by bending left."""
+    begin, end = centres[source], centres[target]
+    chord, along = end - begin, np.linspace(0, 1, 400)
+    bends = np.array([0.2, 0.1, -0.05] if two_way else [0, 0.2, -0.2, 0.45, -0.45])[:, None]
+    arcs = begin + along * chord + 4j * along * (1 - along) * bends * chord / abs(chord)
+    others = np.delete(centres, [source, target])
+    arc = arcs[np.abs(arcs[..., None] - others).min(axis=(1, 2), initial=RADIUS + 0.2).argmax()]
+    arc = arc[(np.abs(arc - begin) > RADIUS) & (np.abs(arc - end) > RADIUS)]
     return np.asarray(arc[(ALONG * (len(arc) - 1)).astype(int)])
 
 

@@ -1,0 +1,1 @@
+"""Figures, tables and sentences for evaluations, solutions and frontiers."""

@@ -1,0 +1,40 @@
+"""How problems and values are written, and which automaton a result puts forward."""
+
+import math
+
+from underlearn.automata import Evaluation, Frontier, Problem, Solution, Yardstick
+from underlearn.report.numbers import counted
+
+Result = Evaluation | Solution | Frontier
+
+
+def shown_evaluation(result: Result) -> Evaluation:
+    """The automaton that a result puts forward."""
+    result = result.chosen if isinstance(result, Frontier) else result
+    return result.evaluation if isinstance(result, Solution) else result
+
+
+def describe(problem: Problem) -> str:
+    """A problem in one line."""
+    sizes = zip(
+        (len(problem.arm_names), len(problem.payoffs), problem.world_count),
+        ("arm", "payoff", "world"),
+        strict=True,
+    )
+    return f"{', '.join(counted(*size) for size in sizes)}, discount {problem.discount:.12g}"
+
+
+def value_text(problem: Problem, value: float) -> str:
+    """A value to about a millionth of the payoffs' range."""
+    unit = max(problem.payoffs) - min(problem.payoffs) or 1
+    decimals = 6 - round(math.log10(unit))
+    return f"{value:z,.{max(0, decimals)}f}" if -9 < decimals < 13 else f"{value:.7g}"
+
+
+def yardstick_text(problem: Problem, yardstick: Yardstick) -> str:
+    low, high = value_text(problem, yardstick.low), value_text(problem, yardstick.high)
+    return value_text(problem, yardstick.value) if yardstick.exact or low == high else f"{low} to {high}"
+
+
+def loss_text(problem: Problem, bayes: Yardstick, value: float, exact: bool = True) -> str:
+    return ("" if bayes.exact and exact else "about ") + value_text(problem, max(0, bayes.value - value))

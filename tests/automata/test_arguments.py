@@ -1,0 +1,113 @@
+"""Any argument, however wrong, gives a sound answer or an `InputError`."""
+
+import json
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+import underlearn as ul
+from tests.automata.cases import figure_5, paper
+from underlearn.automata import (
+    Automaton,
+    Diagram,
+    Problem,
+    bayes_value,
+    evaluate,
+    frontier,
+    myopic_value,
+    solve,
+)
+
+PROBLEM, RULE = paper(0.6, 0.9), figure_5(0.25)
+ODD = [
+    None,
+    True,
+    -1,
+    0,
+    1,
+    2.5,
+    1e308,
+    10**400,
+    np.nan,
+    np.inf,
+    1j,
+    "",
+    "coins.toml",
+    b"A",
+    [],
+    [[1]],
+    [None],
+]
+ODD += [{}, {"x": 2}, {"A": None}, np.ones((2, 2)), np.int64(2), np.array(2), object(), PROBLEM, RULE]
+SEARCH = {"deterministic": False, "certify": 0, "tolerance": None, "effort": 0.01, "seed": 0, "threads": 1}
+SEARCH |= {"problem": PROBLEM, "progress": None}
+
+
+def read_size(states):
+    return frontier(PROBLEM, 1)[states]
+
+
+def plot(what, axes):
+    return ul.plot(evaluate(PROBLEM, RULE), what, axes=axes)
+
+
+@pytest.mark.parametrize(
+    ("function", "usual"),
+    [
+        (solve, SEARCH | {"states": 2}),
+        (frontier, SEARCH | {"max_states": 1, "state_cost": None, "epsilon": None}),
+        (evaluate, {"problem": PROBLEM, "automaton": RULE, "yardsticks": False}),
+        (bayes_value, {"problem": PROBLEM, "effort": 1}),
+        (myopic_value, {"problem": PROBLEM, "effort": 1}),
+        (Diagram.of, {"problem": PROBLEM, "automaton": RULE, "payoff_names": None}),
+        (Problem.load, {"path": None}),
+        (Automaton.load, {"path": None, "problem": None}),
+        (read_size, {"states": 1}),
+        (plot, {"what": None, "axes": None}),
+    ],
+)
+def test_odd_arguments(function, usual):
+    for name in usual:
+        refused = 0
+        for value in ODD:
+            try:
+                answer = function(**usual | {name: value})
+            except ul.InputError:
+                refused += 1
+            else:
+                json.dumps(getattr(answer, "to_json", dict)(), allow_nan=False)
+        assert refused > len(ODD) / 2
+
+
+def spoiled(document, random):
+    """`document` with one part, at any depth, replaced by something odd."""
+    if not isinstance(document, dict | list) or random.random() < 0.15:
+        return ODD[random.integers(len(ODD))]
+    keys = list(document) if isinstance(document, dict) else range(len(document))
+    key, copy = keys[random.integers(len(keys))], document.copy()
+    copy[key] = spoiled(document[key], random)
+    return copy
+
+
+def test_spoiled_problems_and_automata():
+    random, accepted = np.random.default_rng(0), 0
+    arms = {"A": {"beta": [1, 2], "nodes": 3}, "B": {"success": [0.2, 0.7], "prior": [0.5, 0.5]}}
+    arms |= {"C": {"pays": [0, 1]}, "D": {"types": [[0.2, 0.3, 0.5]]}}
+    worlds = [{"prior": 1, "arms": {"A": [0, 1, 0], "B": [0.5, 0, 0.5]}}]
+    for form in [{"arms": arms}, {"worlds": worlds}] * 1000:
+        usual = {"problem": {"discount": 0.9, "payoffs": [0, 0.6, 1]} | form, "rule": RULE.to_json()}
+        part = "problem" if random.random() < 0.7 else "rule"
+        key = random.choice(list(usual[part]))
+        usual[part][key] = spoiled(usual[part][key], random)
+        with suppress(ul.InputError):
+            problem = Problem(**usual["problem"])
+            value = evaluate(problem, Automaton(**usual["rule"])).value
+            assert min(problem.payoffs) <= value <= max(problem.payoffs)
+            accepted += 1
+    assert 20 < accepted < 400
+
+
+def test_a_path_in_place_of_a_problem_gets_a_remedy():
+    with pytest.raises(ul.InputError, match=r"problem: 'coins.toml' is not allowed.*Problem.load"):
+        solve("coins.toml", 2)

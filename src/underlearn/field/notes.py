@@ -12,12 +12,6 @@ from underlearn.field.columns import Category
 from underlearn.field.pool import FEWEST_ROWS
 from underlearn.field.process import Process
 
-LIMITS = (
-    "Scoring or subsidising individuals by a protected trait can be unlawful even when it is meant to help, "
-    "so per-candidate advice needs legal review.",
-    "Recorded outcomes are taken as true, and only errors from scarce data are modelled. This cannot show "
-    "that discrimination is present or absent.",
-)
 PLAIN_NOISE_RATIO = 1.5
 
 

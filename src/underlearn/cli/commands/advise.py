@@ -54,7 +54,7 @@ def command(
     from underlearn.field.advise import advise
     from underlearn.field.results import Audit
     from underlearn.market.mechanisms import Mechanism, as_mechanism
-    from underlearn.report.views._field_text import advice_blocks
+    from underlearn.report.field.advice_text import advice_blocks
     from underlearn.store.reading import load
 
     mechanism = as_mechanism({"rule": rule or "ucb"})

@@ -36,7 +36,7 @@ def command(
     """Audit a table of past selections: is a group under-learned, and what is the cheapest fix?"""
     output = Output(as_json, out, force)
     from underlearn.field.audit import audit
-    from underlearn.report.views._field_text import audit_blocks
+    from underlearn.report.field.audit_text import audit_blocks
 
     with progress_line("Auditing") as progress:
         result = audit(

@@ -1,4 +1,4 @@
-"""Audits and advice in words and tables, for the terminal and the page alike. Nothing here draws."""
+"""An audit in words and tables, for the terminal and the page alike."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from underlearn.field.notes import LIMITS
-from underlearn.field.results import DO_NOTHING, LEVEL, POOL, Advice, Audit
-from underlearn.market.mechanisms import UCB, Hybrid, Information, Mechanism, Rooney
+from underlearn.field.results import DO_NOTHING, LEVEL, POOL, Audit
+from underlearn.report.field.terms import LIMITS, policy_in_words, rows_of
 from underlearn.report.numbers import UNDEFINED, counted, number, percent
 from underlearn.report.terminal import TextTable
 
@@ -18,11 +17,6 @@ UNDER_HIRING = (
     "counts the futures in which the oracle gives it ten or more. The oracle knows how features relate to "
     "the recorded outcome; it is efficient for that outcome, and no standard of fairness."
 )
-SHOWN_CANDIDATES = 40
-
-
-def _rows(frame: pd.DataFrame) -> list[Any]:
-    return list(frame.itertuples())
 
 
 def _count(value: float, sign: str = "") -> str:
@@ -32,22 +26,6 @@ def _count(value: float, sign: str = "") -> str:
 def _with_range(row: Any, measure: str) -> str:
     mean, low, high = (_count(getattr(row, f"{measure}{end}")) for end in ("", "_low", "_high"))
     return f"{mean} ({low}–{high})"
-
-
-def policy_in_words(mechanism: Mechanism) -> str:
-    """What following a mechanism takes, as a clause."""
-    steps = []
-    if mechanism.learning and mechanism.learning.pooling:
-        steps.append("pool the groups' records when predicting")
-    if isinstance(mechanism, Information):
-        steps.append(f"add a bonus for what a selection would teach (strength {mechanism.strength:g})")
-    elif isinstance(mechanism, UCB | Hybrid):
-        where = " where that is large" if isinstance(mechanism, Hybrid) else ""
-        steps.append(f"give each candidate a bonus of {mechanism.radius:g} × the standard error{where}")
-    elif isinstance(mechanism, Rooney):
-        steps.append("reserve a finalist seat for each group")
-    ending = f" for the next {counted(mechanism.until, 'selection')}" if mechanism.until else ""
-    return ", and ".join(steps) + ending or "choose the best predicted candidate"
 
 
 def findings(audit: Audit) -> Iterator[str]:
@@ -73,7 +51,7 @@ def group_table(audit: Audit) -> TextTable:
     headers = ["Group", "Rows", "Uncertainty ratio", "Share of applicants"]
     rows = [
         [row.group, f"{row.rows:,}", number(row.uncertainty_ratio, 2), percent(row.applicant_share)]
-        for row in _rows(audit.groups)
+        for row in rows_of(audit.groups)
     ]
     note = (
         "The uncertainty ratio sets the error of a group's predictions against the differences between "
@@ -82,7 +60,7 @@ def group_table(audit: Audit) -> TextTable:
     if not len(audit.policies):
         return TextTable("Groups", headers, rows, note)
     headers += ["Under-hiring risk", "Forecast hires", "Oracle hires"]
-    for cells, row in zip(rows, _rows(audit.groups), strict=True):
+    for cells, row in zip(rows, rows_of(audit.groups), strict=True):
         risk = "too rare" if np.isnan(row.risk) else percent(row.risk)
         cells += [risk, _with_range(row, "hires"), _with_range(row, "oracle_hires")]
     return TextTable("Groups, if nothing changes", headers, rows, f"{note} Ranges hold {LEVEL:.0%} of runs.")
@@ -94,7 +72,7 @@ def gap_table(audit: Audit) -> TextTable:
         ["Group", "Gap", "Learning failure", "Different features", "Different fitted outcomes"],
         [
             [row.group, *(_count(-part, "+") for part in parts)]
-            for row in _rows(audit.groups)
+            for row in rows_of(audit.groups)
             for parts in [(row.gap, row.gap_learning, row.gap_features, row.gap_outcomes)]
         ],
         "Forecast hires above (+) or below (-) the group's share of applicants. Learning more removes only "
@@ -111,7 +89,7 @@ def policy_table(audit: Audit) -> TextTable:
             "<1%" if 0 < row.decisions_changed < 0.01 else f"{row.decisions_changed:.0%}",
             "" if row.policy in (DO_NOTHING, POOL) else "never" if pd.isna(row.until) else f"{row.until:,}",
         ]
-        for row in _rows(audit.policies)
+        for row in rows_of(audit.policies)
     ]
     chosen = "* Recommended. " if audit.recommended else ""
     return TextTable(
@@ -133,7 +111,7 @@ def policy_table(audit: Audit) -> TextTable:
 
 
 def rooney_table(audit: Audit) -> TextTable:
-    rows = _rows(audit.rooney)
+    rows = rows_of(audit.rooney)
     return TextTable(
         "With interviews: the Rooney Rule",
         ["Interviews reveal", "Highest risk without", "Highest risk with", "Loss without", "Loss with"],
@@ -160,69 +138,4 @@ def audit_blocks(audit: Audit) -> Iterator[TextTable | str]:
     yield f"{HEADLINES[audit.verdict]}. {' '.join(findings(audit))}"
     yield from audit_tables(audit)
     yield " ".join([*([UNDER_HIRING] if len(audit.policies) else []), *audit.notes])
-    yield " ".join(LIMITS)
-
-
-def advice_findings(advice: Advice) -> Iterator[str]:
-    hire = _rows(advice.candidates.iloc[[advice.hire]])[0]
-    if advice.shortage:
-        yield f"There is too little data to trust this advice. {advice.shortage}"
-    yield f"Choose {hire.candidate}, of '{hire.group}'."
-    if hire.payment:
-        yield (
-            f"Their predicted '{advice.question.outcome}' is {number(hire.payment)} behind the best, so that "
-            "is the payment needed for the choice to cost the chooser nothing."
-        )
-    else:
-        yield "They have the best prediction, so no payment is needed."
-    yield f"The policy is to {policy_in_words(advice.mechanism)}."
-
-
-def leading_candidates(advice: Advice, most: int) -> pd.DataFrame:
-    """The best by prediction and bonus, with every finalist among them."""
-    frame = advice.candidates
-    rank = frame["predicted"] * (-1 if advice.question.lower_is_better else 1) + frame["bonus"]
-    ranked = frame.assign(rank=rank).sort_values(["hire", "finalist", "rank"], ascending=False)
-    return ranked.head(max(most, frame["finalist"].sum()))
-
-
-def candidate_tables(advice: Advice) -> Iterator[TextTable]:
-    shown = leading_candidates(advice, SHOWN_CANDIDATES)
-    # Predictions need the digits that tell them apart, however far from zero they lie.
-    decimals = int(np.clip(1 - np.floor(np.log10(shown["se"].median() or 1)), 0, 12))
-
-    def amount(value: float) -> str:
-        return f"{value:z,.{decimals}f}"
-
-    rows = [
-        [
-            row.candidate,
-            row.group,
-            "hire" if row.hire else "finalist" * row.finalist,
-            amount(row.predicted),
-            f"{amount(row.low)} to {amount(row.high)}",
-            amount(row.bonus),
-            amount(row.payment) if row.hire else "",
-        ]
-        for row in _rows(shown)
-    ]
-    left_out = len(advice.candidates) - len(shown)
-    yield TextTable(
-        "Candidates, best first",
-        ["Candidate", "Group", "Seat", "Predicted", f"{LEVEL:.0%} interval", "Bonus", "Payment"],
-        rows,
-        "The interval is for the average outcome of such candidates; one person's varies more. A bonus "
-        "counts in the candidate's favour."
-        + (f" --json and --out list the other {left_out:,} too." if left_out else ""),
-        text_columns=3,
-    )
-    if flagged := [[row.candidate, row.flags] for row in _rows(shown) if row.flags]:
-        yield TextTable("Flags", ["Candidate", "Flags"], flagged, text_columns=2)
-
-
-def advice_blocks(advice: Advice) -> Iterator[TextTable | str]:
-    """All that the command prints."""
-    yield " ".join(advice_findings(advice))
-    yield from candidate_tables(advice)
-    yield " ".join(advice.notes)
     yield " ".join(LIMITS)

@@ -1,0 +1,1 @@
+"""Audits and advice in words, tables and figures."""

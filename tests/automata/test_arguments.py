@@ -39,7 +39,18 @@ ODD = [
     [[1]],
     [None],
 ]
-ODD += [{}, {"x": 2}, {"A": None}, np.ones((2, 2)), np.int64(2), np.array(2), object(), PROBLEM, RULE]
+ODD += [
+    {},
+    {1: 2},
+    {0.3, 0.7},
+    {"A": None},
+    np.ones((2, 2)),
+    np.int64(2),
+    np.array(2),
+    object(),
+    PROBLEM,
+    RULE,
+]
 SEARCH = {"deterministic": False, "certify": 0, "tolerance": None, "effort": 0.01, "seed": 0, "threads": 1}
 SEARCH |= {"problem": PROBLEM, "progress": None}
 
@@ -109,5 +120,5 @@ def test_spoiled_problems_and_automata():
 
 
 def test_a_path_in_place_of_a_problem_gets_a_remedy():
-    with pytest.raises(ul.InputError, match=r"problem: 'coins.toml' is not allowed.*Problem.load"):
+    with pytest.raises(ul.InputError, match=r"problem: .* is not allowed.*Problem.load"):
         solve("coins.toml", 2)

@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 import underlearn as ul
 from tests.automata.cases import figure_5, paper, paper_truth
 from underlearn.automata import Automaton, Diagram, Problem, evaluate
+from underlearn.automata.diagram import name_payoffs
+from underlearn.report.automata.tables import rule_table
 
 PAPER = ul.example("borgers-morales")
 
@@ -69,3 +71,39 @@ def test_a_diagram_on_given_axes():
     axes = Figure().add_subplot()
     assert ul.plot(evaluate(paper(0.5, 0.9), figure_5(0.25)), axes=axes) is axes.figure
     assert {"A", "B", "start", "0, 0.5 (25%)", "0.5 (75%), 1"} <= {text.get_text() for text in axes.texts}
+
+
+def test_dot_replaces_a_file_only_by_force(cli, tmp_path):
+    kept = tmp_path / "notes.txt"
+    kept.write_text("mine")
+    arguments = "automaton", "frontier", PAPER, "--max-states", 2, "--dot", kept
+    assert (cli(*arguments).exit_code, kept.read_text()) == (2, "mine")
+    printed = cli(*arguments, "--force", "--json").stdout
+    assert kept.read_text().startswith("digraph")
+    kept.write_text(printed)
+    assert "this is a frontier" in cli("automaton", "evaluate", PAPER, kept).stderr
+
+
+def uniform_rule(arms):
+    """A problem with these arms, and an automaton that moves among them all at random."""
+    problem = Problem(discount=0.9, payoffs=[1], arms={arm: {"pays": 1} for arm in arms})
+    row = [1 / len(arms)] * len(arms)
+    return evaluate(problem, Automaton(arms=arms, start=row, transitions=[[row]] * len(arms)))
+
+
+def test_states_stay_apart_whatever_their_arms_are_called():
+    assert len(set(uniform_rule(["A", "A", "A#1", "A1", "A #2"]).automaton.state_names)) == 5
+    long = "the new experimental treatment"
+    texts = {text.get_text() for text in ul.plot(uniform_rule([long, long, "old"])).axes[0].texts}
+    assert {"A1", "A2", "B", f"A: {long}\nB: old"} <= texts
+
+
+def test_payoffs_are_named_as_typed():
+    assert name_payoffs([19.99, 13.25, -5, 1e6, 1 / 3]) == ["19.99", "13.25", "-5", "1000000", "0.333"]
+    assert name_payoffs([0.333, 1 / 3]) == ["0.333", "0.3333"]
+
+
+def test_a_huge_rule_does_not_flood_the_terminal():
+    table = rule_table(uniform_rule(["A"] * 64))
+    assert len(table.rows) == 16
+    assert "first 16 of 64 states" in table.note

@@ -3,7 +3,8 @@ import pytest
 from pytest import approx  # noqa: PT013
 
 from tests.automata.cases import coins, figure_5, paper, paper_truth, plain_value, random_problem
-from underlearn.automata import Automaton, evaluate
+from underlearn import InputError
+from underlearn.automata import Automaton, Problem, evaluate
 
 
 def random_automaton(random, states, problem):
@@ -66,3 +67,10 @@ def test_no_digits_are_lost_for_the_very_patient():
     result = evaluate(coins(0.7, discount), shift)
     assert result.value == approx((1 - discount) / 2 + discount * 0.58, abs=1e-15)
     assert result.best_arm_share == approx(0.7)
+
+
+def test_hours_of_work_are_refused():
+    problem = Problem(discount=0.9, payoffs=[1], arms={arm: {"pays": [1] * 100} for arm in "AB"})
+    stay = np.eye(512)
+    with pytest.raises(InputError, match="512 states are too many to evaluate in 10,000 worlds"):
+        evaluate(problem, Automaton(arms=["A"] * 512, start=stay[0], transitions=stay[:, None]))

@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 from pytest import approx  # noqa: PT013
 
-from tests.automata.cases import REFERENCE, coins, paper, paper_truth, random_problem
+from tests.automata.cases import (
+    REFERENCE,
+    coins,
+    paper,
+    paper_truth,
+    plain_learner,
+    plain_value,
+    random_problem,
+)
 from underlearn import InputError
 from underlearn.automata import Problem, frontier, solve
 
@@ -128,3 +136,26 @@ def test_too_many_states_for_the_worlds_are_refused():
     )
     with pytest.raises(InputError, match="too many to search with 40,000 worlds"):
         solve(problem, 64)
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_degenerate_problems_agree_with_plain_recursion(seed):
+    """One world, arm or payoff, equal arms, impossible worlds, unsorted huge payoffs and tiny discounts."""
+    random = np.random.default_rng(seed)
+    worlds, arms, payoffs = random.choice([1, 2, 2, 3], 3)
+    chances = random.dirichlet(np.full(payoffs, random.choice([0.01, 1])), (worlds + 1, arms))
+    chances[:, 0] = chances[:, seed % arms]
+    prior, unit = [0, *random.dirichlet(np.ones(worlds))], random.choice([1e-300, 1, 1e99])
+    problem = Problem(
+        discount=random.choice([5e-324, 1e-9, 0.05, 0.05]),
+        payoffs=unit * np.array([2, -3, 0.5])[:payoffs],
+        worlds=[
+            {"prior": p, "arms": dict(zip("ABC", c, strict=False))}
+            for p, c in zip(prior, chances, strict=True)
+        ],
+    )
+    best = solve(problem, 2, effort=0.05)
+    truths = [plain_learner(problem, 6, myopic) for myopic in (False, True)]
+    assert [best.bayes_value, best.myopic_value] == approx(truths, abs=1e-6 * unit)
+    assert best.value == approx(plain_value(problem, *best.automaton.tabulate(problem)), abs=1e-12 * unit)
+    assert best.value <= best.upper_bound <= truths[0] + 1e-6 * unit

@@ -38,19 +38,29 @@ def test_every_claim_holds(small):
     assert small.paper("borgers-morales").tally() == [10, 0, 0]
 
 
+class Coarse(example.Solver):
+    """Two values of x are enough to show a verdict turn."""
+
+    def points(self, x_values=(0.3, 0.6)):
+        return super().points(x_values)
+
+
 def test_findings_fail_if_the_solver_may_not_randomise():
-    class Deterministic(example.Solver):
+    class Deterministic(Coarse):
         def solve(self, x, discount, states, deterministic=False):
             return super().solve(x, discount, states, deterministic=True)
 
+    assert Findings(Coarse(0)).randomising().verdict == "holds"
     findings = Findings(Deterministic(0))
     assert findings.randomising().verdict == "does not hold"
     assert findings.patient_loss().verdict == "does not hold"
 
 
 def test_a_broken_figure_4_is_noticed(monkeypatch):
+    findings = Findings(Coarse(0))
+    assert findings.three_states().verdict == "holds"
     monkeypatch.setattr(example, "minimal", example.never_experimenting)
-    assert Findings(example.Solver(0)).three_states().verdict == "holds in part"
+    assert findings.three_states().verdict == "holds in part"
 
 
 def test_a_diagram_survives_its_table():

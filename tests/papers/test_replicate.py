@@ -6,6 +6,7 @@ import pytest
 
 import underlearn as ul
 from underlearn.report.replication.record import VERDICTS
+from underlearn.report.replication.tables import run_note
 
 
 def test_every_published_figure_is_there(small):
@@ -86,3 +87,22 @@ def test_bad_input_gets_one_message(cli, arguments, message):
 def test_an_unknown_figure_is_refused(small):
     with pytest.raises(ul.InputError, match="from 1 to 12"):
         small.data("borgers-morales", 13)
+
+
+@pytest.mark.parametrize("name", ["papers", "seed", "scale", "threads", "progress"])
+@pytest.mark.parametrize("value", [-1.5, True, "x", [[1]], object()])
+def test_arguments_of_the_wrong_type_are_refused(name, value):
+    with pytest.raises(ul.InputError):
+        ul.replicate(**{name: value})
+
+
+def test_too_few_runs_are_told_from_a_refutation(small):
+    paper = small.papers[0]
+    claim, check = paper.claims[0], paper.claims[0].checks[0]
+
+    def note(*statuses):
+        checks = tuple(replace(check, status=status) for status in statuses)
+        return run_note(replace(small, papers=(replace(paper, claims=(replace(claim, checks=checks),)),)))
+
+    assert "For 1 claim, only unclear checks" in note("met", "unclear")
+    assert "unclear" not in note("not met", "unclear") + note("met")

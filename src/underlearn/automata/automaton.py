@@ -9,7 +9,7 @@ from pydantic import model_validator
 
 from underlearn.automata.probabilities import Distribution, Floats, Indices, normalised
 from underlearn.automata.problem import Problem
-from underlearn.files.arguments import expect, expect_path
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError, suggest
 from underlearn.files.models import Model, read_json
 
@@ -32,8 +32,10 @@ class Automaton(Model):
     @classmethod
     def load(cls, path: str | Path, problem: Problem | None = None) -> Self:
         """Read an automaton, or a whole answer that holds one, from JSON. It must fit `problem`, if given."""
-        expect_path(path)
         document = read_json(path)
+        if "points" in document:
+            remedy = "Save one entry of its points, or use the automaton.json that --out writes."
+            raise InputError("this is a frontier, which has an automaton for each size", remedy, file=path)
         inner = document.get("automaton")
         automaton = cls.from_document(inner if isinstance(inner, dict) else document, path)
         if problem is not None:
@@ -43,8 +45,8 @@ class Automaton(Model):
     @classmethod
     def expect(cls, automaton: object) -> None:
         """Raise `InputError` unless this argument is an automaton."""
-        remedy = "Give an Automaton, such as Automaton.load(path) or a solution's .automaton."
-        expect(automaton, cls, "automaton", remedy)
+        wanted = "an Automaton, such as Automaton.load(path) or a solution's .automaton"
+        check_type(automaton, cls, wanted, "automaton")
 
     @property
     def states(self) -> int:

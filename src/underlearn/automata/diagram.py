@@ -10,7 +10,7 @@ from underlearn.automata.automaton import Automaton
 from underlearn.automata.bandit import Bandit
 from underlearn.automata.machine import reachable
 from underlearn.automata.problem import Problem
-from underlearn.files.arguments import expect
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError
 from underlearn.files.text import printable
 
@@ -42,7 +42,7 @@ class Diagram:
         """The diagram of `automaton`. `payoff_names` stand in for the payoffs, as in `("0", "x", "1")`."""
         bandit = Bandit.of(problem)
         Automaton.expect(automaton)
-        expect(payoff_names, Sequence | None, "payoff_names", "Give a list with a name for each payoff.")
+        check_type(payoff_names, Sequence | None, "a list with a name for each payoff", "payoff_names")
         names = name_payoffs(problem.payoffs) if payoff_names is None else list(map(str, payoff_names))
         if len(names) != len(problem.payoffs):
             cause = f"{len(names)} names for {len(problem.payoffs)} payoffs"

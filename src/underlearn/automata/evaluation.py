@@ -14,7 +14,7 @@ from underlearn.automata.kernel.chain import follow, new_chain
 from underlearn.automata.probabilities import Floats
 from underlearn.automata.problem import Problem
 from underlearn.automata.yardsticks import Yardsticks, measure_yardsticks
-from underlearn.files.arguments import expect
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ def evaluate(problem: Problem, automaton: Automaton, *, yardsticks: bool = False
     """The exact value of `automaton` on `problem`. `yardsticks` adds the Bayes and myopic values."""
     bandit = Bandit.of(problem)
     Automaton.expect(automaton)
-    expect(yardsticks, bool | np.bool_, "yardsticks", "Give True or False.")
+    check_type(yardsticks, bool | np.bool_, "True or False", "yardsticks")
     automaton.check_fits(problem)
     if len(bandit.prior) * automaton.states**3 > MAX_WORK:
         cause = f"{automaton.states} states are too many to evaluate in {len(bandit.prior):,} worlds"

@@ -9,7 +9,7 @@ from underlearn.files.models import Model, Number, Whole
 MAX_SEARCH_STATES = 64
 
 States = Annotated[Whole, Field(ge=1, le=MAX_SEARCH_STATES)]
-NotNegative = Annotated[Number, Field(ge=0)]
+NotNegative = Annotated[Number, Field(ge=0, le=1e100)]
 
 
 class Options(Model):

@@ -16,7 +16,7 @@ from underlearn.automata.probabilities import (
     check_sum,
     normalised,
 )
-from underlearn.files.arguments import expect, expect_path
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError, suggest
 from underlearn.files.models import Model, Number, Whole, read_toml
 
@@ -110,13 +110,12 @@ class Problem(Model):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read a problem from a TOML file."""
-        expect_path(path)
         return cls.from_document(read_toml(path), path)
 
     @classmethod
     def expect(cls, problem: object) -> None:
         """Raise `InputError` unless this argument is a problem."""
-        expect(problem, cls, "problem", "Give a Problem, such as Problem.load(path).")
+        check_type(problem, cls, "a Problem, such as Problem.load(path)", "problem")
 
     def to_toml(self) -> str:
         """What `load` reads."""

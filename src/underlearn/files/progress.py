@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from underlearn.files.arguments import expect
+from underlearn.files.arguments import check_type
 
 Progress = Callable[[float], None]
 """Called with the share done, from 0 to 1."""
@@ -12,5 +12,5 @@ def part_of(progress: Progress | None, begin: float = 0.0, share: float = 1.0) -
     """The progress of a stage that starts at `begin` and makes up `share` of the whole."""
     if progress is None:
         return lambda done: None
-    expect(progress, Callable, "progress", "Give a function that takes the share done.")
+    check_type(progress, Callable, "a function that takes the share done", "progress")
     return lambda done: progress(begin + share * done)

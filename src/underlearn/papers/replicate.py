@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from underlearn.files.arguments import expect
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError, suggest
 from underlearn.files.models import Model, Number, Whole
 from underlearn.files.progress import Progress, part_of
@@ -47,7 +47,7 @@ def replicate(
         progress: Called with the share done.
     """
     settings, threads = _Settings(seed=seed, scale=scale), thread_count(threads)
-    expect(papers, Iterable | None, "papers", "Give a paper's name, or a list of names.")
+    check_type(papers, Iterable | None, "a paper's name, or a list of names", "papers")
     asked = [papers] if isinstance(papers, str) else [] if papers is None else list(papers)
     report = part_of(progress)
     labs = [

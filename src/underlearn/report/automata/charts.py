@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from underlearn.automata import Frontier
-from underlearn.files.arguments import expect
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError, suggest
 from underlearn.report.automata.diagram import diagram_figure, draw_diagram
 from underlearn.report.automata.terms import Result, shown_evaluation
@@ -14,8 +14,8 @@ from underlearn.report.figures import GREY, add_legend, new_figure, paper_style,
 
 def plot(result: Result, what: str | None = None, *, axes: Axes | None = None) -> Figure:
     """The "diagram", on `axes` if given, or for a frontier by default the "frontier"."""
-    expect(what, str | None, "what", "Give the name of a figure.")
-    expect(axes, Axes | None, "axes", "Give Matplotlib axes.")
+    check_type(what, str | None, "the name of a figure", "what")
+    check_type(axes, Axes | None, "Matplotlib axes", "axes")
     known = ["frontier", "diagram"] if isinstance(result, Frontier) else ["diagram"]
     if (what or known[0]) not in known:
         raise InputError(f"this result has no figure '{what}'", suggest(what, known))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from underlearn.automata import Diagram
 from underlearn.automata.diagram import with_chance
-from underlearn.files.arguments import expect
+from underlearn.files.arguments import check_type
 from underlearn.report.figures import GREY, INK, WIDTH, label, new_figure, paper_style, series_style
 
 # Points are complex numbers, in inches when the diagram has a figure of its own.
@@ -38,8 +38,8 @@ def diagram_figure(diagram: Diagram) -> Figure:
 @paper_style()
 def draw_diagram(diagram: Diagram, axes: Axes) -> None:
     """Draw on given axes. An arrow that no payoff makes certain is dashed."""
-    expect(diagram, Diagram, "diagram", "Give a Diagram, such as an evaluation's .diagram().")
-    expect(axes, Axes, "axes", "Give Matplotlib axes.")
+    check_type(diagram, Diagram, "a Diagram, such as an evaluation's .diagram()", "diagram")
+    check_type(axes, Axes, "Matplotlib axes", "axes")
     axes.set_axis_off()
     if len(diagram.states) > MAX_STATES or len(diagram.arrows) > MAX_ARROWS:
         axes.text(0.5, 0.5, "Too large to draw here. Give its DOT text to Graphviz.", ha="center")

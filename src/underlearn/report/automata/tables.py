@@ -74,6 +74,8 @@ def rule_table(evaluation: Evaluation) -> TextTable:
     note = (
         "A state plays the arm that it is named for. A percentage is the chance of a move after that payoff."
     )
+    if unreached := automaton.states - len(rows):
+        note += f" {counted(unreached, 'state')} cannot be reached."
     shown = int(np.searchsorted(np.cumsum(list(map(len, moves))), MAX_RULE_ARROWS, side="right"))
     if shown < len(rows):
         note += f" These are the first {shown} of {len(rows)} states. --json and --out give them all."

@@ -28,7 +28,7 @@ def value_text(problem: Problem, value: float) -> str:
     """A value to about a millionth of the payoffs' range."""
     unit = max(problem.payoffs) - min(problem.payoffs) or 1
     decimals = 6 - round(math.log10(unit))
-    return f"{value:z,.{max(0, decimals)}f}" if -9 < decimals < 13 else f"{value:.7g}"
+    return f"{value:z,.{max(0, decimals)}f}" if -9 < decimals < 13 and abs(value) < 1e18 else f"{value:.7g}"
 
 
 def yardstick_text(problem: Problem, yardstick: Yardstick) -> str:

@@ -13,7 +13,10 @@ def tally_table(result: Replication) -> TextTable:
 
 def run_note(result: Replication) -> str:
     size = "Full size" if result.scale == 1 else f"{result.scale:g} times the full number of runs"
-    return f"{size}, seed {result.seed}."
+    claims = (claim for paper in result.papers for claim in paper.claims)
+    unsettled = sum({check.status for check in claim.checks} - {"met"} == {"unclear"} for claim in claims)
+    doubt = f" For {counted(unsettled, 'claim')}, only unclear checks fall short. More runs may settle those."
+    return f"{size}, seed {result.seed}.{doubt if unsettled else ''}"
 
 
 def claims_table(paper: Paper) -> TextTable:

@@ -1,5 +1,7 @@
 """Tables as users save them give the clean table's values, or a message that names the cell."""
 
+from contextlib import suppress
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -41,6 +43,9 @@ SAVED_AS = {
     "separator hint": "sep=;\n" + SEMICOLONS,
     "titles": "Hires, by year, 2020\n\n" + SEMICOLONS,
     "title naming the columns": "The score of each group\n" + CLEAN,
+    "title with a quotation": '"Best" hires\n' + CLEAN,
+    "spaces around quotes": CLEAN.replace("Émile,", ' "Émile" ,'),
+    "invisible marks": CLEAN.replace("Émile,,", "Émile\u200b,\\N,"),
     "blank rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "spaces and case": " Group , SCORE,age\nÉmile , 1.5,30\n b,−2.25 ,41\nÉMILE,NA,52\n",
@@ -77,6 +82,8 @@ def test_frames_and_binary_formats_give_the_clean_values(tmp_path):
         (["1,5E+03", "+2"], "x", [1500, 2]),
         (["12,5 %", "100%"], "x", [0.125, 1]),
         (["TRUE", "false"], "x", [1, 0]),
+        (["WAHR", "n", "1"], "x", [1, 0, 1]),
+        (["t", "f"], "x", [1, 0]),
         (["", "n/a"], "x", [np.nan, np.nan]),
     ],
 )
@@ -169,3 +176,95 @@ def test_a_workbook_number_is_never_read_as_thousands(tmp_path):
     workbook.save(tmp_path / "t.xlsx")
     with pytest.raises(InputError, match="all hold these columns"):
         read_table(tmp_path / "t.xlsx", ["score"])
+
+
+def test_a_parquet_file_is_read_only_as_far_as_needed(tmp_path):
+    FRAME.set_index("group").to_parquet(tmp_path / "t.parquet")
+    assert read_table(tmp_path / "t.parquet", ["Group", "age"], needs_others=False).columns == [
+        "group",
+        "age",
+    ]
+    with pytest.raises(InputError, match="Did you mean 'score'"):
+        read_table(tmp_path / "t.parquet", ["group", "scor"], needs_others=False)
+
+
+def test_a_merged_cell_holds_for_every_row_beside_it(tmp_path):
+    frame = FRAME.sort_values("group")
+    frame.set_index(["group", "age"]).to_excel(tmp_path / "t.xlsx", startrow=2)
+    assert openpyxl.load_workbook(tmp_path / "t.xlsx").active.merged_cells.ranges
+    assert list(read_table(tmp_path / "t.xlsx", ["group"]).labels("group")) == list(frame["group"])
+
+
+@pytest.mark.parametrize("cell", ["=1+2", "#DIV/0!"])
+def test_a_formula_without_a_result_is_neither_a_gap_nor_a_label(tmp_path, cell):
+    workbook = openpyxl.Workbook()
+    for row in (["age", "score"], [30, 1], [40, cell]):
+        workbook.active.append(row)
+    workbook.save(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx", ["score"])
+    assert list(table.numbers("age")) == [30, 40]
+    for read in (table.numbers, table.labels):
+        with pytest.raises(InputError, match="row 3, column 'score': the cell is a formula"):
+            read("score")
+
+
+def test_stata_labels_name_categories_and_leave_amounts_alone(tmp_path):
+    columns = {
+        "age": ([30, 41, 90], {90: "90 or more"}, [30, 41, 90]),
+        "rating": ([1, 3, 2], {1: "poor", 2: "poor", 3: "good"}, [1, 3, 2]),
+        "repaid": ([1, 2, 1], {1: "Yes", 2: "No"}, [1, 0, 1]),
+        "encoded": ([1, 2, 3], {1: "25", 2: "30", 3: "NA"}, [25, 30, np.nan]),
+        "hours": ([30, 99, 40], {99: "refused"}, None),
+    }
+    codes, labels, amounts = ({name: parts[at] for name, parts in columns.items()} for at in range(3))
+    pd.DataFrame(codes).to_stata(tmp_path / "t.dta", write_index=False, value_labels=labels)
+    table = read_table(tmp_path / "t.dta")
+    assert list(table.labels("rating")) == ["poor", "good", "poor"]
+    assert table.is_categorical("rating")
+    assert not table.is_categorical("age")
+    for name in list(columns)[:-1]:
+        np.testing.assert_array_equal(table.numbers(name), amounts[name])
+    with pytest.raises(InputError, match="row 2, column 'hours': 'refused' is not a number"):
+        table.numbers("hours")
+
+
+def test_a_frames_own_types_are_read_as_they_print():
+    days = pd.to_timedelta([1.5, 2, None], "D")
+    frame = pd.DataFrame(
+        {"s": days.as_unit("s"), "ns": days.as_unit("ns"), "band": pd.cut([1, 7, 20], [0, 5, 9])}
+    )
+    table = read_table(frame.assign(sparse=pd.arrays.SparseArray([0, 0, 4])))
+    for unit in ("s", "ns"):
+        np.testing.assert_array_equal(table.numbers(unit), [1.5, 2, np.nan])
+    assert list(table.labels("band").categories) == ["(0, 5]", "(5, 9]"]
+    assert list(table.numbers("sparse")) == [0, 0, 4]
+
+
+@pytest.mark.parametrize("cell", ["F", "10 20 300", "1,234 567"])
+def test_what_only_resembles_a_number_is_refused(cell):
+    with pytest.raises(InputError, match="not a number"):
+        read_table(pd.DataFrame({"x": [cell]})).numbers("x")
+
+
+def test_any_way_of_saving_gives_the_values_or_a_message(read):
+    random, read_whole = np.random.default_rng(1), 0
+    for _ in range(40):
+        scores = (random.normal(size=6) * 10.0 ** random.integers(-2, 7)).round(random.integers(5))
+        groups = random.choice(["Émile", "b c", 'say "x"', "d;e", "f,g"], 6)
+        separator, mark = [(",", "."), (";", ","), ("\t", ","), ("\t", "."), ("|", ".")][random.integers(5)]
+        text = pd.DataFrame({"group": groups, "score": scores}).to_csv(
+            sep=separator, decimal=mark, index=False
+        )
+        content = (random.choice(["", "Hires, 2020\n\n"]) + text).encode(
+            random.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+        )
+        with suppress(InputError):
+            table = read(content)
+            assert (list(table.labels("group")), list(table.numbers("score"))) == (list(groups), list(scores))
+            read_whole += 1
+        damaged = np.frombuffer(content, np.uint8).copy()
+        damaged[random.integers(len(content), size=2)] = random.choice(list(b'\0\xff",;\n'), 2)
+        with suppress(InputError):
+            table = read(damaged.tobytes())
+            assert len(table.labels("group")) == len(table.numbers("score")) == len(table)
+    assert read_whole >= 36

@@ -1,6 +1,7 @@
 """Advice on today's candidates: one round of the market, from the beliefs that the history gives."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from underlearn.field.posterior import Array
 from underlearn.field.process import RIDGE, Process, history_factors, market_groups
 from underlearn.field.question import Question
 from underlearn.field.results import LEVEL, STANDARD_ERRORS, Advice, Audit
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError
 from underlearn.files.grids import column_key
 from underlearn.files.tables import TableSource
@@ -43,7 +45,7 @@ def advise(
     finalists: int | None = None,
     id_column: str | None = None,
     applicants: TableSource | None = None,
-    categories: Sequence[str] = (),
+    categories: Sequence[str] | None = None,
     lower_is_better: bool | None = None,
     rounds: int | None = None,
     pool_size: float | None = None,
@@ -54,12 +56,15 @@ def advise(
     Tables are paths or data frames. `policy` is a rule's name, a mechanism, or an audit to follow: then its
     recommendation applies, and its settings are the defaults. `docs/audit.md` describes the other arguments.
     """
+    check_type(finalists, Integral | None, "a whole number", "finalists")
+    check_type(policy, str | Mapping | Mechanism | Audit, "a rule's name, a mechanism or an audit", "policy")
+    check_type(id_column, str | int | None, "a column's name", "id_column")
     settings = {
-        "categories": categories or None,
+        "categories": categories,
         "lower_is_better": lower_is_better,
         "rounds": rounds,
         "pool_size": pool_size,
-        "shares": shares or None,
+        "shares": shares,
     }
     if isinstance(policy, Audit):
         settings = {

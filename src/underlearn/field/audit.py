@@ -17,9 +17,9 @@ from underlearn.field.results import DO_NOTHING, POOL, STANDARD_ERRORS, Audit
 from underlearn.field.verdict import judge
 from underlearn.files.errors import InputError
 from underlearn.files.models import Model, Number
+from underlearn.files.progress import Progress, part_of
 from underlearn.files.tables import TableSource
 from underlearn.files.threads import thread_count
-from underlearn.market.engine import Progress
 from underlearn.market.learning import Learning
 from underlearn.market.mechanisms import UCB, Hybrid, Information, LaissezFaire, Mechanism
 from underlearn.market.scenario import Scenario
@@ -84,6 +84,7 @@ def audit(
         seed=seed,
     )
     target, threads = _Target(max_risk=max_risk, effort=effort), thread_count(threads)
+    progress = part_of(progress)
     process = Process.fit(table, applicants, question)
     if np.count_nonzero(process.pool.shares) < 2:
         only = process.records.groups[process.pool.shares.argmax()]
@@ -132,15 +133,11 @@ def _without_forecast(process: Process, scenario: Scenario, target: _Target, rea
     )
 
 
-def _stage(progress: Progress | None, start: float, stop: float) -> Progress | None:
-    return None if progress is None else lambda share: progress(start + share * (stop - start))
-
-
 def _with_forecast(
     process: Process, scenario: Scenario, target: _Target, threads: int, progress: Progress | None
 ) -> Audit:
     run = partial(simulate, threads=threads, curves=False)
-    baseline = run(scenario, progress=_stage(progress, 0, 0.05))
+    baseline = run(scenario, progress=part_of(progress, 0, 0.05))
     parts = [_group_table(process), forecast.forecast_table(baseline).iloc[:, 2:]]
     groups = pd.concat([*parts, forecast.gap_table(baseline, threads)], axis="columns")
     verdict, reason = judge(groups, target.max_risk)
@@ -150,7 +147,7 @@ def _with_forecast(
     if found and (found.verdict == "do nothing" or at_risk.isin(found.too_rare).any()):
         # The search left out a group at the very edge of being too rare, and so says nothing of it.
         found = None
-    result = run(forecast.with_mechanisms(scenario, _policies(found)), progress=_stage(progress, 0.8, 0.95))
+    result = run(forecast.with_mechanisms(scenario, _policies(found)), progress=part_of(progress, 0.8, 0.15))
     unit, notes = abs(process.records.scale.unit), [*table_notes(process), *pool_notes(process)]
     policies = forecast.policy_table(result, unit)
     recommended, meets_target = (DO_NOTHING, True) if verdict == "no action" else (None, False)
@@ -190,9 +187,9 @@ def _search(scenario: Scenario, target: _Target, threads: int, progress: Progres
         effort=1.5 * target.effort,
         threads=threads,
     )
-    found = search(progress=_stage(progress, 0.05, 0.5))
+    found = search(progress=part_of(progress, 0.05, 0.45))
     # If nothing lowers the risk without raising the loss, the user must see what the risk costs to lower.
-    return found if found.best else search(max_regret=math.inf, progress=_stage(progress, 0.5, 0.8))
+    return found if found.best else search(max_regret=math.inf, progress=part_of(progress, 0.5, 0.3))
 
 
 def _name(family: str) -> str:

@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from underlearn.field.labels import MISSING, UNSEEN, extended, recode
 from underlearn.files.errors import InputError
 from underlearn.files.tables import Table
 from underlearn.files.text import label_key
 
 MAX_LEVELS = 100
 LARGEST_VALUE = 1e100
-MISSING, UNSEEN = -1, -2
-"""The codes of a category that is left empty, and of one that the fitted rows never had."""
 
 Rows = Sequence[tuple[Table, NDArray[np.bool_]]]
 """Tables, each with the rows of it that count."""
@@ -30,11 +29,8 @@ def read_amounts(table: Table, column: str) -> NDArray[np.float64]:
     return values
 
 
-def recode(labels: pd.Categorical, keys: Sequence[str]) -> NDArray[np.int32]:
-    """Each label's place among `keys`, whatever its spelling; else MISSING or UNSEEN."""
-    places = {key: place for place, key in enumerate(keys)}
-    known = [places.get(label_key(name), UNSEEN) for name in labels.categories]
-    return np.array([*known, MISSING], np.int32).take(labels.codes)
+def _largest(cells: NDArray[np.float64]) -> float:
+    return float(np.fmax.reduce(np.abs(cells), initial=0))
 
 
 @dataclass(frozen=True)
@@ -45,22 +41,40 @@ class Amount:
     mean: float
     has_gaps: bool
     varies: bool
+    largest: float
+    is_percent: bool
 
     @classmethod
-    def of(cls, name: str, cells: NDArray[np.float64]) -> Self:
+    def of(cls, name: str, cells: NDArray[np.float64], is_percent: bool) -> Self:
         given = cells[~np.isnan(cells)]
         if not len(given):
-            return cls(name, 0.0, True, False)
+            return cls(name, 0.0, True, False, 0.0, is_percent)
         mean = float(given.mean())
         # Rounding, as in 0.1 + 0.2 beside 0.3, must not be whitened into a feature.
-        return cls(name, mean, len(given) < len(cells), bool(np.ptp(given) > 1e-14 * abs(mean)))
+        varies = bool(np.ptp(given) > 1e-14 * abs(mean))
+        return cls(name, mean, len(given) < len(cells), varies, _largest(given), is_percent)
 
     @property
     def width(self) -> int:
         return 1 + self.has_gaps
 
     def read(self, table: Table) -> NDArray[Any]:
-        return read_amounts(table, self.name)
+        """The cells of another table than the first."""
+        try:
+            cells = read_amounts(table, self.name)
+        except InputError:
+            if self.varies:
+                raise
+            # A column that was empty or constant might as well have been one of words, and has no effect.
+            return np.where(table.labels(self.name).isna(), np.nan, self.mean)
+        if self.varies and table.is_percent(self.name) != self.is_percent:
+            percent, plain = (self.largest, _largest(cells))[:: 1 if self.is_percent else -1]
+            if plain > max(1.5, 3 * percent):
+                cause = (
+                    "only one of the tables writes it with %, so that 25% is 0.25 there and 25 in the other"
+                )
+                raise InputError(cause, "Write both alike.", f"column '{self.name}'", table.file)
+        return cells
 
     def missing(self, cells: NDArray[Any]) -> NDArray[np.bool_]:
         return np.asarray(np.isnan(cells))
@@ -115,17 +129,20 @@ def read_feature(name: str, rows: Rows, is_category: bool) -> tuple[Feature, NDA
     name = first.find(name) or name
     if not is_category and not first.is_categorical(name):
         try:
-            parts = [read_amounts(first, name)[rows[0][1]]]
+            cells = read_amounts(first, name)[rows[0][1]]
         except InputError as error:
             if first.is_mostly_numbers(name):
                 remedy = f"{error.remedy} If the column holds categories, name it in --categories."
                 raise InputError(error.cause, remedy, error.place, error.file) from None
         else:
-            cells = np.concatenate(parts + [read_amounts(table, name)[kept] for table, kept in rows[1:]])
-            return Amount.of(name, cells), cells
+            amount = Amount.of(name, cells, first.is_percent(name))
+            for table, kept in rows[1:]:
+                cells = np.concatenate([cells, amount.read(table)[kept]])
+                amount = Amount.of(name, cells, amount.is_percent)
+            return amount, cells
 
     labels = [table.labels(name)[kept].remove_unused_categories() for table, kept in rows]
-    keys = sorted({label_key(label) for part in labels for label in part.categories})
+    keys = sorted(map(label_key, reduce(extended, labels, list[str]())))
     count = sum(map(len, labels))
     if len(keys) > MAX_LEVELS or (not is_category and len(keys) > max(12, count / 2)):
         example = str(next(label for part in labels for label in part.categories))[:40]

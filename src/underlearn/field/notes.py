@@ -50,9 +50,13 @@ def table_notes(process: Process) -> Iterator[str]:
 
 
 def _noise_notes(process: Process) -> Iterator[str]:
-    if process.records.scale.binary:
+    posterior, records = process.posterior, process.records
+    # An outcome that is a formula of the features leaves only rounding errors to compare.
+    if (
+        records.scale.binary
+        or posterior.noise_sd**2 < 1e-6 * posterior.sums[:, -1, -1].sum() / records.rows.sum()
+    ):
         return
-    posterior = process.posterior
     for name, rows, sums in zip(process.records.groups, process.records.rows, posterior.sums, strict=True):
         degrees = rows - posterior.width
         if degrees < 10:
@@ -74,7 +78,9 @@ def pool_notes(process: Process) -> Iterator[str]:
         f"The horizon is {question.rounds:,} more selections (--rounds), each of one among "
         f"{question.pool_size:g} applicants on average (--pool-size)."
     )
-    if process.records.has_applicant_table:
+    if process.records.has_applicant_table and sum(map(len, process.records.applicants)) < FEWEST_ROWS:
+        yield "The applicant table is short, so past selections are added to it for their features."
+    elif process.records.has_applicant_table:
         yield "Future applicants are drawn from the applicant table."
     else:
         yield (

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.field.labels import UNSEEN, places
 from underlearn.field.question import Question
 from underlearn.field.records import Records
 from underlearn.files.errors import InputError, suggest
-from underlearn.files.text import label_key
 
 MOST_ROWS = 4096
 """A larger group is represented by an even sample of this many."""
@@ -38,6 +38,9 @@ class Pool:
         own = [_even_sample(rows, MOST_ROWS) for rows in records.applicants]
         parts = np.ceil(counts * min(1, MOST_ROWS / counts.sum())).astype(int)
         everyone = np.concatenate([_even_sample(rows, part) for rows, part in zip(own, parts, strict=True)])
+        if records.has_applicant_table and counts.sum() < FEWEST_ROWS:
+            past = _even_sample(np.concatenate(records.points), MOST_ROWS - len(everyone))
+            everyone = np.concatenate([everyone, past])
         rows = [everyone if borrows else mine for mine, borrows in zip(own, borrowed, strict=True)]
 
         shares = counts / counts.sum()
@@ -56,13 +59,13 @@ class Pool:
 
 
 def _stated_shares(groups: list[str], question: Question) -> NDArray[np.float64]:
-    places = {label_key(name): place for place, name in enumerate(groups)}
     stated = np.full(len(groups), np.nan)
     for name, share in question.shares.items():
-        if label_key(name) not in places:
+        [place] = places([name], groups)
+        if place == UNSEEN:
             remedy = f"{suggest(name, groups)} A group with no past selections needs an applicant table."
             raise InputError(f"there is no group '{name}'", remedy, "shares")
-        stated[places[label_key(name)]] = share
+        stated[place] = share
     return stated
 
 

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Self
 
+import pandas as pd
 from pydantic import BeforeValidator, Field, model_validator
 
 from underlearn.files.errors import InputError, suggest
@@ -54,4 +55,6 @@ class Question(Model):
     @classmethod
     def of(cls, **settings: Any) -> Self:
         """From a function's arguments, in which None stands for the default."""
+        if isinstance(shares := settings.get("shares"), pd.Series):
+            settings["shares"] = shares.to_dict()
         return cls(**{key: value for key, value in settings.items() if value is not None})

@@ -1,6 +1,5 @@
 """A user's tables as arrays: past selections and applicants, group by group."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from underlearn.field.columns import read_amounts, read_feature, recode
+from underlearn.field.columns import read_amounts, read_feature
+from underlearn.field.labels import check_groups, extended, read_groups, recode
 from underlearn.field.question import Question
 from underlearn.field.whitening import Whitening
 from underlearn.files.errors import InputError
@@ -17,8 +17,6 @@ from underlearn.files.tables import Table, TableSource, read_table
 from underlearn.files.text import label_key
 from underlearn.market.limits import MAX_MAGNITUDE, check_limit
 
-MAX_GROUPS = 50
-MAX_NAME_LENGTH = 200
 MAX_WIDTH = 190
 """Columns, once every category and missing flag has its own."""
 MAX_CELLS = 10**9
@@ -73,16 +71,16 @@ class Records:
 
 def read_records(table: TableSource, applicants: TableSource | None, question: Question) -> Records:
     """Read and check the tables, and whiten their features together."""
-    past = read_table(table, [question.group, question.outcome, *question.features])
+    past = read_table(table, [question.group, question.outcome, *question.features], needs_others=False)
     tables = [past]
     if applicants is not None:
-        tables.append(read_table(applicants, [question.group, *question.features]))
-    labels = [each.labels(question.group) for each in tables]
+        tables.append(read_table(applicants, [question.group, *question.features], needs_others=False))
+    labels = [read_groups(each, question.group) for each in tables]
     outcomes = read_amounts(past, question.outcome)
     known = ~np.isnan(outcomes) & (labels[0].codes >= 0)
     _check_outcomes(past, outcomes[known], question)
     groups = _group_names(tables, labels, known, question.group)
-    codes = [recode(each, [label_key(name) for name in groups]) for each in labels]
+    codes = [recode(each, groups) for each in labels]
     without_outcome = np.bincount(codes[0][~known & (codes[0] >= 0)], minlength=len(groups))
 
     extra = codes[-1] >= 0
@@ -138,29 +136,14 @@ def _check_outcomes(table: Table, outcomes: NDArray[np.float64], question: Quest
         raise InputError(cause, "Add more rows, or choose an outcome that varies.", place, table.file)
 
 
-def check_groups(table: Table, column: str, names: Sequence[str]) -> None:
-    """Refuse a column that cannot be a grouping."""
-    place = f"column '{table.find(column)}'"
-    if not names:
-        raise InputError("no row has a group", "Fill it in.", place, table.file)
-    if len(names) > MAX_GROUPS:
-        cause = f"there are {len(names):,} groups, past the limit of {MAX_GROUPS}"
-        raise InputError(
-            cause, "Choose a column of a few categories, not of amounts or IDs.", place, table.file
-        )
-    if max(map(len, names)) > MAX_NAME_LENGTH:
-        cause = f"a group's name is longer than {MAX_NAME_LENGTH} characters"
-        raise InputError(cause, "Shorten it.", place, table.file)
-
-
 def _group_names(
     tables: Sequence[Table], labels: Sequence[pd.Categorical], known: NDArray[np.bool_], column: str
 ) -> list[str]:
     """Every table's groups, in an order that the order of rows does not affect."""
-    names: dict[str, str] = {}
+    names: list[str] = []
     for table, each in zip(tables, labels, strict=True):
         check_groups(table, column, list(each.categories))
-        names = {label_key(name): name for name in each.categories} | names
-        check_groups(table, column, list(names.values()))
-    rows = Counter({label_key(name): count for name, count in labels[0][known].value_counts().items()})
-    return [names[key] for key in sorted(names, key=lambda key: (-rows[key], key))]
+        names = extended(names, each)
+        check_groups(table, column, names)
+    rows = labels[0][known].value_counts()
+    return sorted(names, key=lambda name: (-rows.get(name, 0), label_key(name)))

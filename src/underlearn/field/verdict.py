@@ -25,6 +25,8 @@ def judge(groups: pd.DataFrame, max_risk: float) -> tuple[Verdict, str]:
     rare = groups[groups["risk"].isna() & (groups["applicant_share"] > 0)]
     unassessed = f"Even an oracle would choose {_names(rare)} too rarely within the horizon to assess."
     caveat = f" {unassessed}" if len(rare) else ""
+    if len(absent := groups[groups["applicant_share"] == 0]):
+        caveat += f" No applicants are expected of {_names(absent)}, so no risk is assessed there (--share)."
     limit = f"the limit of {100 * max_risk:g}%"
     if len(at_risk):
         risks = _listed([f"{row.risk:.1%} for '{row.group}'" for row in at_risk.itertuples()])
@@ -32,8 +34,12 @@ def judge(groups: pd.DataFrame, max_risk: float) -> tuple[Verdict, str]:
     if groups["risk"].isna().all():
         return "too little data", f"{unassessed} Use a longer horizon (--rounds)."
     if len(thin := rare[rare["mostly_prior"]]):
-        return "too little data", f"{unassessed} The rows of {_names(thin)} are too few to rule out a risk."
-    whom = "any other group" if len(rare) else "any group"
+        return "too little data", (
+            f"If nothing changes, {_names(thin)} will hardly be chosen. Going by their rows, an oracle "
+            "would do so too rarely to assess a risk, but those rows are too few to rule out bad luck. "
+            "Only more selections from them can settle it."
+        )
+    whom = "any other group" if caveat else "any group"
     reason = f"{caveat} If nothing changes, the risk of under-hiring {whom} is within {limit}.".lstrip()
     if len(unsure := groups[groups["risk"].notna() & (groups["uncertainty_ratio"] > WELL_LEARNED_RATIO)]):
         reason += f" Predictions for {_names(unsure)} are still uncertain, but should mend with new hires."

@@ -38,6 +38,8 @@ class Whitening:
     features: Sequence[Feature]
     centre: NDArray[np.float64]
     axes: NDArray[np.float64]
+    redundancies: NDArray[np.float64]
+    """Combinations of the columns, in their standard deviations, that are 0 in every fitted row."""
 
     @classmethod
     def fit(cls, features: Sequence[Feature], cells: Cells, marks: NDArray[np.float64]) -> Self:
@@ -67,7 +69,13 @@ class Whitening:
             lean += np.exp(weights) @ z
         tamed = np.linalg.inv(np.linalg.cholesky(spread)).T
         turn = tamed @ np.linalg.eigh(tamed.T @ shape @ tamed)[1]
-        return cls(features, centre, white @ (turn * np.where(lean @ turn < 0, -1, 1)))
+        axes = white @ (turn * np.where(lean @ turn < 0, -1, 1))
+        return cls(features, centre, axes, scales[:, None] * directions[:, ~kept])
+
+    def breaks_redundancy(self, cells: Cells) -> NDArray[np.bool_]:
+        """By row, whether it parts columns that always went together, whose effects are not known apart."""
+        parts = ((raw - self.centre) @ self.redundancies for _, raw in _expanded(self.features, cells))
+        return np.concatenate([np.linalg.norm(part, axis=1) > 0.1 for part in parts])
 
     def apply(self, cells: Cells, dtype: type = np.float64) -> NDArray[Any]:
         """A row for each row of cells: 1, then the whitened features."""

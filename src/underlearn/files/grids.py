@@ -1,13 +1,11 @@
-"""Text files and workbooks as grids of text cells: find the header, then gather the columns under it."""
+"""A table as a grid of text cells: find the header, then gather the columns under it."""
 
 import csv
 import re
 import tempfile
-import warnings
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -133,19 +131,24 @@ class Grid:
 def delimited_rows(lines: Iterator[str], required: Sequence[str]) -> tuple[Iterator[Row], str]:
     """The rows of a delimited text, and its delimiter."""
     top = list(islice(lines, 2 * HEADER_SEARCH_ROWS))
-    delimiter = _sniff_delimiter(top, required)
-    return _parse(chain(top, lines), delimiter), delimiter
+    # Titles follow no dialect, so the sample starts at the line that names the most required columns.
+    mentions = [sum(column_key(name) in column_key(line) for name in required) for line in top]
+    start = max(range(min(len(top), HEADER_SEARCH_ROWS)), key=mentions.__getitem__, default=0)
+    if any("\0" in line for line in top):
+        raise UnicodeError
+    delimiter = _sniff_delimiter(top[start:])
+    titles = (re.sub(r'^"([^"]*)"(?= +\w)', r"\1", line) for line in top[:start])
+    # The reader skips spaces before an opening quote, but not those after a closing one.
+    padding = re.compile(rf'(?<=[^"{delimiter}]") +(?=[{delimiter}]|$)')
+    padded = chain(titles, top[start:], lines)
+    trimmed = (padding.sub("", line) if delimiter != " " and '" ' in line else line for line in padded)
+    return _parse(trimmed, delimiter), delimiter
 
 
-def _sniff_delimiter(lines: list[str], required: Sequence[str]) -> str:
+def _sniff_delimiter(lines: list[str]) -> str:
     from clevercsv import Detector
 
-    if any("\0" in line for line in lines):
-        raise UnicodeError
-    # Titles follow no dialect, so the sample starts at the line that names the most required columns.
-    mentions = [sum(column_key(name) in column_key(line) for name in required) for line in lines]
-    start = max(range(min(len(lines), HEADER_SEARCH_ROWS)), key=mentions.__getitem__, default=0)
-    sample = "".join(re.sub(" +", " ", line.lstrip(" ")) for line in lines[start:] if line.strip())[:20_000]
+    sample = "".join(re.sub(" +", " ", line.lstrip(" ")) for line in lines if line.strip())[:20_000]
     dialect = Detector().detect(sample, delimiters=",;\t| ") if sample else None
     return str(dialect.delimiter) if dialect and dialect.delimiter else ","
 
@@ -161,40 +164,3 @@ def _parse(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
     except csv.Error as error:
         remedy = 'Close each quote just before the separator, and write a quote inside a cell as "".'
         raise InputError(f"cannot be split into cells ({error})", remedy, f"row {rows_read + 1}") from None
-
-
-def workbook_grid(stream: IO[bytes], required: Sequence[str]) -> Grid:
-    """The one visible sheet of an Excel workbook that holds the required columns."""
-    import openpyxl
-
-    with warnings.catch_warnings():
-        # openpyxl warns of styles and extensions that it skips; only the values matter here.
-        warnings.simplefilter("ignore", UserWarning)
-        workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-        grids, faults = {}, []
-        for sheet in workbook.worksheets:
-            if sheet.sheet_state != "visible":
-                continue
-            # Some programs record a wrong extent, which would cut rows off.
-            sheet.reset_dimensions()
-            rows = ([_cell_text(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
-            top = list(islice(rows, HEADER_SEARCH_ROWS))
-            try:
-                find_header(top, required)
-            except InputError as fault:
-                faults.append(fault)
-            else:
-                grids[sheet.title] = Grid(chain(top, rows), required, ragged=True)
-    if len(grids) > 1:
-        sheets = ", ".join(f"'{title}'" for title in grids)
-        raise InputError(f"the sheets {sheets} all hold these columns", "Save the one you mean on its own.")
-    if not grids:
-        raise faults[0]
-    return grids.popitem()[1]
-
-
-def _cell_text(cell: object) -> str:
-    if not isinstance(cell, float):
-        return "" if cell is None else str(cell)
-    # The number is certain, so its text must not look like grouped thousands.
-    return re.sub(r"(\.\d{3})$", r"\g<1>0", repr(cell)).removesuffix(".0")

@@ -7,9 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null")
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n")
 _MISSING_NUMBERS = pa.array([*MISSING_WORDS, "none", "."])
-_TRUTH_WORDS = pa.array(["false", "true", "no", "yes"])
+TRUTH_WORDS = {
+    **dict.fromkeys(["0", "false", "no", "n", "falsch", "nein", "faux", "non", "falso"], 0.0),
+    **dict.fromkeys(["1", "true", "yes", "y", "wahr", "ja", "vrai", "oui", "verdadero"], 1.0),
+}
+"""Spreadsheets save true and false in the language of their user."""
+UNCALCULATED = "#UNCALCULATED!"
+"""What stands for a formula that was saved without its result."""
 _CURRENCY = "[$€£¥₹]"
 # "1.234" and "1,234" may be one and a bit, or a thousand and more.
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -26,8 +32,9 @@ class BadNumeralError(Exception):
 
 def _written_with(cells: pa.Array, decimal_mark: str) -> pa.Array:
     """Which cells are numbers if `decimal_mark` is the decimal mark."""
-    grouping = rf"[{_OTHER_MARK[decimal_mark]} '’\x{{a0}}\x{{202f}}\x{{2009}}]"
-    whole = rf"(\d+|[1-9]\d{{0,2}}({grouping}\d{{2}})*({grouping}\d{{3}})+)"
+    other, space = f"[{_OTHER_MARK[decimal_mark]}]", r"[ '’\x{a0}\x{202f}\x{2009}]"
+    # In India, only the last group has three digits.
+    whole = rf"(\d+|[1-9]\d{{0,2}}(({other}\d{{2}})*({other}\d{{3}})+|({space}\d{{3}})+))"
     return pc.match_substring_regex(
         cells, rf"^[+-]?({whole}([{decimal_mark}]\d*)?|[{decimal_mark}]\d+)([eE][+-]?\d+)?$"
     )
@@ -86,9 +93,12 @@ def _parse_any_spelling(cells: pa.Array, settle: Callable[[str], str | None]) ->
 
 
 def _parse_spellings(cells: pa.Array, settle: Callable[[str], str | None]) -> pa.Array:
-    truth = pc.index_in(pc.ascii_lower(cells), _TRUTH_WORDS)
+    lower = pc.replace_substring_regex(pc.ascii_lower(cells), r"^([01])\.0$", r"\1")
+    # With no T beside it, F is more likely to be a sex or a grade.
+    words = TRUTH_WORDS | ({"f": 0.0, "t": 1.0} if pc.any(pc.equal(lower, "t")).as_py() else {})
+    truth = pc.index_in(lower, pa.array(list(words)))
     if truth.null_count == 0:
-        return pc.cast(pc.bit_wise_and(truth, 1), pa.float64())
+        return pa.array(list(words.values())).take(truth)
 
     cells = _without_currency(pc.replace_substring(cells, "−", "-"))
     if pc.all(pc.ends_with(cells, "%")).as_py():

@@ -12,6 +12,8 @@ from underlearn.files.errors import InputError
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _DETECTED_BYTES = 32 * 2**20
+_INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\u200e\u200f\u202a\u202b\u202c\u2060\ufeff"))
+"""Marks that come along when a name is pasted from a web page."""
 _NOT_TEXT = ("not text in UTF-8, UTF-16 or Windows-1252", "Save it as UTF-8 text.")
 
 
@@ -64,7 +66,7 @@ def _is_control(letter: str) -> bool:
 
 def name_key(name: object) -> str:
     """What two spellings of one name share, whatever their case, spacing and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", str(name)).translate(_INVISIBLE).casefold().split())
 
 
 def label_key(label: object) -> str:

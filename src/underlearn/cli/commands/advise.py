@@ -77,10 +77,10 @@ def command(
         finalists=finalists,
         id_column=id_column,
         applicants=applicants,
-        categories=field.column_names(categories),
+        categories=field.column_names(categories) or None,
         lower_is_better=lower_is_better or None,
         rounds=rounds,
         pool_size=pool_size,
-        shares=field.parse_shares(share),
+        shares=field.parse_shares(share) or None,
     )
     output.deliver(result, result.to_json, lambda: advice_blocks(result))

@@ -75,8 +75,9 @@ def gap_table(audit: Audit) -> TextTable:
             for row in rows_of(audit.groups)
             for parts in [(row.gap, row.gap_learning, row.gap_features, row.gap_outcomes)]
         ],
-        "Forecast hires above (+) or below (-) the group's share of applicants. Learning more removes only "
-        "the first part. The last compares outcomes at equal features, and does not say why they differ.",
+        "Forecast hires above (+) or below (-) the group's share of applicants. A learning failure is "
+        "what better predictions would remove. Fitted outcomes compare groups at equal features, and do not "
+        "say why they differ: on few rows, it may be luck.",
     )
 
 
@@ -106,7 +107,8 @@ def policy_table(audit: Audit) -> TextTable:
         rows,
         f"{chosen}Loss against the oracle and payments are totals over the horizon, in units of "
         f"'{audit.question.outcome}'. Payments are transfers, so never add the two. 'pool' learns from all "
-        "groups together; the other policies give a bonus to candidates whose predictions are uncertain.",
+        "groups together. The others give a bonus: 'ucb' for an uncertain prediction, 'hybrid' only for a "
+        "very uncertain one, and 'information' for what the selection would teach.",
     )
 
 

@@ -50,3 +50,10 @@ def test_rounds_may_be_out_of_order_and_groups_in_any_case():
 def test_a_bad_table_names_the_place(columns, message):
     with pytest.raises(InputError, match=message):
         baseline(TABLE.assign(**columns))
+
+
+def test_the_row_numbers_that_pandas_saves_are_no_feature(tmp_path):
+    TABLE.to_csv(tmp_path / "rounds.csv")
+    assert (
+        baseline(tmp_path / "rounds.csv") == baseline(pd.read_csv(tmp_path / "rounds.csv")) == baseline(TABLE)
+    )

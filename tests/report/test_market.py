@@ -158,3 +158,10 @@ def test_reports_in_a_browser(tmp_path, open_report):
         assert page.locator("h2").first.inner_text() == "What happened"
         assert page.locator("img").count() == figures
         assert AWKWARD[0] in page.locator("tbody th").all_inner_texts()
+
+
+def test_findings_do_not_clear_runs_that_were_left_out():
+    told = findings(made_up(baseline_under_hired=[0, 0, np.nan, np.nan]))
+    assert "no group was under-hired in any run in which that can be assessed" in told[0]
+    assert "no group was under-hired in any run (" in told[1]
+    assert told[1].endswith("Subsidies came to 0.")

@@ -1,18 +1,21 @@
-"""Refusing an argument of the wrong type, before it can fail somewhere deep."""
+"""Checks on the arguments of public functions, which type hints do not enforce."""
 
 import os
-import reprlib
+from pathlib import Path
 from typing import Any
 
 from underlearn.files.errors import InputError
 
 
-def expect(value: object, kind: Any, place: str, remedy: str) -> None:
-    """Raise `InputError` unless `value` is an instance of `kind`."""
+def check_type(value: object, kind: Any, wanted: str, place: str) -> None:
+    """Refuse a value that is not of this type. `wanted` says in words what is."""
     if not isinstance(value, kind):
-        raise InputError(f"{reprlib.repr(value)} is not allowed", remedy, place)
+        raise InputError(f"a value of type {type(value).__name__} is not allowed", f"Give {wanted}.", place)
 
 
-def expect_path(path: object) -> None:
-    """Python would take a number for a file that is already open, and close it."""
-    expect(path, str | os.PathLike, "path", "Give the path of a file.")
+def as_path(value: Any, place: str = "path") -> Path:
+    """Text or a path as a `Path`. `open` would take a number for one of the process's own streams."""
+    check_type(value, str | os.PathLike, "a path", place)
+    if "\0" in str(value):
+        raise InputError("it holds a null character", "Give a path.", place)
+    return Path(value)

@@ -1,14 +1,16 @@
 """The door for structured input: frozen, validated objects whose faults read as one clear message."""
 
 import json
+import reprlib
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, NoReturn, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
+from underlearn.files.arguments import as_path
 from underlearn.files.errors import InputError, suggest
 from underlearn.files.text import read_text
 
@@ -20,7 +22,11 @@ _validating: ContextVar[bool] = ContextVar("validating", default=False)
 def _plain(value: Any) -> Any:
     """NumPy arrays and scalars as Python's own, so that objects built in code validate like files."""
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple) and any(isinstance(item, Mapping | Set) for item in value):
+        return [_plain(item) for item in value]
+    if isinstance(value, Set) and not all(isinstance(item, str) for item in value):
+        raise InputError(f"{reprlib.repr(value)} is a set, which has no order", "Write a list, in [ ].")
     return value.tolist() if hasattr(value, "tolist") else value
 
 
@@ -32,6 +38,26 @@ def _not_true_or_false(value: Any) -> Any:
 
 Number = Annotated[float, BeforeValidator(_not_true_or_false)]
 Whole = Annotated[int, BeforeValidator(_not_true_or_false)]
+
+
+def _refuse_change(*_: object, **__: object) -> NoReturn:
+    remedy = "Make a copy with other values: scenario.with_changes(...), or model_copy(update={...})."
+    raise InputError("this object cannot be changed in place", remedy)
+
+
+class FrozenDict(dict[Any, Any]):
+    """A table inside a frozen object. Changing it would go round the checks on which kernels rely."""
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse_change
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenDict, (dict(self),)
+
+
+def _frozen(value: Any) -> Any:
+    if type(value) is dict:
+        return FrozenDict({key: _frozen(item) for key, item in value.items()})
+    return value
 
 
 class Model(BaseModel):
@@ -56,6 +82,21 @@ class Model(BaseModel):
             raise _explain(error) from None
         finally:
             _validating.reset(token)
+
+    def model_post_init(self, context: Any, /) -> None:
+        vars(self).update({key: _frozen(value) for key, value in vars(self).items()})
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            _refuse_change()
+        super().__setattr__(name, value)
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """A copy. Unlike in Pydantic, new values are checked, and all that follows from them is renewed."""
+        copy = super().model_copy(deep=deep)
+        if not update:
+            return copy
+        return type(self)(**{key: getattr(copy, key) for key in copy.model_fields_set} | dict(update))
 
     @model_validator(mode="before")
     @classmethod
@@ -94,7 +135,7 @@ def _explain(error: ValidationError) -> InputError:
 
 
 def _read_document(path: str | Path, parse: Callable[[str], Any], language: str) -> dict[str, Any]:
-    text = read_text(path, MAX_DOCUMENT_BYTES)
+    text = read_text(as_path(path), MAX_DOCUMENT_BYTES)
     try:
         document = parse(text)
     except (ValueError, RecursionError) as error:

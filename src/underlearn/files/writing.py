@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from underlearn.files.arguments import as_path
 from underlearn.files.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def flush_to_disk(path: Path) -> None:
 @contextmanager
 def atomic_path(path: str | Path) -> Iterator[Path]:
     """A temporary path to write to, which becomes `path` when the block ends without an error."""
-    target = Path(path)
+    target = as_path(path)
     partial = target.parent / f"{PARTIAL_PREFIX}{secrets.token_hex(8)}{target.suffix}"
     with writing_to(target):
         target.parent.mkdir(parents=True, exist_ok=True)

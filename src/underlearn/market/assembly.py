@@ -13,7 +13,7 @@ from underlearn.market.kernel.mandates import enforcer
 from underlearn.market.kernel.memory import lane_array
 from underlearn.market.kernel.state import Belief, Policy, Pool, Record, Recording, Shortlist
 from underlearn.market.learning import Learning
-from underlearn.market.limits import MAX_STATE_CELLS, check_limit
+from underlearn.market.limits import MAX_SHORTLISTING, MAX_STATE_CELLS, check_limit
 from underlearn.market.measures import columns
 from underlearn.market.mechanisms import Mechanism, Rooney
 from underlearn.market.programs import scoring_kernel
@@ -88,6 +88,9 @@ def _record_length(learning: Learning, rounds: int) -> tuple[int, int]:
 
 
 def check_state_size(scenario: Scenario, slots: int, rounds: int) -> None:
+    """Refuse a market whose single run is too large, in a simulation or a replay."""
+    passes = slots * min(slots, scenario.market.finalists or 0)
+    check_limit(passes, MAX_SHORTLISTING, "candidates × finalists", "Use fewer.", scenario.file)
     groups, d = scenario.population.coefficients.shape
     cells = 3 * slots * d
     for mechanism in scenario.mechanisms.values():

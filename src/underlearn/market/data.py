@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
@@ -10,12 +11,27 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.files.arguments import as_path, check_type
 from underlearn.files.errors import InputError
+from underlearn.files.models import FrozenDict
 from underlearn.files.writing import write_file
 from underlearn.market.limits import MAX_MAGNITUDE, MAX_RESULT_CELLS, check_limit
 
 ByGroup = Mapping[str, NDArray[np.float64]]
 KINDS = ("applicants", "truths", "history")
+
+
+def _matrix(rows: Any, place: str) -> NDArray[np.float64]:
+    remedy = f"Give a matrix of numbers no larger than {MAX_MAGNITUDE:g}."
+    refusal = InputError("not a matrix of finite numbers", remedy, place)
+    try:
+        matrix = np.array(rows, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise refusal from None
+    if matrix.ndim != 2 or not (np.abs(matrix) <= MAX_MAGNITUDE).all():
+        raise refusal
+    matrix.flags.writeable = False
+    return matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +51,21 @@ class MarketData:
     """Outcomes are 0 or 1, and q = 1/(1 + exp(−x·θ)). Firms still fit a straight line."""
 
     def __post_init__(self) -> None:
+        check_type(self.binary, bool | np.bool_, "True or False", "data.binary")
         for kind in KINDS:
-            matrices = {name: np.array(rows, np.float64) for name, rows in getattr(self, kind).items()}
-            for name, rows in matrices.items():
-                if rows.ndim != 2 or not (np.abs(rows) <= MAX_MAGNITUDE).all():
-                    remedy = f"Give a matrix of numbers no larger than {MAX_MAGNITUDE:g}."
-                    raise InputError("not a matrix of finite numbers", remedy, f"data.{kind}.{name}")
-                rows.flags.writeable = False
-            object.__setattr__(self, kind, matrices)
+            given = getattr(self, kind)
+            check_type(given, Mapping, "a dictionary with a matrix for each group", f"data.{kind}")
+            matrices = {name: _matrix(rows, f"data.{kind}.{name}") for name, rows in given.items()}
+            object.__setattr__(self, kind, FrozenDict(matrices))
+
+    @cached_property
+    def moments(self) -> Mapping[str, tuple[NDArray[np.float64], NDArray[np.float64]]]:
+        """The mean and covariance of each group's applicants, kept for all copies of a scenario."""
+        return {
+            name: (rows.mean(axis=0), np.atleast_2d(np.cov(rows, rowvar=False, bias=True)))
+            for name, rows in self.applicants.items()
+            if rows.size
+        }
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, MarketData) and self.to_bytes() == other.to_bytes()
@@ -63,7 +86,7 @@ class MarketData:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         try:
-            with np.load(path, allow_pickle=False) as arrays:
+            with np.load(as_path(path), allow_pickle=False) as arrays:
                 size = sum(entry.file_size for entry in arrays.zip.infolist())
                 check_limit(size // 8, MAX_RESULT_CELLS, "the count of numbers", "Use fewer rows.", path)
                 kinds = {

@@ -1,12 +1,14 @@
 """Running the round loop over a range of runs, on threads."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.files.progress import Progress as Progress
+from underlearn.files.progress import part_of
 from underlearn.market.assembly import new_policy, new_shortlist, seats_by_group
 from underlearn.market.kernel.compiler import Shape
 from underlearn.market.kernel.lanes import WIDTH
@@ -16,8 +18,6 @@ from underlearn.market.kernel.selection import two_stages
 from underlearn.market.kernel.state import DrawnSource, GivenSource, Recording, Schedule, Worker
 from underlearn.market.measures import columns
 from underlearn.market.scenario import Scenario
-
-Progress = Callable[[float], None]
 
 MAX_STRIPES = 256
 KEPT_RUNS = 2048
@@ -100,6 +100,7 @@ class Study:
 
     def run(self, workers: Sequence[Worker], progress: Progress | None = None) -> None:
         """Do all the runs. The calling thread only waits, so that it hears Ctrl-C at once."""
+        progress = part_of(progress)
         kernel, schedule = (
             round_loop(Shape.of(*self.scenario.population.coefficients.shape)).ctypes,
             self.schedule,
@@ -109,13 +110,11 @@ class Study:
             try:
                 jobs = [threads.submit(kernel, worker.address, 0) for worker in workers]
                 while wait(jobs, POLL_SECONDS).not_done:
-                    if progress:
-                        progress(int(schedule.rounds_done[0]) / total)
+                    progress(int(schedule.rounds_done[0]) / total)
             finally:
                 schedule.halt[0] = True
         self._report_faults(workers)
-        if progress:
-            progress(1.0)
+        progress(1.0)
 
     def _report_faults(self, workers: Sequence[Worker]) -> None:
         for worker in workers:

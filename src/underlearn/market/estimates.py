@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,8 @@ class Estimate:
 
 
 def _tail(level: float) -> float:
-    if not 0 < level < 1:
-        raise InputError(f"a confidence level of {level} is not between 0 and 1", "Write 95% as 0.95.")
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise InputError(f"a confidence level of {level!r} is not between 0 and 1", "Write 95% as 0.95.")
     return (1 - level) / 2
 
 

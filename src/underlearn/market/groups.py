@@ -137,8 +137,8 @@ def _moments(name: str, group: Group, data: MarketData, d: int) -> tuple[Any, An
     for keys in (("mean",), ("sd", "covariance")):
         _check_source(name, group, keys, bool(data.applicants))
     if data.applicants:
-        rows = _rows(data, "applicants", name)
-        return rows.mean(axis=0), np.atleast_2d(np.cov(rows, rowvar=False, bias=True))
+        _rows(data, "applicants", name)
+        return data.moments[name]
     for key in ("mean", "sd", "covariance"):
         check_length(getattr(group, key), d, f"groups.{name}.{key}")
     independent = np.diag(np.broadcast_to(group.sd or 0.0, d) ** 2)

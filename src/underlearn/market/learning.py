@@ -43,11 +43,16 @@ class Learning(Model):
             )
         return self
 
+    def stated(self) -> dict[str, Any]:
+        """The keys that were given. A file has no None, so a window that was lifted is the longest one."""
+        lifted = {"window": MAX_ROUNDS} if "window" in self.model_fields_set and self.window is None else {}
+        return self.model_dump(exclude_unset=True, exclude_none=True) | lifted
+
     def overridden(self, changes: "Learning | None") -> "Learning":
         """These settings, with those that `changes` states in their place."""
         if changes is None:
             return self
-        stated = changes.model_dump(exclude_unset=True)
+        stated = changes.stated()
         if changes.pooling or changes.group_blind:
             stated |= {"pooling": changes.pooling, "group_blind": changes.group_blind}
         return self.model_copy(update=stated)

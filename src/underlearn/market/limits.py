@@ -15,8 +15,10 @@ MAX_MECHANISMS = 100
 MAX_CANDIDATES = 100_000
 MAX_ROUND_FEATURES = 2**20
 """Candidates × features in one round: each has a stream of draws."""
+MAX_SHORTLISTING = 10**8
+"""Candidates × finalists in one round: each seat takes a pass over them, and Ctrl-C waits for the round."""
 MAX_WORK = 10**14
-"""Runs × rounds × candidates × features × mechanisms: most of a day on one core."""
+"""Runs × rounds × candidates × (features + finalists) × mechanisms: most of a day on one core."""
 MAX_RESULT_CELLS = 5 * 10**8
 """Numbers kept for a result, such as runs × mechanisms × measures: 4 GB."""
 MAX_STATE_CELLS = 2**24

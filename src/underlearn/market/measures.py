@@ -37,5 +37,6 @@ def undefined_measures(scenario: Scenario, mechanism: str) -> list[str]:
 
 def check_name(name: object, known: Iterable[str], kind: str) -> None:
     """Refuse the name of a measure, mechanism or group that does not exist."""
-    if name not in (known := list(known)):
+    known = list(known)
+    if not isinstance(name, str) or name not in known:
         raise InputError(f"there is no {kind} '{name}'", suggest(name, known))

@@ -1,5 +1,6 @@
 """Mechanisms: a rule with its settings. `docs/market.md` defines each."""
 
+import inspect
 import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
@@ -58,7 +59,7 @@ class Mechanism(Model):
 
     def to_document(self) -> dict[str, Any]:
         """Its table in a scenario file."""
-        own_learning = {"learning": self.learning.model_dump(exclude_unset=True)} if self.learning else {}
+        own_learning = {"learning": self.learning.stated()} if self.learning else {}
         return self.model_dump(exclude={"learning"}, exclude_none=True) | own_learning
 
 
@@ -211,7 +212,8 @@ class UserMechanism(Mechanism):
         if code is not None:
             for key in parameters.keys() - code.defaults.keys():
                 raise InputError("unknown key", suggest(key, [*code.defaults, *RESERVED_NAMES[1:]]), key)
-            parameters = code.defaults | parameters
+            switches = {key: _as_number(value) for key, value in parameters.items() if code.is_switch(key)}
+            parameters = code.defaults | parameters | switches
             for key in (key for key, value in parameters.items() if value is None):
                 raise InputError(f"rule '{code.name}' has no default for this key", "Give it a value.", key)
         return cls(**shared, parameters=parameters, code=code)
@@ -245,6 +247,12 @@ class UserMechanism(Mechanism):
         return document | parameters
 
 
+def _as_number(switch: Any) -> Any:
+    if isinstance(switch, Mapping):
+        return {group: _as_number(value) for group, value in switch.items()}
+    return float(switch) if isinstance(switch, bool | np.bool_) else switch
+
+
 BUILT_IN: dict[str, type[Mechanism]] = {
     kind.model_fields["rule"].default: kind
     for kind in (
@@ -262,6 +270,10 @@ BUILT_IN: dict[str, type[Mechanism]] = {
 }
 
 
+def built_in_spelling(rule: object) -> str:
+    return str(rule).strip().casefold().replace("_", "-").replace(" ", "-")
+
+
 def as_mechanism(value: Any) -> Mechanism:
     """A mechanism from itself, from a rule with its defaults, or from its table in a scenario file."""
     if isinstance(value, Rule):
@@ -270,13 +282,17 @@ def as_mechanism(value: Any) -> Mechanism:
         value = value.to_document()
     if isinstance(value, Mechanism):
         return value
+    if isinstance(value, type) and issubclass(value, Mechanism):
+        raise InputError("this is a class, not a mechanism", f"Call it: {value.__name__}().")
+    if inspect.isfunction(value):
+        raise InputError("this is a plain function, not a rule", "Put @underlearn.rule above it.")
     if not isinstance(value, Mapping) or "rule" not in value:
         for key in value if isinstance(value, Mapping) else ():
             if suggest(key, ["rule"]).startswith("Did"):
                 raise InputError("unknown key", suggest(key, ["rule"]), str(key))
         raise InputError("a mechanism is a table with a rule", 'Add a line such as rule = "ucb".')
-    name = str(value["rule"]).strip().casefold().replace("_", "-").replace(" ", "-")
+    name = built_in_spelling(value["rule"])
     if name not in BUILT_IN:
         remedy = f"{suggest(name, BUILT_IN)} For a rule of your own, name its file with --rules."
         raise InputError(f"there is no rule '{value['rule']}'", remedy, "rule")
-    return BUILT_IN[name](**{**value, "rule": name})
+    return BUILT_IN[name].from_document({str(key): item for key, item in value.items()} | {"rule": name})

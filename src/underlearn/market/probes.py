@@ -1,5 +1,6 @@
 """Watching a single run from outside, and writing up what was seen."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -67,8 +68,8 @@ def observe(
     shared, *own = ({name: probe.log[: probe.filled[0]] for name, probe in part.items()} for part in probes)
 
     listing = _Listing(scenario, pool, shared, initial)
-    tables = [listing.tables(name, logs) for name, logs in zip(scenario.mechanisms, own, strict=True)]
-    by_round, by_candidate = (pd.concat(part, ignore_index=True) for part in zip(*tables, strict=True))
+    parts = [listing.columns(name, logs) for name, logs in zip(scenario.mechanisms, own, strict=True)]
+    by_round, by_candidate = zip(*parts, strict=True)
     estimates = np.array([logs["estimate"] for logs in own])
     axes = {
         "mechanism": list(scenario.mechanisms),
@@ -78,10 +79,21 @@ def observe(
     }
     truth = np.broadcast_to(pool.truth[..., worker.probed_lane].ravel(), estimates.shape)
     return {
-        "rounds": by_round,
-        "candidates": by_candidate,
+        "rounds": _stacked(scenario, by_round, np.arange(rounds)),
+        "candidates": _stacked(scenario, by_candidate, np.lexsort((listing.position, listing.round))),
         "beliefs": grid(axes, estimate=estimates, truth=truth),
     }
+
+
+def _stacked(scenario: Scenario, parts: Sequence[Logs], order: NDArray[np.int64]) -> pd.DataFrame:
+    """All mechanisms' rows, each in this order. Built column by column, it is never held twice."""
+    mechanism = np.arange(len(parts), dtype=np.int8).repeat(len(order))
+    table: dict[str, Any] = {"mechanism": pd.Categorical.from_codes(mechanism, pd.Index(scenario.mechanisms))}
+    for name in parts[0]:
+        table[name] = np.concatenate([part[name][order] for part in parts])
+        if name.endswith("group"):
+            table[name] = pd.Categorical.from_codes(table[name], pd.Index(scenario.groups))
+    return pd.DataFrame(table, copy=False)
 
 
 class _Listing:
@@ -104,12 +116,9 @@ class _Listing:
     def marks(self, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
         return np.bincount(rows[rows >= 0], minlength=len(self.round)) > 0
 
-    def groups(self, codes: NDArray[Any]) -> Any:
-        return pd.Categorical.from_codes(codes, pd.Index(self.scenario.groups))
-
-    def tables(self, name: str, logs: Logs) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """One mechanism's rounds and candidates."""
-        hire, names = logs["hire"], list(self.scenario.mechanisms)
+    def columns(self, name: str, logs: Logs) -> tuple[Logs, Logs]:
+        """One mechanism's rounds and candidates, with groups as their places in the scenario."""
+        hire = logs["hire"]
         hired = self.rows(hire[:, [state.SLOT]])[:, 0]
         oracle = self.rows(self.logs["facts"][:, [state.ORACLE_SLOT]])[:, 0]
         predicted = logs["predicted"][:, 0]
@@ -117,27 +126,25 @@ class _Listing:
         def of(values: NDArray[Any], rows: NDArray[np.int64], nobody: float) -> NDArray[Any]:
             return np.append(values, nobody)[rows]
 
-        def labelled(columns: dict[str, Any], rounds: NDArray[Any]) -> pd.DataFrame:
-            mechanism = pd.Categorical.from_codes(np.full(len(rounds), names.index(name)), pd.Index(names))
-            return pd.DataFrame({"mechanism": mechanism, "round": rounds + 1, **columns})
-
         totals = dict(zip(TOTALS, logs["totals"].T, strict=True))
         by_round = {
+            "round": np.arange(1, len(hire) + 1),
             "initial": self.initial,
             "hired": of(self.position, hired, -1),
-            "group": self.groups(of(self.group, hired, -1)),
+            "group": of(self.group, hired, -1),
             "predicted": of(predicted, hired, np.nan),
             "bonus": hire[:, state.BONUS],
             "expected": np.where(hired >= 0, hire[:, state.EXPECTED], np.nan),
             "skill": np.where(hired >= 0, hire[:, state.SKILL], np.nan),
             "oracle_hired": of(self.position, oracle, -1),
-            "oracle_group": self.groups(of(self.group, oracle, -1)),
-            **totals | dict.fromkeys(undefined_measures(self.scenario, name), np.nan),
+            "oracle_group": of(self.group, oracle, -1),
+            **totals | dict.fromkeys(undefined_measures(self.scenario, name), np.full(len(hire), np.nan)),
         }
         interviewed = ~self.initial & (self.pool.finalists > 0)
         by_candidate = {
+            "round": self.round + 1,
             "position": self.position,
-            "group": self.groups(self.group),
+            "group": self.group,
             **{f"x{j + 1}": column for j, column in enumerate(self.logs["features"].T)},
             "expected": self.logs["expected"][:, 0],
             "interview": self.logs["interview"][:, 0],
@@ -146,5 +153,4 @@ class _Listing:
             "finalist": self.marks(self.rows(logs["seats"])[interviewed]),
             "hired": self.marks(hired),
         }
-        listed = np.lexsort((self.position, self.round))
-        return labelled(by_round, np.arange(len(hire))), labelled(by_candidate, self.round).take(listed)
+        return by_round, by_candidate

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import random
 import re
 from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -16,6 +17,8 @@ from underlearn.market.candidate import PERSONAL_FIELDS, Candidate
 from underlearn.market.kernel.door import PROGRAMS, Program
 from underlearn.market.kernel.scoring import scorer
 from underlearn.market.rules import Rule
+
+LIBRARIES = ("numpy", "numba", "random")
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -32,7 +35,7 @@ def _names(function: Any) -> list[str]:
 def _helper(value: Any) -> FunctionType | None:
     """The Python function behind a value, unless it is a library's, for which Numba has its own."""
     function = value.bonus if isinstance(value, Rule) else getattr(value, "py_func", value)
-    if inspect.isfunction(function) and str(function.__module__).partition(".")[0] not in ("numpy", "random"):
+    if inspect.isfunction(function) and str(function.__module__).partition(".")[0] not in LIBRARIES:
         return function
     return None
 
@@ -50,6 +53,8 @@ def _describe(value: Any, names: list[str], seen: list[Any]) -> str:
         return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
     if isinstance(value, tuple):
         return str([getattr(value, "_fields", ""), *(_describe(item, names, seen) for item in value)])
+    if isinstance(getattr(value, "__self__", None), random.Random | np.random.RandomState):
+        value = random
     function = _helper(value)
     if function is None and not isinstance(value, ModuleType):
         return repr(value).partition(" at 0x")[0]
@@ -67,7 +72,7 @@ def _describe(value: Any, names: list[str], seen: list[Any]) -> str:
         )
         for code in _codes(function.__code__)
     ]
-    parts = _surroundings(function) | {"": function.__defaults__}
+    parts = _surroundings(function) | {"": function.__defaults__} | (function.__kwdefaults__ or {})
     return str([codes, {name: _describe(part, _names(function), seen) for name, part in parts.items()}])
 
 
@@ -75,17 +80,41 @@ def _fields_read(functions: list[Any]) -> frozenset[str]:
     return frozenset(name for found in functions if inspect.isfunction(found) for name in _names(found))
 
 
-def _jitted(function: FunctionType, done: dict[FunctionType, Any]) -> Any:
+def _usable(value: Any, names: list[str], done: dict[Any, Any]) -> Any:
+    """A value as compiled code can use it: functions compiled, also within a module, and lists as arrays."""
+    if helper := _helper(value):
+        return _jitted(helper, done)
+    if isinstance(value, list) and all(isinstance(item, int | float) for item in value):
+        return np.array(value)
+    if not isinstance(value, ModuleType) or value.__name__.partition(".")[0] in (*LIBRARIES, "math"):
+        return value
+    if (key := (value, *names)) not in done:
+        done[key] = ModuleType(value.__name__)
+        for name in vars(value).keys() & names:
+            setattr(done[key], name, _usable(vars(value)[name], names, done))
+    return done[key]
+
+
+def _without_keyword_only(function: FunctionType) -> tuple[CodeType, tuple[Any, ...]]:
+    """Its code and defaults, with keyword-only parameters as ordinary ones, which Numba binds reliably."""
+    code, named = function.__code__, function.__kwdefaults__ or {}
+    count = code.co_argcount + code.co_kwonlyargcount
+    defaults = (*(function.__defaults__ or ()), *map(named.get, code.co_varnames[code.co_argcount : count]))
+    return code.replace(co_argcount=count, co_kwonlyargcount=0), defaults
+
+
+def _jitted(function: FunctionType, done: dict[Any, Any]) -> Any:
     """A compiled copy, whose calls to plain helper functions go to compiled copies too."""
     if function not in done:
         # Loading cached code imports the module that it names, which a user's file or notebook is not.
         names = function.__globals__ | {"__name__": __name__}
         cells = tuple(CellType() for _ in function.__code__.co_freevars)
-        copy = FunctionType(function.__code__, names, None, function.__defaults__, cells)
+        code, defaults = _without_keyword_only(function)
+        copy = FunctionType(code, names, None, defaults, cells)
         done[function] = numba.njit(forceinline=True, error_model="numpy", boundscheck=True)(copy)
         enclosed = dict(zip(function.__code__.co_freevars, cells, strict=True))
         for name, value in _surroundings(function).items():
-            usable = _jitted(helper, done) if (helper := _helper(value)) else value
+            usable = _usable(value, _names(function), done)
             if name in enclosed:
                 enclosed[name].cell_contents = usable
             else:
@@ -135,6 +164,11 @@ def _complaint(rule: Rule, error: Exception) -> InputError:
     reasons = (reason.strip() for reason in text.splitlines())
     reason = next(reason for reason in reasons if reason and not reason.startswith("Failed in"))
     remedy = "A rule may use numbers, tuples, arrays, the math module and other plain functions."
+    if call := re.search(r"No implementation of function Function\(<[\w -]*?'?(\w+)'?(?: at \w+)?>", reason):
+        reason = f"compiled code has no '{call[1]}' for these arguments"
+        remedy = "Write it with arithmetic, min, max and the math module."
+    if rule.defaults and re.search(r"(range|getitem)\(.*float64", text):
+        remedy = "Parameters are floats, so write int(name) for a count or an index."
     return rule.error(f"it cannot be compiled: {reason[:200].rstrip(':')}", remedy, line)
 
 

@@ -1,14 +1,17 @@
 """Running the mechanisms over given candidates."""
 
+from numbers import Integral
+
 import numpy as np
 
+from underlearn.files.errors import InputError
 from underlearn.files.tables import TableSource
 from underlearn.market.assembly import check_state_size, new_pool
 from underlearn.market.decisions import Replay
 from underlearn.market.engine import Progress, Source
 from underlearn.market.kernel.sources import given_source
 from underlearn.market.kernel.state import GivenSource
-from underlearn.market.limits import MAX_RESULT_CELLS, MAX_ROUND_FEATURES, check_limit
+from underlearn.market.limits import MAX_RESULT_CELLS, MAX_ROUND_FEATURES, MAX_ROUNDS, check_limit
 from underlearn.market.probes import observe
 from underlearn.market.rounds import Rounds, read_rounds
 from underlearn.market.scenario import Scenario, check_is_scenario
@@ -29,11 +32,15 @@ def replay(
     check_is_scenario(scenario)
     given = rounds if isinstance(rounds, Rounds) else read_rounds(rounds, scenario)
     count, groups, rows = int(given.round.max()) + 1, len(scenario.groups), len(given.round)
+    if horizon is not None and not (isinstance(horizon, Integral) and 1 <= horizon <= MAX_ROUNDS):
+        remedy = f"Give a whole number from 1 to {MAX_ROUNDS:,}."
+        raise InputError(f"{horizon!r} is not a round", remedy, "horizon")
     check_limit(count * groups, MAX_RESULT_CELLS, "rounds × groups", "Replay fewer rounds.")
     arrived = np.bincount(given.round * groups + given.group, minlength=count * groups).reshape(count, groups)
     slots, first_row = arrived.max(axis=0), np.concatenate([[0], arrived.sum(axis=1).cumsum()])
     check_limit(slots.sum(), MAX_ROUND_FEATURES, "the count of candidates in a round", "Split the round.")
-    check_state_size(scenario, int(slots.sum()), count)
+    last_round = max(int(horizon or 0), count)
+    check_state_size(scenario, int(slots.sum()), last_round)
 
     position = np.empty(rows, np.int64)
     listed = np.argsort(given.round, kind="stable")
@@ -42,7 +49,7 @@ def replay(
     forced, forced_row = np.flatnonzero(given.forced[order]), np.full(count, -1)
     forced_row[given.round[order[forced]]] = forced
     source = GivenSource(
-        pool=new_pool(scenario, slots, max(horizon or 0, count), True, bool(given.interview.any())),
+        pool=new_pool(scenario, slots, last_round, True, bool(given.interview.any())),
         first_row=first_row,
         forced_row=forced_row,
         group=given.group[order],

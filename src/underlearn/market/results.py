@@ -35,14 +35,24 @@ class Result:
 
     @classmethod
     def from_tables(
-        cls, scenario: Scenario, runs: pd.DataFrame, curves: pd.DataFrame | None, beliefs: pd.DataFrame | None
+        cls,
+        scenario: Scenario,
+        runs: "pd.DataFrame | Mapping[str, pd.Series]",
+        curves: pd.DataFrame | None,
+        beliefs: pd.DataFrame | None,
     ) -> Self:
-        """The result whose `runs()`, `curves()` and `beliefs()` are these tables."""
-        names = _column_names(scenario)
-        per_run = {
-            name: np.ascontiguousarray(runs.loc[runs["mechanism"] == name, names].to_numpy(np.float64).T)
-            for name in scenario.mechanisms
-        }
+        """The result whose `runs()`, `curves()` and `beliefs()` are these tables.
+
+        `runs` is read a column at a time. A measure that it lacks is newer than the tables, and undefined.
+        """
+        names, mechanisms = _column_names(scenario), runs["mechanism"]
+        rows = {name: np.flatnonzero(mechanisms == name) for name in scenario.mechanisms}
+        per_run = {name: np.full((len(names), len(own)), np.nan) for name, own in rows.items()}
+        for at, column in enumerate(names):
+            if column in runs:
+                values = runs[column].to_numpy(np.float64)
+                for name, own in rows.items():
+                    per_run[name][at] = values[own]
         return cls(scenario, per_run, *(None if table is None else table.copy for table in (curves, beliefs)))
 
     def values(self, mechanism: str, measure: str, group: str | None = None) -> NDArray[np.float64]:
@@ -63,8 +73,8 @@ class Result:
         self, mechanism: str, measure: str, group: str | None = None, level: float = 0.95
     ) -> Estimate | None:
         """One measure's mean with its uncertainty, or None if it is undefined."""
-        estimator = estimate_risk if measure in RISKS else estimate_mean
-        return estimator(self.values(mechanism, measure, group), level)
+        values = self.values(mechanism, measure, group)
+        return (estimate_risk if measure in RISKS else estimate_mean)(values, level)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """A row per mechanism, measure and group: `mean`, `se`, the interval `low` to `high`, and `runs`.

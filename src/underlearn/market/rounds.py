@@ -14,6 +14,8 @@ from underlearn.market.scenario import Scenario
 
 REQUIRED = ("round", "group", "skill")
 OPTIONAL = ("interview", "forced")
+ROW_NAMES = ("(column 1)", "Unnamed: 0")
+"""The nameless first column that pandas and R save by default, as we read it and as pandas does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +80,8 @@ def read_rounds(source: TableSource, scenario: Scenario) -> Rounds:
     table = read_table(source, REQUIRED)
     named = {table.find(column) for column in REQUIRED + OPTIONAL}
     features = [column for column in table.columns if column not in named]
+    if len(features) > scenario.feature_count and features[0] in ROW_NAMES:
+        del features[0]
     misspelt = [(column, suggest(column, OPTIONAL)) for column in features]
     if len(features) != scenario.feature_count:
         hints = (f"For '{column}': {hint}" for column, hint in misspelt if hint.startswith("Did"))

@@ -2,12 +2,13 @@
 
 import inspect
 import math
-import runpy
-from collections.abc import Callable, Iterable
+import pickle
+from collections.abc import Callable
+from contextvars import ContextVar
 from numbers import Real
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ Formula = Callable[..., float]
 
 RESERVED_NAMES = ("rule", "until", "learning")
 
+_pickling: ContextVar[bool] = ContextVar("pickling", default=False)
+
 
 class Rule:
     """A function that gives each candidate a bonus. Call it with parameters to get a mechanism."""
@@ -24,20 +27,50 @@ class Rule:
     def __init__(self, bonus: Formula, prepare: Formula | None = None, mandate: bool = False) -> None:
         if not inspect.isfunction(bonus) or not (prepare is None or inspect.isfunction(prepare)):
             raise InputError("a rule must be a plain function", "Put @rule straight above a def.")
+        check_type(mandate, bool, "True or False", "mandate")
         self.bonus, self.prepare, self.mandate = bonus, prepare, mandate
         self.name = bonus.__name__
         self.__doc__ = bonus.__doc__
         self.defaults = self._parameters(bonus)
-        """Each parameter's default, or None where it must be given."""
+        """Each parameter's default, or None where it must be given. The engine takes them all as floats."""
         if prepare is not None and list(self._parameters(prepare)) != list(self.defaults):
             remedy = f"Write it as def {prepare.__name__}({', '.join(['candidate', *self.defaults])})."
             raise self.error("its prepare step takes other parameters than the rule", remedy)
 
-    def __call__(self, **settings: Any) -> "Mechanism":
+    def __call__(self, /, *unnamed: Any, **settings: Any) -> "Mechanism":
         """The mechanism with these parameters, and optionally `until` and `learning`."""
         from underlearn.market.mechanisms import UserMechanism
 
-        return UserMechanism.from_settings({"rule": self.name, **settings}, self)
+        if unnamed:
+            remedy = f"Name them, as in {self.name}({next(iter(self.defaults), 'until')}=...)."
+            raise InputError(f"rule '{self.name}' was given values without names", remedy)
+        return UserMechanism.from_settings({**settings, "rule": self.name}, self)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Plain pickle finds a function by its name, which now means the rule, so the code must travel."""
+        import cloudpickle  # type: ignore[import-untyped]
+
+        if _pickling.get():
+            return super().__reduce_ex__(protocol)
+        token = _pickling.set(True)
+        try:
+            return pickle.loads, (cloudpickle.dumps(self),)
+        finally:
+            _pickling.reset(token)
+
+    def __deepcopy__(self, memo: Any) -> "Rule":
+        return self
+
+    def named(self, name: str) -> "Rule":
+        """The same rule under another name."""
+        renamed = Rule(self.bonus, self.prepare, self.mandate)
+        renamed.name = name
+        return renamed
+
+    def is_switch(self, parameter: str) -> bool:
+        """Whether a parameter is declared as true or false."""
+        declared = inspect.signature(self.bonus).parameters[parameter]
+        return isinstance(declared.default, bool) or declared.annotation in (bool, "bool")
 
     def error(self, cause: str, remedy: str, line: int | None = None) -> InputError:
         """A fault in this rule, placed in its source file."""
@@ -47,9 +80,8 @@ class Rule:
 
     def _parameters(self, function: Formula) -> dict[str, float | None]:
         parameters = list(inspect.signature(function).parameters.values())
-        plain = all(parameter.kind is parameter.POSITIONAL_OR_KEYWORD for parameter in parameters)
-        if not parameters or not plain:
-            remedy = "Write it as def name(candidate, strength=1.0), without * or **."
+        if not parameters or any(one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD) for one in parameters):
+            remedy = "Write it as def name(candidate, strength=1.0), without *args or **kwargs."
             raise self.error("a rule takes a candidate and then named numbers", remedy)
         defaults: dict[str, float | None] = {}
         for parameter in parameters[1:]:
@@ -83,28 +115,3 @@ def rule(
     if bonus is None:
         return lambda function: Rule(function, prepare, mandate)
     return Rule(bonus, prepare, mandate)
-
-
-def load_rules(sources: Iterable[Rule | str | Path]) -> dict[str, Rule]:
-    """Rules by name, from rules themselves and from Python files, which are run."""
-    rules: list[Rule] = []
-    for source in sources:
-        rules += [source] if isinstance(source, Rule) else _rules_in_file(Path(source))
-    return {found.name: found for found in rules}
-
-
-def _rules_in_file(path: Path) -> list[Rule]:
-    if not path.is_file():
-        raise InputError("no such file", "Give the path of the Python file that holds the rule.", file=path)
-    try:
-        names = runpy.run_path(str(path), run_name="underlearn_rules")
-    except InputError:
-        raise
-    except Exception as error:
-        frames = [frame for frame in inspect.trace(0) if frame.filename == str(path)]
-        line = frames[-1].lineno if frames else getattr(error, "lineno", 1)
-        raise InputError(f"{type(error).__name__}: {error}", "Correct it.", f"line {line}", path) from None
-    rules = [value for value in names.values() if isinstance(value, Rule)]
-    if not rules:
-        raise InputError("there is no rule in this file", "Put @underlearn.rule above a function.", file=path)
-    return rules

@@ -6,8 +6,17 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
-from pydantic import Field, InstanceOf, PlainValidator, PrivateAttr, field_validator, model_validator
+from pydantic import (
+    Field,
+    InstanceOf,
+    PlainValidator,
+    PrivateAttr,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
+from underlearn.files.arguments import as_path, check_type
 from underlearn.files.errors import InputError, suggest
 from underlearn.files.models import Model, Whole, read_toml
 from underlearn.files.writing import write_file
@@ -30,8 +39,10 @@ from underlearn.market.mechanisms import (
     Rooney,
     UserMechanism,
     as_mechanism,
+    built_in_spelling,
 )
-from underlearn.market.rules import Rule, load_rules
+from underlearn.market.rule_files import RuleSources, load_rules
+from underlearn.market.rules import Rule
 from underlearn.market.values import one_or_by_group
 
 Count = Annotated[Whole, Field(ge=0, le=MAX_ROUNDS)]
@@ -82,6 +93,10 @@ class Scenario(Model):
     def _read_data(cls, data: Any) -> Any:
         return MarketData.load(data) if isinstance(data, str | Path) else data
 
+    @field_serializer("mechanisms")
+    def _with_their_own_keys(self, mechanisms: Mapping[str, Mechanism]) -> dict[str, Any]:
+        return {name: mechanism.to_document() for name, mechanism in mechanisms.items()}
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         self._population = Population.of(self.groups, self.data or MarketData())
@@ -111,6 +126,10 @@ class Scenario(Model):
             check_length(getattr(learning, key), self.feature_count, f"{place}.{key}")
 
     def _check_mechanism(self, mechanism: Mechanism, place: str) -> None:
+        if isinstance(mechanism, UserMechanism) and built_in_spelling(mechanism.rule) in BUILT_IN:
+            raise InputError(
+                f"'{mechanism.rule}' is the name of a built-in rule", "Rename your function.", place
+            )
         for key, names in mechanism.named_groups().items():
             self._check_groups(names, f"{place}.{key}")
         if mechanism.learning:
@@ -122,7 +141,17 @@ class Scenario(Model):
             raise InputError(f"the Rooney Rule reserves {seats} seats, but there are {have}", remedy, place)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Scenario) and self.to_document() == other.to_document()
+        """Order counts: it sets each group's draws, and which mechanism is the baseline."""
+        return (
+            isinstance(other, Scenario)
+            and [*self.groups, *self.mechanisms] == [*other.groups, *other.mechanisms]
+            and self.to_document() == other.to_document()
+        )
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        copy = super().model_copy(update=update, deep=deep)
+        copy._file = self._file
+        return copy
 
     @property
     def population(self) -> Population:
@@ -155,13 +184,13 @@ class Scenario(Model):
         cls,
         path: str | Path,
         changes: Mapping[str, Any] | None = None,
-        rules: Iterable[Rule | str | Path] = (),
+        rules: RuleSources = (),
     ) -> Self:
         """Read a TOML file, with `changes` by dotted key as for `with_changes`.
 
-        The file runs no code. It may name a user's rule only if `rules` holds it, or a Python file that does.
+        The file runs no code. It may name a user's rule only if `rules` holds it, or its file or module.
         """
-        return cls._build(changed(read_toml(path), changes or {}, path), load_rules(rules), path)
+        return cls._build(changed(read_toml(path), _changes(changes), path), load_rules(rules), path)
 
     @classmethod
     def load_stored(cls, path: str | Path) -> Self:
@@ -171,18 +200,25 @@ class Scenario(Model):
         return cls._build(document, dict.fromkeys(named - BUILT_IN.keys()), path)
 
     @classmethod
-    def _build(cls, document: dict[str, Any], rules: Mapping[str, Rule | None], file: str | Path) -> Self:
+    def _build(
+        cls,
+        document: dict[str, Any],
+        rules: Mapping[str, Rule | None],
+        file: str | Path,
+        earlier: Mapping[str, UserMechanism] | None = None,
+    ) -> Self:
+        """An `earlier` mechanism keeps its own code, since lambdas and closures share their names."""
         if isinstance(document.get("data"), str):
             document["data"] = Path(file).parent / document["data"]
-        for name in rules.keys() & BUILT_IN.keys():
-            raise InputError(f"'{name}' is the name of a built-in rule", "Rename your function.", file=file)
         mechanisms = document.get("mechanisms")
         if isinstance(mechanisms, dict):
             document["mechanisms"] = dict(mechanisms)
         for name, table in mechanisms.items() if isinstance(mechanisms, dict) else ():
             if isinstance(table, dict) and str(table.get("rule")) in rules:
+                kept = (earlier or {}).get(name)
+                code = kept.code if kept and kept.rule == table["rule"] else rules[table["rule"]]
                 try:
-                    document["mechanisms"][name] = UserMechanism.from_settings(table, rules[table["rule"]])
+                    document["mechanisms"][name] = UserMechanism.from_settings(table, code)
                 except InputError as error:
                     place = f"mechanisms.{name}.{error.place.removeprefix('parameters.')}"
                     raise InputError(error.cause, error.remedy, place, file) from None
@@ -195,16 +231,13 @@ class Scenario(Model):
 
         A value of None removes the key.
         """
-        document = changed(self.to_document(), {**(changes or {}), **top_level}, self._file)
-        own = (mechanism for mechanism in self.mechanisms.values() if isinstance(mechanism, UserMechanism))
-        return self._build(document, {mechanism.rule: mechanism.code for mechanism in own}, self._file)
+        document = changed(self.to_document(), _changes(changes) | top_level, self._file)
+        own = {name: found for name, found in self.mechanisms.items() if isinstance(found, UserMechanism)}
+        return self._build(document, {found.rule: found.code for found in own.values()}, self._file, own)
 
     def to_document(self) -> dict[str, Any]:
         """The keys and values of its file, with defaults filled in. `data` stays an object."""
-        document = self.model_dump(exclude={"mechanisms", "data"}, exclude_none=True)
-        document["mechanisms"] = {
-            name: mechanism.to_document() for name, mechanism in self.mechanisms.items()
-        }
+        document = self.model_dump(exclude={"data"}, exclude_none=True)
         return document | ({"data": self.data} if self.data else {})
 
     def files(self, name: str = "scenario.toml") -> dict[str, bytes]:
@@ -217,8 +250,13 @@ class Scenario(Model):
 
     def save(self, path: str | Path) -> None:
         """Write it so that `load` gives it back."""
-        for name, content in self.files(Path(path).name).items():
-            write_file(Path(path).with_name(name), content)
+        for name, content in self.files(as_path(path).name).items():
+            write_file(Path(path).parent / name, content)
+
+
+def _changes(changes: Mapping[str, Any] | None) -> dict[str, Any]:
+    check_type(changes, Mapping | None, 'a dictionary such as {"market.noise_sd": 1.0}', "changes")
+    return {str(key): value for key, value in (changes or {}).items()}
 
 
 def check_is_scenario(scenario: object) -> None:

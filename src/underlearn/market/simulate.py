@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError
 from underlearn.files.threads import thread_count
 from underlearn.market.arrivals import DrawnCandidates, check_simulable
@@ -25,6 +26,7 @@ def simulate(
     the share of the work done. `curves=False` keeps only final values, which saves time on small studies.
     """
     check_is_scenario(scenario)
+    check_type(curves, bool | np.bool_, "True or False", "curves")
     study = _run(scenario, range(scenario.runs), threads, progress, curves)
     if not curves:
         return Result(scenario, _per_run(study))
@@ -52,8 +54,10 @@ def check_size(scenario: Scenario, runs: int) -> None:
     mechanisms, file = len(scenario.mechanisms), scenario.file
     cells = runs * mechanisms * len(columns(scenario))
     check_limit(cells, MAX_RESULT_CELLS, "runs × mechanisms × measures", "Use fewer runs.", file)
-    work = runs * scenario.rounds * scenario.population.candidates.sum() * scenario.feature_count * mechanisms
-    what = "runs × rounds × candidates × features × mechanisms"
+    candidates = scenario.population.candidates.sum()
+    steps = scenario.feature_count + min(scenario.market.finalists or 0, candidates)
+    work = runs * scenario.rounds * candidates * steps * mechanisms
+    what = "runs × rounds × candidates × (features + finalists) × mechanisms"
     check_limit(work, MAX_WORK, what, "Use fewer runs or rounds.", file)
 
 

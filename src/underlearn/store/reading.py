@@ -4,6 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from underlearn.files.arguments import as_path
 from underlearn.files.errors import InputError
 from underlearn.files.plugins import module_names
 from underlearn.store.kind import Folder
@@ -15,7 +16,7 @@ _REDO = "Run the command that made it again."
 
 def load(folder: str | Path) -> Any:
     """The result that `save`, or a command's `--out`, wrote to `folder`."""
-    folder = Path(folder)
+    folder = as_path(folder, "folder")
     manifest = read_manifest(folder)
     if manifest is None:
         cause = f"not a result folder: it has no usable {MANIFEST}" if folder.exists() else "no such folder"

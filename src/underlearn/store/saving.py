@@ -8,11 +8,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from underlearn.files.arguments import as_path, check_type
 from underlearn.files.plugins import handler_for
 from underlearn.files.writing import json_pieces
 from underlearn.report.figures import figure_files
 from underlearn.report.view import view_of
-from underlearn.store.destination import staged_result
+from underlearn.store.destination import check_destination, staged_result
 from underlearn.store.layout import FIGURES, REPORT, SUMMARY, table_file
 from underlearn.version import __version__
 
@@ -23,6 +24,8 @@ def save(result: object, folder: str | Path, force: bool = False) -> Path:
     A folder that holds anything else is refused unless `force` is set. Even then only the files of an
     earlier result are deleted; a file of yours that is in the way is renamed.
     """
+    check_type(force, bool, "True or False", "force")
+    check_destination(as_path(folder, "folder"), force)
     kind_name, kind = handler_for(result, "underlearn.store.kinds", "KIND")
     contents, view = kind.contents(result), view_of(result)
     description = {

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError
 from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name
 from underlearn.market.results import Result
@@ -47,6 +48,7 @@ def plot_simulation(
         return _risks(result, shown)
     if measure == "beliefs":
         return _beliefs(result, shown, BeliefScale(result.scenario, feature))
+    check_type(band, bool | None, "True or False", "band")
     band = len(shown.mechanisms) <= MAX_BANDS if band is None else band
     if measure in GROUP_MEASURES:
         figure = _group_curves(result, measure, shown, band)

@@ -65,7 +65,12 @@ def _under_hiring(result: Result, name: str, groups_told: int) -> str:
         if scenario.runs == 1:
             return f"{who} was under-hired"
         limit = percent(max(risk.high for risk in risks.values()))
-        return f"{who} was under-hired in any run (the risk could still be up to {limit})"
+        runs = (
+            "any run"
+            if all(risk.runs == scenario.runs for risk in risks.values())
+            else "any run in which that can be assessed"
+        )
+        return f"{who} was under-hired in {runs} (the risk could still be up to {limit})"
     clauses = [_group_risk(result, name, group, risks[group]) for group in affected[:groups_told]]
     if len(affected) > groups_told:
         clauses.append(f"under-hiring also befell {counted(len(affected) - groups_told, 'other group')}")
@@ -135,8 +140,6 @@ def _bills(result: Result, name: str) -> str:
     if not result.scenario.mechanisms[name].pays:
         return ""
     index, least = (_mean(result, name, bill) for bill in ("index_subsidy", "cost_saving_subsidy"))
-    if math.isnan(least):
-        return f" Subsidies came to {number(index)}." if math.isfinite(index) else ""
-    if math.isnan(index):
-        return f" Making firms comply takes subsidies of {number(least)}."
+    if math.isnan(least) or least == index:
+        return f" Subsidies came to {number(index)}."
     return f" Subsidies came to {number(index)}, or {number(least)} if firms get only what sways them."

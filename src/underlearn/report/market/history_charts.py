@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from underlearn.files.errors import InputError
 from underlearn.market.decisions import TOTALS, Decisions
@@ -71,7 +71,7 @@ def _draw_by_round(axes: Axes, values: Any, style: dict[str, Any]) -> None:
     """A value for each round; of a long history, enough rounds for either scale of the axis."""
     count = len(values)
     rounds = np.union1d(np.geomspace(1, count, _POINTS).round(), np.linspace(1, count, _POINTS).round())
-    style = style | {"markevery": None} if count == 1 else style
+    style = {"marker": "o"} | style | {"markevery": None} if count == 1 else style
     axes.plot(rounds, np.asarray(values)[rounds.astype(int) - 1], **style)
 
 
@@ -81,6 +81,7 @@ def _finish(axes: Axes, history: Decisions, may_be_log: bool = False) -> None:
     if may_be_log and len(initial) > _LINEAR_ROUNDS:
         axes.set_xlim(1, len(initial))
         axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(numticks=5))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.xaxis.set_minor_locator(NullLocator())
     edges = np.flatnonzero(np.diff(initial, prepend=False, append=False)).reshape(-1, 2)
@@ -104,6 +105,9 @@ def _draw_hires(axes: Axes, history: Decisions, group: str, shown: Selection) ->
     oracle = (rounds_of(history, shown.mechanisms[0])["oracle_group"] == group).cumsum()
     _draw_by_round(axes, oracle, TRUTH_STYLE | {"label": named("truth, or oracle")})
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    # Whole ticks need two whole numbers in view.
+    axes.update_datalim([(1, 0), (1, 1)])
     _finish(axes, history)
 
 

@@ -8,7 +8,6 @@ from underlearn.report.market.terms import NEVER_ADDED, TITLES, market_outline, 
 from underlearn.report.numbers import counted, number
 from underlearn.report.terminal import TextTable
 
-# As in the measure `under_hired`.
 _GROUPS_TOLD = 3
 
 
@@ -21,7 +20,7 @@ def history_blocks(history: Decisions) -> list[str | TextTable]:
     """What the terminal shows."""
     heading = f"{history_title(history)}: {history_outline(history)}."
     tables = [totals_table(history), hires_table(history), decisions_table(history, 15)]
-    return [heading, *history_findings(history), *tables]
+    return [heading, *history_findings(history), *(table for table in tables if table.rows)]
 
 
 def history_title(history: Decisions) -> str:
@@ -36,6 +35,10 @@ def history_findings(history: Decisions) -> list[str]:
     """A paragraph for each mechanism: how near it came to the oracle, and how any group was shut out."""
     paragraphs = [_story(history, name) for name in history.scenario.mechanisms]
     pays = any(mechanism.pays for mechanism in history.scenario.mechanisms.values())
+    if history.scenario.market.finalists and (history.summary()["regret"] < 0).any():
+        paragraphs.append(
+            "Regret can be negative in two stages, since the oracle shortlists before the interviews."
+        )
     return [
         *paragraphs,
         "This is one history: it shows what can happen, not how often." + f" {NEVER_ADDED}" * pays,
@@ -47,7 +50,7 @@ def _story(history: Decisions, name: str) -> str:
     free = rounds[~rounds["initial"] & (rounds["hired"] >= 0)]
     opening = f"Under {mechanism_with_rule(history.scenario, name)},"
     if free.empty:
-        return f"{opening} firms had no choice to make after the initial hires."
+        return f"{opening} firms made no hire of their own choosing."
     agreed = int((free["hired"] == free["oracle_hired"]).sum())
     sentences = [
         f"{opening} firms hired the same candidate as an oracle that knows the truth in {agreed:,} of "
@@ -132,6 +135,8 @@ def decisions_table(history: Decisions, limit: int) -> TextTable:
         [f"{round_:,}", *cells] for round_, *cells in zip(free[0]["round"][:limit], *columns, strict=True)
     ]
     note = "The hire's group and position in the round, from 0. Initial hires are not listed."
+    if not isinstance(history, Trace):
+        note += " Rounds count from 1, in the order of the table's numbers."
     if len(free[0]) > limit:
         note += f" The first {limit} of {len(free[0]):,} rounds; a result folder's tables hold all."
     return TextTable("Decisions", ["Round", *names, "Oracle"], rows, note)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
-from underlearn.market.decisions import Decisions
+from underlearn.market.decisions import Decisions, Trace
 from underlearn.report.market.history_charts import plot_history
 from underlearn.report.market.history_text import (
     decisions_table,
@@ -18,6 +18,8 @@ from underlearn.report.market.panels import Selection
 from underlearn.report.market.terms import scenario_text
 from underlearn.report.pages import render_page
 from underlearn.report.view import View
+
+_REPLAY_NOTE = "# In a replay, the table sets the rounds, the candidates and the initial hires.\n"
 
 
 def _figures(history: Decisions) -> dict[str, Figure]:
@@ -35,7 +37,7 @@ def _page(history: Decisions, svgs: Mapping[str, bytes]) -> str:
         decisions=decisions_table(history, 30),
         omissions=Selection(history.scenario).omissions(),
         svgs=svgs,
-        scenario=scenario_text(history.scenario),
+        scenario=("" if isinstance(history, Trace) else _REPLAY_NOTE) + scenario_text(history.scenario),
     )
 
 

@@ -1,6 +1,7 @@
 """What the market's figures share: the choice of what to show, a panel per group, and beliefs as a number."""
 
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,8 @@ class Selection:
 
 
 def _chosen(names: Names, known: Iterable[str], kind: str) -> list[str]:
-    chosen = [names] if isinstance(names, str) else list(names or ())
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    chosen: list[Any] = [] if names is None else list(names) if several else [names]
     for name in chosen:
         check_name(name, known, kind)
     return chosen
@@ -100,7 +102,7 @@ class BeliefScale:
         if feature is None and np.isclose(weights, 0, atol=1e-9).all(axis=1).any():
             feature = 1
         if feature is not None:
-            if feature not in range(1, count + 1):
+            if not isinstance(feature, Integral) or feature not in range(1, count + 1):
                 raise InputError(f"there is no feature {feature!r}", f"Give a number from 1 to {count}.")
             weights = np.broadcast_to(np.eye(count)[feature - 1], weights.shape)
         self.title = (

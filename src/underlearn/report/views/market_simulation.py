@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
+from underlearn.market.mechanisms import UserMechanism
 from underlearn.market.results import Result
 from underlearn.report.market.charts import MAX_BANDS, plot_simulation
 from underlearn.report.market.findings import findings, run_to_inspect
@@ -36,13 +37,20 @@ def _has_bands(result: Result) -> bool:
     return len(result.scenario.mechanisms) <= MAX_BANDS
 
 
+def _inspect(result: Result) -> tuple[int, str] | None:
+    found = run_to_inspect(result)
+    if found and any(isinstance(one, UserMechanism) for one in result.scenario.mechanisms.values()):
+        return found[0], f"{found[1]} The command below also needs --rules and the file of your rule."
+    return found
+
+
 def _page(result: Result, svgs: Mapping[str, bytes]) -> str:
     scenario = result.scenario
     return render_page(
         "market_simulation.html",
         outline=simulation_outline(scenario),
         findings=findings(result),
-        inspect=run_to_inspect(result),
+        inspect=_inspect(result),
         groups=groups_table(result),
         costs=costs_table(result),
         differences=differences_tables(result),

@@ -35,11 +35,13 @@ def _contents(result: Result) -> Contents:
 
 
 def _restore(folder: Folder) -> Result:
+    scenario = stored_scenario(folder)
     curves, beliefs = (
         folder.table(name) if name in folder.details["tables_kept"] else None
         for name in ("curves", "beliefs")
     )
-    return Result.from_tables(stored_scenario(folder), folder.table("runs"), curves, beliefs)
+    with folder.columns("runs") as runs:
+        return Result.from_tables(scenario, runs, curves, beliefs)
 
 
 KIND = Kind(Result, _contents, _restore)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import special
 
+import underlearn as ul
 from underlearn.field import posterior, whitening
 from underlearn.field.notes import table_notes
 from underlearn.field.process import Process, history_factors
@@ -47,6 +48,27 @@ def test_the_mixture_equals_one_large_regression_for_each_scale(history, monkeyp
     draws = np.hstack(process.posterior.draws(100_000, seed=1))
     np.testing.assert_allclose(draws.mean(axis=0), mean, atol=0.03)
     np.testing.assert_allclose(np.cov(draws.T), covariance, atol=0.015 * covariance.max())
+
+
+def test_pooled_advice_equals_one_large_regression(history):
+    past, today = history(a=40, b=3), history(1, a=2, b=2, new=2)
+    fitted = Process.fit(past, None, Question(group="g", outcome="y", features=["x1", "x2"]))
+    posterior, scales = fitted.posterior, fitted.posterior.scales
+
+    def design(table):
+        x = fitted.records.whitening.apply([table["x1"].to_numpy(), table["x2"].to_numpy()])
+        return np.hstack([x, *(x * (table[["g"]] == name).to_numpy() for name in ("a", "b", "new"))])
+
+    prior = np.concatenate([scales.shared_sd(3), *[scales.deviation_sd(3)] * 3])
+    x, new, centre = design(past), design(today), past["y"].mean()
+    covariance = np.linalg.inv(x.T @ x + np.diag(prior**-2))
+    found = ul.advise(past, today, "g", "y", ["x1", "x2"]).candidates
+    np.testing.assert_allclose(
+        found["predicted"], centre + new @ covariance @ x.T @ (past["y"] - centre), 1e-5
+    )
+    np.testing.assert_allclose(
+        found["se"], posterior.noise_sd * np.vecdot(new @ covariance, new) ** 0.5, 1e-5
+    )
 
 
 def test_the_data_say_how_alike_groups_are(history):

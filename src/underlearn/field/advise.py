@@ -11,7 +11,7 @@ from scipy import special
 from underlearn.field.candidates import Candidates
 from underlearn.field.notes import pool_notes, table_notes
 from underlearn.field.pool import LEAST_SHARE
-from underlearn.field.posterior import Array
+from underlearn.field.posterior import Array, Posterior
 from underlearn.field.process import RIDGE, Process, history_factors, market_groups
 from underlearn.field.question import Question
 from underlearn.field.results import LEVEL, STANDARD_ERRORS, Advice, Audit
@@ -119,6 +119,23 @@ def _widened(rows: Array, width: int) -> Array:
     return np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(0, width - rows.shape[-1])])
 
 
+def _pooled_history(posterior: Posterior, newcomers: int) -> tuple[Array, list[Array]]:
+    """A ridge, and rows for each group, from which separate regressions believe what a pooled one does.
+
+    One round needs no more, and the pooled learner would take groups² × features³ steps to read the history.
+    """
+    scales, width = posterior.scales, posterior.width
+    ridge = 0.5 / (scales.shared_sd(width) ** 2 + scales.deviation_sd(width) ** 2)
+    factors = []
+    for mean, covariance in zip(*posterior.pooled_beliefs(newcomers), strict=True):
+        # Half the prior's weight is left to the rows, so that they span every direction.
+        precision = np.linalg.inv(covariance)
+        root = np.linalg.cholesky((precision + precision.T) / 2 - np.diag(ridge))
+        outcomes = np.linalg.solve(root, precision @ mean) + root.T @ posterior.prior_mean
+        factors.append(np.column_stack([root.T, outcomes]))
+    return ridge, factors
+
+
 def _scenario(process: Process, today: Candidates, mechanism: Mechanism, finalists: int | None) -> Scenario:
     """A market in the posterior's units, so log-odds for 0/1 outcomes, with one more feature for novelty."""
     posterior, pool, known = process.posterior, process.pool, process.records.width
@@ -126,23 +143,22 @@ def _scenario(process: Process, today: Candidates, mechanism: Mechanism, finalis
     width, newcomers = max(known, UNROLLED_FEATURES) + 1, len(today.groups) - len(pool.shares)
     shares = np.append(pool.shares, [LEAST_SHARE] * newcomers)
     groups = market_groups(shares / shares.sum(), process.question.pool_size)
+    ridge, factors = np.full(known, RIDGE), history_factors(posterior)
+    if mechanism.learning and mechanism.learning.pooling:
+        ridge, factors = _pooled_history(posterior, newcomers)
     data = MarketData(
         applicants={
             name: _widened(rows, width)
             for name, rows in zip(today.groups, pool.rows + [pool.everyone] * newcomers, strict=True)
         },
         truths=dict.fromkeys(today.groups, np.zeros((1, width))),
-        history=process.by_name(
-            np.column_stack([_widened(factor[:, :-1], width), factor[:, -1]])
-            for factor in history_factors(posterior)
-        ),
+        history={
+            name: np.column_stack([_widened(factor[:, :-1], width), factor[:, -1]])
+            for name, factor in zip(today.groups, factors, strict=False)
+        },
     )
-    pooling = bool(mechanism.learning and mechanism.learning.pooling)
-    ridge = posterior.scales.shared_sd(known) ** -2 if pooling else np.full(known, RIDGE)
     learning = Learning(
-        pooling=pooling,
         ridge=(*ridge, *[NOVELTY_SD**-2] * (width - known)),
-        deviation_sd=(*posterior.scales.deviation_sd(known), *[1e-6] * (width - known)),
         prior_mean=tuple(_widened(posterior.prior_mean, width)),
     )
     changes: dict[str, Any] = {"learning": None}

@@ -184,6 +184,15 @@ class Posterior:
         grid, weights, _, _ = self._mixture
         return Scales(*(weights @ np.array(grid)).tolist())
 
+    def pooled_beliefs(self, newcomers: int) -> tuple[Array, Array]:
+        """At the expected scales, each group's mean coefficients less the prior's, and their covariance in
+        units of the noise. Groups with no history follow the others."""
+        sums = np.pad(self.sums, [(0, newcomers), (0, 0), (0, 0)])
+        own = _Deviations(sums, self.scales.deviation_sd(self.width))
+        part = _Component(own, self.scales.shared_sd(self.width))
+        borrowed = part.root @ (np.eye(self.width) - own.gram @ own.covariance)
+        return part.coefficients(part.shared[None])[:, 0], own.covariance + borrowed.mT @ borrowed
+
     def draws(self, count: int, seed: int) -> Array:
         """Truths that the records leave plausible: groups × draws × coefficients."""
         grid, weights, misfits, _ = self._mixture

@@ -3,6 +3,7 @@
 import copy
 import pickle
 import random
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -144,3 +145,13 @@ def test_a_shortlist_that_would_take_minutes_a_round_is_refused(scenario):
     changes = {"groups.majority.candidates": 50_000, "market.finalists": 50_000, "market.initial_hires": 2}
     with pytest.raises(ul.InputError, match="candidates × finalists comes to 2,500,100,000"):
         ul.simulate(scenario.with_changes(changes))
+
+
+def test_a_trace_too_long_to_keep_is_refused_before_room_is_made(scenario):
+    long = scenario.with_changes(rounds=40_000_000)
+    tracemalloc.start()
+    with pytest.raises(ul.InputError, match="the count of numbers to keep"):
+        ul.trace(long, 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 40_000_000

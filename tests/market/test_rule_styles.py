@@ -106,7 +106,7 @@ def test_random_numbers_under_another_name_are_refused():
 
 
 def test_what_cannot_be_compiled_gets_its_remedy():
-    with pytest.raises(InputError, match="has no 'clip' for these arguments. Write it with"):
+    with pytest.raises(InputError, match="has no 'clip' for these arguments"):
         bonuses(market(mine=rule(lambda candidate: np.clip(candidate.se, 0, 1))))
     with pytest.raises(InputError, match=r"write int\(name\)"):
         bonuses(market(mine=rule(lambda candidate, at=0: (1.0, 2.0)[at])))

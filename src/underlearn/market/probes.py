@@ -32,6 +32,16 @@ def _watched(pool: Pool, policies: list[Policy]) -> list[Logs]:
     ]
 
 
+def check_log_size(scenario: Scenario, rounds: int, rows: int) -> None:
+    """Refuse a history that is too long to keep. Call it before making anything with an entry per round."""
+    groups, d = scenario.population.coefficients.shape
+    seats = min(scenario.market.finalists or 0, rows)
+    cells = len(scenario.mechanisms) * (rows * (d + 8) + rounds * (groups * (3 * d + 1) + seats + 20))
+    check_limit(
+        cells, MAX_RESULT_CELLS, "the count of numbers to keep", "Ask for fewer rounds.", scenario.file
+    )
+
+
 def observe(
     scenario: Scenario,
     source: Source,
@@ -42,13 +52,6 @@ def observe(
 ) -> dict[str, pd.DataFrame]:
     """The tables of `Decisions` for one run: a round for each of `initial`, and at most `rows` candidates."""
     pool, rounds = source.state.pool, len(initial)
-    d, groups = pool.feature_count, pool.group_count
-    cells = len(scenario.mechanisms) * (
-        rows * (d + 8) + rounds * (groups * (3 * d + 1) + pool.finalists + 20)
-    )
-    check_limit(
-        cells, MAX_RESULT_CELLS, "the count of numbers to keep", "Ask for fewer rounds.", scenario.file
-    )
     study = Study(scenario, range(run, run + 1), np.array([rounds]), keep=False)
     worker = study.new_worker(source, probed=True)
 
@@ -75,7 +78,7 @@ def observe(
         "mechanism": list(scenario.mechanisms),
         "round": range(1, rounds + 1),
         "group": list(scenario.groups),
-        "feature": range(1, d + 1),
+        "feature": range(1, pool.feature_count + 1),
     }
     truth = np.broadcast_to(pool.truth[..., worker.probed_lane].ravel(), estimates.shape)
     return {

@@ -11,8 +11,8 @@ from underlearn.market.decisions import Replay
 from underlearn.market.engine import Progress, Source
 from underlearn.market.kernel.sources import given_source
 from underlearn.market.kernel.state import GivenSource
-from underlearn.market.limits import MAX_RESULT_CELLS, MAX_ROUND_FEATURES, MAX_ROUNDS, check_limit
-from underlearn.market.probes import observe
+from underlearn.market.limits import MAX_ROUND_FEATURES, MAX_ROUNDS, check_limit
+from underlearn.market.probes import check_log_size, observe
 from underlearn.market.rounds import Rounds, read_rounds
 from underlearn.market.scenario import Scenario, check_is_scenario
 
@@ -35,7 +35,7 @@ def replay(
     if horizon is not None and not (isinstance(horizon, Integral) and 1 <= horizon <= MAX_ROUNDS):
         remedy = f"Give a whole number from 1 to {MAX_ROUNDS:,}."
         raise InputError(f"{horizon!r} is not a round", remedy, "horizon")
-    check_limit(count * groups, MAX_RESULT_CELLS, "rounds × groups", "Replay fewer rounds.")
+    check_log_size(scenario, count, rows)
     arrived = np.bincount(given.round * groups + given.group, minlength=count * groups).reshape(count, groups)
     slots, first_row = arrived.max(axis=0), np.concatenate([[0], arrived.sum(axis=1).cumsum()])
     check_limit(slots.sum(), MAX_ROUND_FEATURES, "the count of candidates in a round", "Split the round.")

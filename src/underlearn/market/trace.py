@@ -8,8 +8,7 @@ from underlearn.files.errors import InputError
 from underlearn.market.arrivals import DrawnCandidates, check_simulable
 from underlearn.market.decisions import Trace
 from underlearn.market.engine import Progress
-from underlearn.market.limits import MAX_RESULT_CELLS, check_limit
-from underlearn.market.probes import observe
+from underlearn.market.probes import check_log_size, observe
 from underlearn.market.scenario import Scenario, check_is_scenario
 
 
@@ -26,7 +25,7 @@ def trace(scenario: Scenario, run: int, rounds: int | None = None, progress: Pro
             remedy = f"Give a whole number from {low} to {high}."
             raise InputError(f"{value!r} is outside the scenario", remedy, name, scenario.file)
     source = DrawnCandidates(scenario)()
-    rows = rounds * len(source.state.pool.expected)
-    check_limit(rows, MAX_RESULT_CELLS, "rounds × candidates", "Ask for fewer rounds.", scenario.file)
+    rows = int(rounds) * len(source.state.pool.expected)
+    check_log_size(scenario, int(rounds), rows)
     initial = np.arange(rounds) < scenario.initial_rounds
     return Trace(scenario, run=int(run), **observe(scenario, source, int(run), initial, rows, progress))

@@ -159,3 +159,11 @@ def test_degenerate_problems_agree_with_plain_recursion(seed):
     assert [best.bayes_value, best.myopic_value] == approx(truths, abs=1e-6 * unit)
     assert best.value == approx(plain_value(problem, *best.automaton.tabulate(problem)), abs=1e-12 * unit)
     assert best.value <= best.upper_bound <= truths[0] + 1e-6 * unit
+
+
+def test_a_narrow_peak_above_a_plateau_is_found():
+    """Up to four states find nothing better than always playing A, which is worth 0.378."""
+    arms = {"A": {"success": [0.482, 0.274]}, "B": {"success": [0.381, 0.228]}, "C": {"pays": 0.3}}
+    problem = Problem(discount=0.9, payoffs=[0, 0.3, 1], arms=arms)
+    automaton = solve(problem, 5, seed=1).automaton
+    assert plain_value(problem, *automaton.tabulate(problem)) > 0.3782587

@@ -90,6 +90,7 @@ def test_definition_3_is_too_narrow_for_one_feature():
 def test_the_slips_of_the_paper_show(small):
     claims = {claim.source: claim for claim in small.paper(PAPER).claims}
     assert {f"Theorem {number}" for number in range(1, 13)} <= claims.keys()
+    assert claims["Cited radius"].checks[0].status == "met"
     assert claims["Remark 7"].verdict == "does not hold"
     *ours, as_printed = claims["Theorem 7"].checks
     assert {check.status for check in ours} == {"met"}

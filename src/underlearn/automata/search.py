@@ -1,6 +1,8 @@
 """The search for the best automaton: local climbs from random machines and from edits of the best so far."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from itertools import count
 from threading import local
 
@@ -12,6 +14,8 @@ from underlearn.automata.machine import Breeder, Machine, reachable
 from underlearn.automata.workers import Spread, serially
 
 ELITE = 8
+DISTINCT = 1e-7  # values closer than this are taken for one peak
+FORESIGHT, PATIENT_EFFORT = 8, 0.3  # how much further a patient search looks ahead, and its share of work
 SCOUTING_STEPS, SCOUTING_PRECISION = 100, 1e-8
 POLISHING_STEPS, POLISHING_PRECISION = 3000, 1e-17
 
@@ -34,7 +38,7 @@ class Search:
         stay = np.ones((1, len(bandit.rewards), 1))
         means = bandit.prior @ bandit.means
         self.elite = _best([Machine(np.array([arm]), stay, float(mean)) for arm, mean in enumerate(means)])
-        self._thread = local()
+        self.seed, self._stalled, self._thread = seed, False, local()
 
     def best_single_state(self) -> Machine:
         """The first arm of highest mean, for ever. Call it before `grow`."""
@@ -46,6 +50,33 @@ class Search:
 
     def grow(self, enough: float) -> Machine:
         """The best machine found with one more state. A value of `enough` ends the search early."""
+        before = self.elite[0].value
+        elite = self._evolve(enough)
+        states, stalled = len(elite[0].arms), elite[0].value < before + DISTINCT
+        if (stalled or self._stalled) and states > 3 and elite[0].value < enough and not self.deterministic:
+            elite = _best(elite + self._climb_all(self._borrow(states), SCOUTING_STEPS, SCOUTING_PRECISION))
+        finalists = [machine for machine in elite[:4] if machine.value > elite[0].value - 1e-4]
+        self.elite = _best(self._climb_all(finalists, self._polishing_steps(states), 1e-13) + elite)
+        self._stalled = self.elite[0].value < before + DISTINCT
+        return self.polished(self.elite[0])
+
+    def _borrow(self, states: int) -> list[Machine]:
+        """The best machines of a more patient learner.
+
+        Where learning barely pays, nearly every climb ends on the plateau of a smaller machine. Patience
+        raises and widens the peaks above it, and moves them little.
+        """
+        while len(self._patient.elite[0].arms) < states:
+            self._patient.elite = self._patient._evolve(np.inf)
+        return self._patient.elite
+
+    @cached_property
+    def _patient(self) -> "Search":
+        bandit = replace(self.bandit, discount=1 - (1 - self.bandit.discount) / FORESIGHT)
+        return Search(bandit, False, self.seed, self.effort * PATIENT_EFFORT, self.spread)
+
+    def _evolve(self, enough: float) -> list[Machine]:
+        """The best few machines with one more state than the elite, roughly climbed."""
         smaller = self.elite
         states = len(smaller[0].arms) + 1
         choices = states * (states - 1) * len(self.bandit.rewards) * self.bandit.arm_count
@@ -61,14 +92,12 @@ class Search:
             record = elite[0].value
             # Climbs stop short, so the elite climb on beside the newcomers.
             elite = _best(self._climb_all(elite + starts, SCOUTING_STEPS, SCOUTING_PRECISION))
-            stale = 0 if elite[0].value > record + 1e-7 else stale + 1
+            stale = 0 if elite[0].value > record + DISTINCT else stale + 1
             # While the new state has gained nothing, most climbs just fall back to the smaller machine.
-            stuck = states > 2 and elite[0].value < smaller[0].value + 1e-7
+            stuck = states > 2 and elite[0].value < smaller[0].value + DISTINCT
             if stale >= patience * (6 if stuck else 1) or elite[0].value >= enough:
                 break
-        finalists = [machine for machine in elite[:4] if machine.value > elite[0].value - 1e-4]
-        self.elite = _best(self._climb_all(finalists, self._polishing_steps(states), 1e-13) + elite)
-        return self.polished(self.elite[0])
+        return elite
 
     def polished(self, machine: Machine) -> Machine:
         """The local peak above `machine` to full precision, in its plainest form."""
@@ -165,6 +194,6 @@ def _best(machines: Sequence[Machine]) -> list[Machine]:
     """The best few, one for each value, so that copies of one peak do not crowd out the rest."""
     kept: list[Machine] = []
     for machine in sorted(machines, key=lambda machine: -machine.value):
-        if not kept or machine.value < kept[-1].value - 1e-7:
+        if not kept or machine.value < kept[-1].value - DISTINCT:
             kept.append(machine)
     return kept[:ELITE]

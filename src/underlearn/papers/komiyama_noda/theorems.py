@@ -24,6 +24,8 @@ IMBALANCED: Changes = {"groups.majority.candidates": 30, "groups.minority.candid
 """Theorems 3 and 10 need one minority candidate, and K − log₂(K + 1) > log₂ N of the majority."""
 AUDITED: Changes = {"rounds": 1000, "runs": 50}
 SMALL_TRUTH: Changes = {"groups.majority.coefficients": [0.1], "groups.minority.coefficients": [0.1]}
+FEWEST_COVERAGE_RUNS = 40
+"""Under 36 runs, even a set that never misses cannot be shown to cover 90%."""
 RADII = {
     "authors": ("Figures' radius", "the radius behind the published figures"),
     "theorem": ("Definition 3", "the radius as printed"),
@@ -198,7 +200,7 @@ class Theorems:
         if scenarios[0].feature_count == 1:
             # Definition 3 is too narrow only for one feature, and a large √ridge·S hides that.
             scenarios.append(self.lab.scenario("radii", SMALL_TRUTH))
-        return scenarios
+        return [each.with_changes(runs=max(each.runs, FEWEST_COVERAGE_RUNS)) for each in scenarios]
 
     @cached_property
     def _coverage(self) -> dict[float, dict[str, Estimate]]:

@@ -45,6 +45,6 @@ def example(name: str) -> Path:
     """The path of a bundled example, to read or copy: `Scenario.load(example("hiring"))`."""
     examples = list_examples()
     for candidate in examples:
-        if name.casefold() in (candidate.name, candidate.path.name):
+        if str(name).casefold() in (candidate.name, candidate.path.name):
             return candidate.path
     raise InputError(f"there is no example '{name}'", suggest(name, (known.name for known in examples)))

@@ -188,6 +188,15 @@ def test_a_parquet_file_is_read_only_as_far_as_needed(tmp_path):
         read_table(tmp_path / "t.parquet", ["group", "scor"], needs_others=False)
 
 
+def test_a_parquet_files_index_of_consecutive_numbers_is_a_column(tmp_path):
+    FRAME.set_axis(pd.RangeIndex(7, 10, name="id")).to_parquet(tmp_path / "t.parquet")
+    assert read_table(tmp_path / "t.parquet", ["id", "age"], needs_others=False).texts("id") == [
+        "7",
+        "8",
+        "9",
+    ]
+
+
 def test_a_merged_cell_holds_for_every_row_beside_it(tmp_path):
     frame = FRAME.sort_values("group")
     frame.set_index(["group", "age"]).to_excel(tmp_path / "t.xlsx", startrow=2)

@@ -239,11 +239,14 @@ def _from_file(file: str, stream: IO[bytes], required: Sequence[str], needs_othe
 def _parquet_frame(stream: IO[bytes], required: Sequence[str], needs_others: bool) -> pd.DataFrame:
     parquet = pq.ParquetFile(stream)
     check_size(parquet.metadata.num_rows, parquet.metadata.num_columns)
-    empty = parquet.schema_arrow.empty_table()
-    find_header([[*empty.column_names, *map(str, filter(None, empty.to_pandas().index.names))]], required)
+    schema = parquet.schema_arrow
+    # Pandas keeps an index of consecutive numbers in its metadata, and not as a column.
+    indexes = (schema.pandas_metadata or {}).get("index_columns", ())
+    ranges = [str(index["name"] or "") for index in indexes if isinstance(index, dict)]
+    find_header([schema.names + ranges], required)
     # A small file can hold gigabytes of other columns.
     wanted = set(map(column_key, required))
-    names = [name for name in empty.column_names if needs_others or column_key(name) in wanted]
+    names = [name for name in schema.names if needs_others or column_key(name) in wanted]
     table = parquet.read(names, use_threads=False, use_pandas_metadata=True)
     frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype)
     return frame

@@ -1,6 +1,7 @@
 """A real scheduler and two worker processes, on loopback."""
 
 import json
+import socket
 import subprocess
 import sys
 import threading
@@ -100,5 +101,40 @@ def test_losing_the_scheduler_is_one_message(monkeypatch):
         threading.Timer(1.0, scheduler.close).start()
         with pytest.raises(UnderlearnError, match="the cluster failed"):
             sweep(market(), {"seed": [1, 2]}, scheduler=address)
-    with pytest.raises(InputError, match="cannot reach"):
-        sweep(market(), {"seed": [1, 2]}, scheduler=address)
+
+
+def test_a_closed_port_is_refused_without_waiting_for_a_timeout():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        for scheme in ("", "tcp://", "tls://"):
+            with pytest.raises(InputError, match=r"cannot reach.*refused"):
+                sweep(market(), {"seed": [1]}, scheduler=f"{scheme}127.0.0.1:{reserved.getsockname()[1]}")
+
+
+@pytest.mark.parametrize(
+    "address", ["", "8786", "127.0.0.1", "127.0.0.1:abc", "127.0.0.1:99999", "http://127.0.0.1:8787", "[::1"]
+)
+def test_a_malformed_address_is_never_dialled(address, monkeypatch):
+    monkeypatch.setattr(socket, "create_connection", lambda *_: pytest.fail("dialled"))
+    with pytest.raises(InputError, match="not a scheduler's address"):
+        sweep(market(), {"seed": [1]}, scheduler=address)
+
+
+def test_tls_without_certificates_and_a_closed_client_get_one_message(cluster):
+    address = cluster[0].scheduler.address
+    with pytest.raises(InputError, match="TLS"):
+        sweep(market(), {"seed": [1]}, scheduler=address.replace("tcp", "tls"))
+    distributed_client = distributed.Client(address, set_as_default=False)
+    distributed_client.close()
+    with pytest.raises(InputError, match="closed"):
+        sweep(market(), {"seed": [1]}, scheduler=distributed_client)
+
+
+def test_a_result_that_cannot_be_fetched_is_a_message_and_no_hang(cluster, monkeypatch):
+    async def broken(*_, **__):
+        raise OSError("connection reset")
+
+    monkeypatch.setattr(cluster[0], "_gather_remote", broken)
+    monkeypatch.setattr(cluster[0], "_gather_future", None)
+    with pytest.raises(UnderlearnError, match="the cluster failed: connection reset"):
+        sweep(market(), {"seed": [1]}, scheduler=cluster[0])

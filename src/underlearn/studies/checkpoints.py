@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.files.arguments import as_path, check_type
 from underlearn.files.errors import InputError
 from underlearn.files.writing import writing_to
 from underlearn.market.mechanisms import UserMechanism
@@ -63,10 +64,11 @@ class Checkpoints:
 @contextmanager
 def open_checkpoints(folder: str | Path | None, study: str, force: bool) -> Iterator[Checkpoints]:
     """The checkpoints of the study with this `identity`. Another's are refused, or dropped if `force`."""
+    check_type(force, bool, "True or False", "force")
     if folder is None:
         yield Checkpoints()
         return
-    with _database(Path(folder)) as database:
+    with _database(as_path(folder, "checkpoints")) as database:
         owner = _owner(database)
         if owner not in (None, study) and not force:
             cause = "this folder holds work on a different scenario, options, rules or version of underlearn"

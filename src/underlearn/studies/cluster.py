@@ -1,24 +1,30 @@
 """Running tasks on Dask Distributed."""
 
+import asyncio
 import logging
 import pickle
 import site
+import socket
 import sys
 import sysconfig
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from types import ModuleType
 from typing import Any
+from urllib.parse import urlsplit
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError, UnderlearnError
 from underlearn.market.mechanisms import UserMechanism
 from underlearn.market.scenario import Scenario
-from underlearn.studies.workers import Workers
+from underlearn.studies.workers import Task, Workers
 from underlearn.version import __version__
 
 try:
@@ -27,10 +33,21 @@ try:
 except ImportError:
     raise InputError("Dask is not installed", "Run: pip install 'underlearn[dask]'", "scheduler") from None
 
-CLUSTER_FAULTS = (distributed.KilledWorker, distributed.CancelledError, OSError, ImportError, RuntimeError)
+CLUSTER_FAULTS = (
+    distributed.KilledWorker,
+    distributed.CancelledError,
+    distributed.client.ClosedClientError,
+    asyncio.CancelledError,
+    OSError,
+    ImportError,
+    RuntimeError,
+)
 CONNECT_SECONDS = 10
 RECOUNT_SECONDS = 2
 TASKS_PER_THREAD = 4
+WHAT_TO_GIVE = (
+    "Give a Dask client, or the address that 'dask scheduler' prints, such as tcp://127.0.0.1:8786."
+)
 
 
 @contextmanager
@@ -42,31 +59,47 @@ def cluster(scenario: Scenario, scheduler: Any) -> Iterator[Workers]:
             # Dask logs a traceback for a lost connection, which is reported below in one line.
             stack.enter_context(distributed.utils.silence_logging_cmgr(logging.CRITICAL))
             client = stack.enter_context(_connect(scheduler))
+        elif client.status != "running" or client.asynchronous:
+            raise InputError("this client is closed, or asynchronous", WHAT_TO_GIVE, "scheduler")
         for module in _users_modules():
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        # As a task's result, the scenario is sent once, and Dask makes it again if its worker is lost.
-        shared = client.submit(_unpack, cloudpickle.dumps(scenario), __version__, pure=False)
-        if not client.nthreads():
-            logging.getLogger(__name__).warning("The scheduler has no workers yet. Waiting for one.")
-        executor = client.get_executor(pure=False)
-        stack.callback(executor.shutdown, wait=False)
-
-        @lru_cache(1)
-        def threads(period: int) -> int:
-            return max(1, sum(client.nthreads().values()))
-
         try:
-            yield Workers(
-                lambda task: executor.submit(_perform, cloudpickle.dumps(task), shared),
-                lambda: TASKS_PER_THREAD * threads(int(time.monotonic() / RECOUNT_SECONDS)),
-            )
+            with _workers(client, scenario) as workers:
+                yield workers
         except InputError as error:
             raise _in_users_file(error, scenario) from None
         except CLUSTER_FAULTS as error:
             cause = str(error).rstrip(".") or "its tasks were cancelled, or the connection was lost"
             remedy = "Check the scheduler and its workers. With --out, the same command resumes."
-            raise UnderlearnError(f"the cluster failed: {cause}. {remedy}") from error
+            raise UnderlearnError(f"the cluster failed: {' '.join(cause.split())}. {remedy}") from error
+
+
+@contextmanager
+def _workers(client: Any, scenario: Scenario) -> Iterator[Workers]:
+    # As a task's result, the scenario is sent once, and Dask makes it again if its worker is lost.
+    shared = client.submit(_unpack, cloudpickle.dumps(scenario), __version__, pure=False)
+    if not client.nthreads():
+        logging.getLogger(__name__).warning("The scheduler has no workers yet. Waiting for one.")
+    unfinished: WeakSet[Any] = WeakSet()
+
+    async def fetch(future: Any) -> Any:
+        return await client.gather(future, asynchronous=True)
+
+    def submit(task: Task) -> Future[NDArray[np.float64]]:
+        # Not `client.get_executor()`: its futures never finish if fetching a result fails.
+        unfinished.add(future := client.submit(_perform, cloudpickle.dumps(task), shared, pure=False))
+        return asyncio.run_coroutine_threadsafe(fetch(future), client.loop.asyncio_loop)
+
+    @lru_cache(1)
+    def threads(period: int) -> int:
+        return max(1, sum(client.nthreads().values()))
+
+    try:
+        yield Workers(submit, lambda: TASKS_PER_THREAD * threads(int(time.monotonic() / RECOUNT_SECONDS)))
+    finally:
+        if client.status == "running":
+            client.cancel([shared, *unfinished])
 
 
 def _in_users_file(error: InputError, scenario: Scenario) -> InputError:
@@ -79,13 +112,24 @@ def _in_users_file(error: InputError, scenario: Scenario) -> InputError:
 
 
 def _connect(address: Any) -> Any:
-    remedy = "Give a Dask client, or the address that 'dask scheduler' prints, such as tcp://127.0.0.1:8786."
-    if not isinstance(address, str) or not address.strip():
-        raise InputError(f"{address!r} is not an address", remedy, "scheduler")
+    check_type(address, str, "a Dask client, or a scheduler's address", "scheduler")
+    address = address.strip()
+    place = _host_and_port(address)
     try:
-        return distributed.Client(address.strip(), timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach '{address}' ({error})", remedy, "scheduler") from None
+        # Dask would knock at a closed port until its timeout, and then report only the timeout.
+        socket.create_connection(place, CONNECT_SECONDS).close()
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, ImportError) as error:
+        cause = f"cannot reach '{address}' ({getattr(error, 'strerror', None) or error})"
+        raise InputError(cause, WHAT_TO_GIVE, "scheduler") from None
+
+
+def _host_and_port(address: str) -> tuple[str, int]:
+    with suppress(ValueError):
+        parts = urlsplit(address if "://" in address else f"tcp://{address}")
+        if parts.scheme in ("tcp", "tls", "ws", "wss") and parts.hostname and parts.port:
+            return parts.hostname, parts.port
+    raise InputError(f"'{address}' is not a scheduler's address", WHAT_TO_GIVE, "scheduler")
 
 
 def _users_modules() -> list[ModuleType]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError
-from underlearn.market.engine import Progress
+from underlearn.files.progress import Progress, part_of
 from underlearn.market.limits import MAX_RESULT_CELLS
 from underlearn.market.measures import columns
 from underlearn.market.scenario import Scenario, check_is_scenario
@@ -24,7 +26,7 @@ from underlearn.studies.search.confirmation import FIRST_FRESH_RUN, Confirmation
 from underlearn.studies.search.evidence import Laboratory, Tally
 from underlearn.studies.search.goal import Goal
 from underlearn.studies.search.race import Race, leader
-from underlearn.studies.search.settings import DO_NOTHING, Setting, check_families, shapes
+from underlearn.studies.search.settings import DO_NOTHING, Setting, checked_families, shapes
 from underlearn.studies.workers import open_workers
 
 DEFAULT_EFFORT = 10.0
@@ -75,8 +77,8 @@ def design(
     goal = Goal.from_document({"max_risk": max_risk, "risk": risk, "bill": bill, "max_regret": max_regret})
     if two_stages and goal.bill != "index":
         raise InputError("two-stage markets have no cost-saving bill", "Use the index bill.", "bill")
-    families = sorted({families} if isinstance(families, str) else set(families or ()))
-    check_families(scenario, families)
+    check_type(consider_pooling, bool | np.bool_, "True or False", "consider_pooling")
+    families, progress = checked_families(scenario, families), part_of(progress)
     budget = _budget(scenario, goal, effort)
     study = identity(scenario, "design", goal, bool(consider_pooling), families, budget)
     with (
@@ -85,14 +87,13 @@ def design(
     ):
         laboratory = Laboratory(scenario, goal, workers, saved, budget, progress)
         answer = _answer(_search(laboratory, families, consider_pooling), study)
-    if progress:
-        progress(1.0)
+    progress(1.0)
     return answer
 
 
 def _budget(scenario: Scenario, goal: Goal, effort: float) -> int:
     """The runs to spend, summed over mechanisms."""
-    if not isinstance(effort, Real) or not 0 < effort <= MAX_EFFORT:
+    if isinstance(effort, bool) or not isinstance(effort, Real) or not 0 < effort <= MAX_EFFORT:
         raise InputError(f"{effort!r} is not an effort", f"Give CPU seconds, up to {MAX_EFFORT:,}.", "effort")
     # Setting up and summing runs costs something too, however few their rounds.
     affordable = min(effort / (seconds_per_run(scenario) + 2e-6), FIRST_FRESH_RUN)
@@ -141,14 +142,14 @@ def _answer(race: Race, study: str) -> Design:
         leaders.values(), key=lambda s: (s != chosen, options[s].bill.mean, options[s].regret.mean)
     )
     named = {"baseline": DO_NOTHING} | ({"best" if winner else "closest": chosen} if chosen else {})
-    named |= {other.family: other for other in ranked if other != chosen and other.family not in named}
+    named |= {_name_in_scenario(other.family): other for other in ranked if other != chosen}
     return Design(
         verdict=_verdict(winner, bool(race.counted.any())),
         best=options[winner] if winner else None,
         closest=options[nearest] if nearest and not winner else None,
         baseline=options[DO_NOTHING],
         families={setting.family: options[setting] for setting in ranked},
-        frontier=_frontier(list(options.values())),
+        frontier=_frontier([options[chosen or DO_NOTHING], options[DO_NOTHING], *options.values()]),
         too_rare=[name for name, counts in zip(scenario.groups, race.counted, strict=True) if not counts],
         goal=race.goal,
         scenario=scenario.model_copy(update={"mechanisms": {name: named[name].mechanism for name in named}}),
@@ -157,6 +158,11 @@ def _answer(race: Race, study: str) -> Design:
         runs=laboratory.spent,
         identity=study,
     )
+
+
+def _name_in_scenario(family: str) -> str:
+    """A user's rule called `best` must not pass for the answer."""
+    return f"{family} rule" if family in ("baseline", "best", "closest") else family
 
 
 def _verdict(winner: Setting | None, assessable: bool) -> Verdict:
@@ -181,8 +187,16 @@ def _along_frontier(race: Race, most: int) -> list[Setting]:
 
 
 def _frontier(options: Sequence[Option]) -> list[Option]:
-    points = [
-        (option.bill.mean, option.regret.mean, max((risk.mean for risk in option.risks.values()), default=0))
+    """Of options that are equal in all three, the first stands for the rest.
+
+    A rule too weak to change any hire is laissez-faire on fewer runs, and could beat it only by chance.
+    """
+    options = [
+        option
         for option in options
+        if option.mechanism == DO_NOTHING.mechanism or option.bill.mean or option.excess_regret.se
     ]
-    return [options[at] for at in sorted(np.flatnonzero(unbeaten(points)).tolist(), key=points.__getitem__)]
+    points = [
+        (option.bill.mean, option.regret.mean, option.worst_risk if option.risks else 0) for option in options
+    ]
+    return [options[points.index(point)] for point in sorted(set(compress(points, unbeaten(points))))]

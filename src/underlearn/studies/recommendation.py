@@ -61,6 +61,11 @@ class Option:
         """The risk of the group with the highest upper limit, or None if no group can be assessed."""
         return max(self.risks.values(), key=lambda risk: risk.high, default=None)
 
+    @property
+    def worst_risk(self) -> float:
+        """The highest estimate among the groups, or NaN if none can be assessed."""
+        return max((risk.mean for risk in self.risks.values()), default=np.nan)
+
     def to_json(self) -> dict[str, Any]:
         measured = {key: asdict(getattr(self, key)) for key in ("bill", "regret", "excess_regret")}
         return {

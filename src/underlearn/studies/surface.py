@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError
 from underlearn.market.estimates import Estimate, estimate_mean, estimate_risk_difference
 from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name, columns
@@ -88,9 +90,10 @@ class Sweep:
 
     def scenario_at(self, point: int) -> Scenario:
         """One point's scenario, to `simulate` for its curves and runs."""
+        check_type(point, Integral, "a point's number", "point")
         if point not in range(len(self.grid)):
             raise InputError(f"there is no point {point}", f"Give 0 to {len(self.grid) - 1}.")
-        return self.scenario.with_changes(self.grid.values(point) | {"runs": int(self.runs[point])})
+        return self.scenario.with_changes(self.grid.values(int(point)) | {"runs": int(self.runs[int(point)])})
 
     def array(
         self, mechanism: str, measure: str, group: str | None = None, number: str = "mean"
@@ -143,6 +146,7 @@ class Sweep:
 
     def to_json(self, lazy: bool = False) -> dict[str, Any]:
         """The object that `sweep --json` prints. If `lazy`, its points come from an iterator."""
+        check_type(lazy, bool, "True or False", "lazy")
         points = map(self._point_json, range(len(self.grid)))
         precision = {"precision": dict(self.precision), "short_of_precision": self.short_of_precision}
         return {"points": points if lazy else list(points)} | (precision if self.precision else {})

@@ -16,7 +16,7 @@ from pydantic import Field
 
 from underlearn.files.errors import InputError
 from underlearn.files.models import Model, Number, Whole
-from underlearn.market.engine import Progress
+from underlearn.files.progress import Progress, part_of
 from underlearn.market.limits import MAX_RESULT_CELLS, MAX_RUNS, check_limit
 from underlearn.market.measures import MEASURES, check_name, columns
 from underlearn.market.results import Result
@@ -61,7 +61,8 @@ def sweep(
     The numbers depend on none of the last three.
     """
     check_is_scenario(scenario)
-    grid, stopping = Grid.of(vary), _Stopping(precision=precision or {}, max_runs=max_runs)
+    grid, progress = Grid.of(scenario, vary), part_of(progress)
+    stopping = _Stopping(precision={} if precision is None else precision, max_runs=max_runs)
     for measure in stopping.precision:
         check_name(measure, MEASURES, "measure")
     shape = (len(grid), len(scenario.mechanisms), len(columns(scenario)), len(NUMBERS))
@@ -129,7 +130,7 @@ class _Filler:
         seconds: Array,
         max_runs: int,
         saved: Checkpoints,
-        progress: Progress | None,
+        progress: Progress,
     ) -> None:
         self.answer, self.first_runs, self.seconds, self.max_runs = answer, runs, seconds, max_runs
         self.saved, self.progress = saved, progress
@@ -158,8 +159,7 @@ class _Filler:
             if not point.whole:
                 self.saved.put(point.name(part), found)
             self._receive(point, part, found)
-        if self.progress:
-            self.progress(1.0)
+        self.progress(1.0)
 
     def _unopened(self) -> Iterator[_Point]:
         for point in map(_Point, range(len(self.first_runs))):
@@ -197,8 +197,7 @@ class _Filler:
             self.done += len(part) * self.seconds[point.number]
         if not point.missing:
             self._conclude(point, found if point.whole else self._joined(point))
-        if self.progress:
-            self.progress(min(self.done / self.total, 0.999))
+        self.progress(min(self.done / self.total, 0.999))
 
     def _joined(self, point: _Point) -> Array:
         scenario = self.answer.scenario

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.files.progress import Progress
 from underlearn.files.threads import thread_count
-from underlearn.market.engine import Progress
 from underlearn.market.scenario import Scenario
 
 Task = Callable[[Scenario, Progress | None], NDArray[np.float64]]

@@ -23,10 +23,6 @@ _HOLLOW: Style = {"markerfacecolor": "white"}
 _LIMIT: Style = {"color": GREY, "linestyle": (0, (4, 3)), "linewidth": 1}
 
 
-def _risk(option: Option) -> float:
-    return max((risk.mean for risk in option.risks.values()), default=math.nan)
-
-
 @paper_style()
 def plot_design(design: Design, what: str = "frontier") -> Figure:
     """Risk and regret against the bill, for the frontier and the best of each family."""
@@ -37,7 +33,7 @@ def plot_design(design: Design, what: str = "frontier") -> Figure:
     left, right = figure.subplots(1, 2, sharex=True)
     limit = design.baseline.regret.mean if design.goal.max_regret is None else design.goal.max_regret
     panels: list[tuple[Axes, Callable[[Option], float], float]] = [
-        (left, _risk, design.goal.max_risk),
+        (left, lambda option: option.worst_risk, design.goal.max_risk),
         (right, lambda option: option.regret.mean, limit),
     ]
     styles = {rule: series_style(at) | _DOT for at, rule in enumerate(rules)}
@@ -53,7 +49,7 @@ def plot_design(design: Design, what: str = "frontier") -> Figure:
     bills, regrets = ([getattr(option, cost).mean for option in options] for cost in ("bill", "regret"))
     figure.supxlabel(bill_title(design) + _compress(left, "x", bills), fontsize="medium")
     right.set_ylabel("Regret" + _compress(right, "y", regrets))
-    scale = _compress(left, "y", [design.goal.max_risk / 4, _risk(design.baseline)])
+    scale = _compress(left, "y", [design.goal.max_risk / 4, design.baseline.worst_risk])
     left.set(ylabel=f"{TITLES[design.goal.risk]}, worst group{scale}", ylim=(0, None))
     left.yaxis.set_major_formatter(FuncFormatter(lambda share, place: f"{100 * share:.3g}%"))
     if any(option.family.startswith(POOLING) for option in options):

@@ -95,7 +95,8 @@ def _near_miss(design: Design) -> list[str]:
 def families_table(design: Design) -> TextTable:
     note = (
         "Each family's cheapest setting that seemed to meet the target, or else its nearest miss, "
-        "on fresh runs. Risk is the worst group's, and ± is one standard error. Marks: * the answer; "
+        f"on fresh runs. Risk is how often the worst group is {TITLES[design.goal.risk].lower()}, the bill "
+        f"is the {bill_title(design).lower()}, and ± is one standard error. Marks: * the answer; "
         "? on target, but its upper limit is not; × off target in risk or regret."
     )
     return _table(design, "The best of each family", [design.baseline, *design.families.values()], note)
@@ -113,5 +114,6 @@ def _table(design: Design, title: str, options: Sequence[Option], note: str) -> 
         costs = (with_error(found.mean, found.se) for found in (option.regret, option.bill))
         return [f"{_named(option)} {mark if option.risk else ''}".strip(), *risks, *costs]
 
-    headers = ["Mechanism", TITLES[design.goal.risk], "Upper limit", "Regret", bill_title(design)]
+    # Short headers keep a row's bill beside its risk in a terminal of 80 columns.
+    headers = ["Mechanism", "Risk", "Upper limit", "Regret", "Bill"]
     return TextTable(title, headers, [*map(row, options)], note)

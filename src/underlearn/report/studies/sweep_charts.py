@@ -13,13 +13,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
+from underlearn.files.arguments import check_type
 from underlearn.files.errors import InputError
 from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name
 from underlearn.report.figures import GREY, LIGHT_GREY, label, paper_style
 from underlearn.report.market.panels import Names, Selection, legend_of_lines, panels
 from underlearn.report.market.terms import TITLES
 from underlearn.report.studies.sweep_text import most_affected
-from underlearn.studies.grid import point_text, value_text
+from underlearn.studies.grid import plain_value, point_text, value_text
 from underlearn.studies.surface import Sweep
 
 MAX_LINE_PANELS = 3
@@ -33,12 +34,16 @@ class Section:
     def __init__(
         self, sweep: Sweep, x: str | None = None, y: str | None = None, at: Mapping[str, Any] | None = None
     ) -> None:
-        self.sweep, vary, at = sweep, sweep.grid.vary, at or {}
-        for key in (*filter(None, (x, y)), *at):
+        check_type(at, Mapping | None, 'keys with values, such as {"market.noise_sd": 2}', "at")
+        self.sweep, vary = sweep, sweep.grid.vary
+        at = {key: plain_value(sweep.scenario, value) for key, value in (at or {}).items()}
+        for key in (*(key for key in (x, y) if key is not None), *at):
             check_name(key, vary, "varied key")
         for key, value in at.items():
             if value not in vary[key]:
                 raise InputError(f"no point has the value {value!r}", "Give one that was swept.", key)
+            if key in (x, y):
+                raise InputError("an axis cannot be held at one value", "Leave it out of 'at'.", key)
         free = sorted((key for key in vary if key not in (x, y, *at)), key=lambda key: -len(vary[key]))
         if (x is not None and x == y) or (x is None and not free):
             raise InputError("there is no key left for the horizontal axis", "Name another as x.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from underlearn.market.mechanisms import UserMechanism
 from underlearn.report.market.terms import scenario_text
 from underlearn.report.pages import render_page
 from underlearn.report.studies.design_charts import plot_design
@@ -24,6 +25,8 @@ def _page(design: Design, svgs: Mapping[str, bytes]) -> str:
         frontier=frontier_table(design),
         goal=design.goal,
         has_answer=design.best is not None,
+        needs_rules=any(isinstance(found, UserMechanism) for found in design.scenario.mechanisms.values()),
+        other_seed=1 if design.scenario.seed != 1 else 2,
         svgs=svgs,
         scenario=scenario_text(design.scenario),
     )

@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from underlearn.report.market.panels import Selection
 from underlearn.report.market.terms import scenario_text
+from underlearn.report.numbers import listed
 from underlearn.report.pages import render_page
 from underlearn.report.studies.sweep_charts import Section, plot_sweep
 from underlearn.report.studies.sweep_text import bill_shown, points_table, sweep_findings, sweep_outline
@@ -24,7 +25,7 @@ def _page(sweep: Sweep, svgs: Mapping[str, bytes]) -> str:
     section = Section(sweep)
     return render_page(
         "studies_sweep.html",
-        keys=list(sweep.grid.vary),
+        keys=listed(list(sweep.grid.vary)),
         outline=sweep_outline(sweep),
         findings=sweep_findings(sweep),
         heat_maps=section.is_heat_map,

@@ -14,11 +14,19 @@ from underlearn.studies.search.goal import Goal
 ANSWER, GIVEN = "scenario.toml", "input.toml"
 
 
+def _heading(design: Design) -> str:
+    """The file may travel without its folder, so it says whether it holds an answer."""
+    answer = 'The mechanism "best" is the answer.' if design.best else 'No mechanism is named "best".'
+    return f"# Verdict: {design.verdict}. {answer}\n\n"
+
+
 def _contents(design: Design) -> Contents:
+    files = design.scenario.files(ANSWER)
+    files[ANSWER] = _heading(design).encode() + files[ANSWER]
     return Contents(
         summary=design.to_json(),
         # Written under one name, the two scenarios share one file of data.
-        files={GIVEN: design.given.files(ANSWER)[ANSWER], **design.scenario.files(ANSWER)},
+        files={GIVEN: design.given.files(ANSWER)[ANSWER], **files},
         tables={"families": design.summary(), "frontier": design.frontier_table(), "search": design.search},
         seed=design.scenario.seed,
         details={"identity": design.identity},

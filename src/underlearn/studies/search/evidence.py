@@ -1,5 +1,6 @@
 """Simulating settings, and keeping only the sums that the search needs."""
 
+import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from underlearn.market.engine import Progress
+from underlearn.files.progress import Progress
 from underlearn.market.estimates import Estimate, risk_interval
 from underlearn.market.mechanisms import Mechanism
 from underlearn.market.results import Result
@@ -87,9 +88,14 @@ def _sums(
     return np.stack([(~np.isnan(rows)).sum(-1), np.nansum(rows, -1), np.nansum(rows * rows, -1)], -1)
 
 
+def _checkpoint_name(settings: Sequence[Setting], runs: range) -> str:
+    """By content, so that a search that takes another turn, on another processor, never misreads one."""
+    return hashlib.sha256(repr([runs, *(setting.name for setting in settings)]).encode()).hexdigest()
+
+
 @dataclass
 class Laboratory:
-    """Runs settings on the workers. The search is repeatable, so a task's number names its checkpoint."""
+    """Runs settings on the workers."""
 
     scenario: Scenario
     goal: Goal
@@ -97,9 +103,8 @@ class Laboratory:
     checkpoints: Checkpoints
     budget: int
     """Runs, summed over mechanisms, that the whole design expects to take."""
-    progress: Progress | None
+    progress: Progress
     spent: int = 0
-    _tasks: int = 0
 
     def extend(
         self, tallies: dict[Setting, Tally], wanted: Mapping[Setting, int], first_run: int = 0
@@ -126,7 +131,7 @@ class Laboratory:
     def _perform(self, batches: Sequence[tuple[list[Setting], range]]) -> list[NDArray[np.float64]]:
         found, waiting = {}, {}
         for at, (settings, runs) in enumerate(batches):
-            saved = self.checkpoints.get(f"task {self._tasks + at}")
+            saved = self.checkpoints.get(_checkpoint_name(settings, runs))
             if saved is None:
                 task: Task = partial(_sums, [setting.mechanism for setting in settings], runs, self.goal)
                 waiting[self.workers.submit(task)] = at
@@ -136,12 +141,10 @@ class Laboratory:
         for future in as_completed(waiting):
             at = waiting[future]
             found[at] = future.result()
-            self.checkpoints.put(f"task {self._tasks + at}", found[at])
+            self.checkpoints.put(_checkpoint_name(*batches[at]), found[at])
             self._count(*batches[at])
-        self._tasks += len(batches)
         return [found[at] for at in range(len(batches))]
 
     def _count(self, settings: Sequence[Setting], runs: range) -> None:
         self.spent += len({DO_NOTHING, *settings}) * len(runs)
-        if self.progress:
-            self.progress(min(0.99, self.spent / self.budget))
+        self.progress(min(0.99, self.spent / self.budget))

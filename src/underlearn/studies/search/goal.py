@@ -19,7 +19,7 @@ class Goal(Model):
     max_risk: Number
     risk: Literal["under_hired", "never_hired"]
     bill: Literal["cost_saving", "index"]
-    max_regret: Annotated[float, Field(allow_inf_nan=True)] | None
+    max_regret: Annotated[float, Field(allow_inf_nan=True, strict=True)] | None
     """None stands for laissez-faire's regret, and infinity for no limit."""
 
     @field_validator("risk", "bill", mode="before")

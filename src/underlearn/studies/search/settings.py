@@ -1,7 +1,7 @@
 """The mechanisms that the search may try: each rule on a lattice of strengths and end dates."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
@@ -107,11 +107,15 @@ class Lattice:
         return [self.at(setting.shape, strength + step * up, end + step * back) for up, back in moves]
 
 
-def check_families(scenario: Scenario, families: Sequence[str]) -> None:
+def checked_families(scenario: Scenario, families: Iterable[str] | None) -> list[str]:
+    """The names in order, each once. None and an empty list both stand for all."""
+    given: Any = () if families is None else families
+    names = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
     own = (found.rule for found in scenario.mechanisms.values() if isinstance(found, UserMechanism))
     known = [*(name for name in FAMILIES if name != "rooney" or scenario.market.finalists), *own]
-    for name in families:
+    for name in names:
         check_name(name, known, "family in this market called")
+    return sorted({*map(str, names)})
 
 
 def shapes(

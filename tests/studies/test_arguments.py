@@ -1,0 +1,109 @@
+"""Odd arguments and odd markets get the right answer, or one message."""
+
+import json
+import random
+import sys
+
+import numpy as np
+import pytest
+
+import underlearn as ul
+from tests.market.test_arguments import ODD
+from tests.studies.markets import market
+
+TINY = {"families": ["ucb"], "effort": 0.01, "threads": 1}
+
+
+def test_an_odd_argument_is_taken_or_refused_in_words(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scenario, vary = market(runs=2, rounds=20), {"seed": [1, 2], "market.noise_sd": [1]}
+    swept = ul.sweep(scenario, vary)
+    shared = {"scenario": scenario, "threads": 1, "checkpoints": None, "force": False, "progress": None}
+    goal = {"max_risk": 0.5, "risk": "under_hired", "max_regret": None, "bill": None}
+    calls = [
+        (ul.sweep, shared | {"vary": vary, "precision": None, "max_runs": 10}),
+        (lambda values: ul.sweep(scenario, {"market.noise_sd": values}), {"values": None}),
+        (lambda value: ul.sweep(scenario, {"groups.minority.mean": [value]}), {"value": None}),
+        (lambda width: ul.sweep(scenario, vary, precision={"regret": width}, max_runs=16), {"width": None}),
+        (ul.design, shared | goal | TINY | {"consider_pooling": False, "checkpoints": None}),
+        (swept.scenario_at, {"point": 0}),
+        (swept.array, {"mechanism": "ucb", "measure": "hires", "group": "minority", "number": "se"}),
+        (swept.summary, {"measure": None}),
+        (swept.to_json, {"lazy": False}),
+        (ul.plot, {"result": swept, "x": None, "y": None, "at": None}),
+        (lambda value: ul.plot(swept, at={"seed": value}), {"value": None}),
+    ]
+    choose, faults, refusals = random.Random(1), [], 0
+    odd = [*ODD, np.array(1.0), {(1, 2): 3}]
+    for function, arguments in calls:
+        for name in arguments:
+            for value in choose.sample(odd, 20):
+                try:
+                    function(**arguments | {name: value})
+                except ul.InputError as error:
+                    refusals += bool(error.remedy)
+                except Exception as error:
+                    faults.append(f"{function.__name__}({name}={value!r:.30}): {error!r:.150}")
+    assert not faults, "\n".join(faults)
+    assert refusals > 300
+
+
+def test_a_word_is_not_taken_for_permission_to_drop_saved_work(tmp_path):
+    ul.sweep(market(runs=2), {"seed": [1]}, checkpoints=tmp_path)
+    with pytest.raises(ul.InputError, match="True or False"):
+        ul.sweep(market(runs=2), {"seed": [2]}, checkpoints=tmp_path, force="no")
+
+
+def test_values_that_would_be_lost_on_the_way_are_refused():
+    def scaled(size):
+        return ul.rule(lambda candidate: size * candidate.se)()
+
+    scenario = market(mechanisms={"own": scaled(1.0)})
+    for vary, message in [
+        ({"mechanisms.own": [scaled(2.0)]}, "not the scenario's own"),
+        ({"market.noise_sd": [1, 2], "market": [{"noise_sd": 3}]}, "would overwrite"),
+        ({"seed": range(10**30)}, "count of points"),
+        ({"data": ["a.npz", "b.npz"]}, "cannot be varied"),
+    ]:
+        with pytest.raises(ul.InputError, match=message):
+            ul.sweep(scenario, vary)
+
+
+def test_json_keeps_each_values_type(cli, tmp_path):
+    market(runs=1).save(tmp_path / "market.toml")
+    keys = ("groups.minority.mean=[2.5]", "mechanisms.ucb.radius=theorem", "market.count_initial=true")
+    options = [f"--vary={key}" for key in (*keys, "rounds=40")]
+    (point,) = json.loads(cli("sweep", "market.toml", "--json", *options).stdout)["points"]
+    assert repr(list(point["values"].values())) == "[[2.5], 'theorem', True, 40]"
+    alone = cli("simulate", "market.toml", "--json", *(option.replace("vary", "set") for option in options))
+    assert point["mechanisms"] == json.loads(alone.stdout)["mechanisms"]
+
+
+def test_without_dask_the_message_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, "underlearn.studies.cluster", raising=False)
+    with pytest.raises(ul.InputError, match=r"pip install 'underlearn\[dask\]'"):
+        ul.sweep(market(), {"seed": [1]}, scheduler="")
+
+
+def test_a_rule_called_best_never_passes_for_the_answer():
+    @ul.rule
+    def best(candidate):
+        return 0.0 * candidate.se
+
+    scenario = market(mechanisms={"own": best()})
+    found = ul.design(scenario, 0.05, max_regret=0.1, **TINY | {"families": ["best", "ucb"]})
+    assert list(found.scenario.mechanisms) == ["baseline", "closest", "best rule"]
+
+
+def test_a_rule_that_changes_no_hire_does_not_beat_laissez_faire():
+    for seed in range(4):
+        idle = market(seed=seed, mechanisms={"idle": {"rule": "quota", "fraction": 0.01, "until": 13}})
+        frontier = ul.design(idle, 0.9, **TINY | {"families": ["quota"]}).frontier
+        assert all(option.excess_regret.se or option.family == "laissez-faire" for option in frontier)
+
+
+def test_equal_options_stand_once_on_the_frontier():
+    lone = market(groups={"all": market().groups["minority"]}, rounds=60)
+    frontier = ul.design(lone, 0.1, **TINY).frontier_table()
+    assert not frontier.duplicated(["risk", "regret", "bill"]).any()

@@ -97,7 +97,7 @@ def label(text: object, width: int = 28) -> str:
 def add_legend(figure: Figure, handles: Sequence[Artist], names: Sequence[object]) -> None:
     """A legend above the axes. The figure grows by the room that it takes."""
     labels = [label(name) for name in names]
-    inches = sorted((0.75 + 0.07 * max(map(len, text.split("\n"))) for text in labels), reverse=True)
+    inches = sorted((0.82 + 0.07 * max(map(len, text.split("\n"))) for text in labels), reverse=True)
     columns = max(1, sum(total <= figure.get_figwidth() for total in accumulate(inches)))
     lines = -(-len(labels) // columns) * max(text.count("\n") + 1 for text in labels)
     figure.set_figheight(figure.get_figheight() + 0.19 * lines)

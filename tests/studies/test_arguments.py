@@ -103,6 +103,18 @@ def test_a_rule_that_changes_no_hire_does_not_beat_laissez_faire():
         assert all(option.excess_regret.se or option.family == "laissez-faire" for option in frontier)
 
 
+def test_the_search_stays_within_the_largest_subsidy():
+    found = ul.design(market({"market.noise_sd": 1e12}), 0.05, **TINY | {"families": ["flat"]})
+    assert found.families["flat"].mechanism.amount <= 1e12
+
+
+def test_a_scenario_file_without_an_answer_says_so(tmp_path):
+    ul.save(ul.design(market(), 0.05, max_regret=0.1, **TINY), tmp_path / "result")
+    written = tmp_path / "result/scenario.toml"
+    assert written.read_text().startswith("# Verdict: nothing meets the target.")
+    assert list(ul.Scenario.load(written).mechanisms)[:2] == ["baseline", "closest"]
+
+
 def test_equal_options_stand_once_on_the_frontier():
     lone = market(groups={"all": market().groups["minority"]}, rounds=60)
     frontier = ul.design(lone, 0.1, **TINY).frontier_table()

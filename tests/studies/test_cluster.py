@@ -106,7 +106,7 @@ def test_losing_the_scheduler_is_one_message(monkeypatch):
 def test_a_closed_port_is_refused_without_waiting_for_a_timeout():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        for scheme in ("", "tcp://", "tls://"):
+        for scheme in ("", "tcp://"):
             with pytest.raises(InputError, match=r"cannot reach.*refused"):
                 sweep(market(), {"seed": [1]}, scheduler=f"{scheme}127.0.0.1:{reserved.getsockname()[1]}")
 
@@ -122,7 +122,7 @@ def test_a_malformed_address_is_never_dialled(address, monkeypatch):
 
 def test_tls_without_certificates_and_a_closed_client_get_one_message(cluster):
     address = cluster[0].scheduler.address
-    with pytest.raises(InputError, match="TLS"):
+    with pytest.raises(InputError, match="TLS is not set up"):
         sweep(market(), {"seed": [1]}, scheduler=address.replace("tcp", "tls"))
     distributed_client = distributed.Client(address, set_as_default=False)
     distributed_client.close()

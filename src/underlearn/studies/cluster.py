@@ -35,9 +35,7 @@ except ImportError:
 
 CLUSTER_FAULTS = (
     distributed.KilledWorker,
-    distributed.CancelledError,
     distributed.client.ClosedClientError,
-    asyncio.CancelledError,
     OSError,
     ImportError,
     RuntimeError,
@@ -69,10 +67,15 @@ def cluster(scenario: Scenario, scheduler: Any) -> Iterator[Workers]:
                 yield workers
         except InputError as error:
             raise _in_users_file(error, scenario) from None
+        except (distributed.CancelledError, asyncio.CancelledError) as error:
+            raise _failure("its tasks were cancelled, or the connection was lost") from error
         except CLUSTER_FAULTS as error:
-            cause = str(error).rstrip(".") or "its tasks were cancelled, or the connection was lost"
-            remedy = "Check the scheduler and its workers. With --out, the same command resumes."
-            raise UnderlearnError(f"the cluster failed: {' '.join(cause.split())}. {remedy}") from error
+            raise _failure(str(error).rstrip(".") or type(error).__name__) from error
+
+
+def _failure(cause: str) -> UnderlearnError:
+    remedy = "Check the scheduler and its workers. With --out, the same command resumes."
+    return UnderlearnError(f"the cluster failed: {cause}. {remedy}")
 
 
 @contextmanager
@@ -115,11 +118,15 @@ def _connect(address: Any) -> Any:
     check_type(address, str, "a Dask client, or a scheduler's address", "scheduler")
     address = address.strip()
     place = _host_and_port(address)
+    # Dask finds this out too late, and leaves a half-open client behind.
+    if address.startswith(("tls:", "wss:")) and not distributed.Security().tls_ca_file:
+        remedy = "Name your certificates under distributed.comm.tls in Dask's configuration, or use tcp://."
+        raise InputError("TLS is not set up", remedy, "scheduler")
     try:
         # Dask would knock at a closed port until its timeout, and then report only the timeout.
         socket.create_connection(place, CONNECT_SECONDS).close()
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, ImportError) as error:
+    except (OSError, ValueError, ImportError) as error:
         cause = f"cannot reach '{address}' ({getattr(error, 'strerror', None) or error})"
         raise InputError(cause, WHAT_TO_GIVE, "scheduler") from None
 

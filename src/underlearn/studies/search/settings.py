@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from underlearn.market.learning import Learning
+from underlearn.market.limits import MAX_MAGNITUDE
 from underlearn.market.measures import check_name
 from underlearn.market.mechanisms import (
     UCB,
@@ -44,7 +45,7 @@ class Shape:
     """The mechanism at a strength."""
     usual: float | None = None
     """The strength at the lattice's centre, or None if the rule has no strength to vary."""
-    most: float = 1e12
+    most: float = MAX_MAGNITUDE
     ends: bool = True
     learning: Learning | None = None
 
@@ -142,10 +143,7 @@ def _built_in(scenario: Scenario, at_risk: Sequence[str]) -> Iterator[Shape]:
     yield _fixed(Blind())
     yield Shape("quota", lambda size: Quota(fraction=size), 0.5, most=1.0)
     if favoured := tuple(at_risk[: len(scenario.groups) - 1]):
-        unit = _outcome_sd(scenario)
-        yield Shape(
-            "flat", lambda size: FlatSubsidy(amount=float(f"{size * unit:.3g}"), groups=favoured), 0.25
-        )
+        yield Shape("flat", partial(_flat, favoured, _outcome_sd(scenario)), 0.25)
     if seats := scenario.market.finalists:
         yield _fixed(Rooney(protected=tuple(at_risk[: max(1, seats - 1)])))
         if len(scenario.groups) <= seats:
@@ -154,6 +152,10 @@ def _built_in(scenario: Scenario, at_risk: Sequence[str]) -> Iterator[Shape]:
 
 def _hybrid(threshold: float, radius: float) -> Mechanism:
     return Hybrid(radius=radius, threshold=threshold)
+
+
+def _flat(groups: tuple[str, ...], unit: float, size: float) -> Mechanism:
+    return FlatSubsidy(amount=min(float(f"{size * unit:.3g}"), MAX_MAGNITUDE), groups=groups)
 
 
 def _outcome_sd(scenario: Scenario) -> float:
@@ -182,4 +184,5 @@ def _from_scenario(scenario: Scenario) -> Iterator[Shape]:
 
 
 def _with_strength(mechanism: UserMechanism, strength: float) -> Mechanism:
-    return mechanism.model_copy(update={"parameters": mechanism.parameters | {"strength": strength}})
+    within = max(-MAX_MAGNITUDE, strength)
+    return mechanism.model_copy(update={"parameters": mechanism.parameters | {"strength": within}})

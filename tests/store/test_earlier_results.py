@@ -6,10 +6,31 @@ from pathlib import Path
 import pytest
 
 import underlearn as ul
+from underlearn.files.plugins import module_names
+from underlearn.files.writing import json_text
+
+FOLDERS = sorted(Path(__file__).parent.glob("format-*/*"))
 
 
-@pytest.mark.parametrize("kind", ["simulation", "trace", "replay"])
-def test_a_market_folder_of_format_1_opens(kind):
-    folder = Path(__file__).parent / "format-1" / kind
-    stored = json.loads((folder / "summary.json").read_text())["mechanisms"]["ucb"]["regret"]
-    assert ul.load(folder).to_json()["mechanisms"]["ucb"]["regret"] == pytest.approx(stored)
+def assert_holds(found, stored, place="summary"):
+    """Everything that was stored is there. A later release may add keys."""
+    if isinstance(stored, dict):
+        for key, value in stored.items():
+            assert_holds(found[key], value, f"{place}.{key}")
+    elif isinstance(stored, list):
+        for index, pair in enumerate(zip(found, stored, strict=True)):
+            assert_holds(*pair, f"{place}[{index}]")
+    else:
+        assert found == (pytest.approx(stored) if isinstance(stored, float) else stored), place
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
+def test_a_stored_folder_opens_whole(folder):
+    result = ul.load(folder)
+    assert_holds(json.loads(json_text(result.to_json())), json.loads((folder / "summary.json").read_bytes()))
+    assert (ul.plot(result, figure=5) if folder.name == "replication" else ul.plot(result)).axes
+
+
+def test_every_kind_of_result_has_a_stored_folder():
+    kinds = {json.loads((folder / "manifest.json").read_bytes())["kind"] for folder in FOLDERS}
+    assert kinds == set(module_names("underlearn.store.kinds"))

@@ -20,6 +20,8 @@ def run(arguments, interrupt_after=None, **environment):
     """Seconds, counted from the interrupt if there is one, and peak megabytes."""
     start = time.perf_counter()
     command = [str(Path(sys.executable).with_name("underlearn")), *arguments]
+    # A background job would pass on its deafness to Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
     if interrupt_after:
         time.sleep(interrupt_after)

@@ -17,7 +17,7 @@ from underlearn.market.kernel.lanes import (
     words,
 )
 from underlearn.market.kernel.memory import call, fetch_add, known, pick, viewer
-from underlearn.market.kernel.selection import best
+from underlearn.market.kernel.selection import best, of_chosen
 from underlearn.market.kernel.state import (
     ABLEST_SLOT,
     APPLICANTS,
@@ -141,10 +141,10 @@ def settle(worker: Worker, policy: Policy, round_: int) -> None:
     slot = hire[SLOT]
     hired = slot >= 0.0
     for j in range(pool.feature_count):
-        policy.belief.hired_features[j] = pick(pool.features, slot, j)
-    expected = ability = where(hired, pick(pool.expected, slot, 0), 0.0)
+        policy.belief.hired_features[j] = of_chosen(pool, slot, pool.features[0], pool.feature_count, j)
+    expected = ability = where(hired, of_chosen(pool, slot, pool.expected, 1, 0), 0.0)
     if pool.interviewed:
-        ability += pick(pool.interview, slot, 0)
+        ability += of_chosen(pool, slot, pool.interview, 1, 0)
     if pool.given:
         skill = pick(pool.skill, slot, 0)
     elif pool.binary:

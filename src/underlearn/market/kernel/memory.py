@@ -270,7 +270,7 @@ def _each_lanes_cell(context: Any, builder: Any, kind: CellsType, cells: Any, ro
 
 @intrinsic
 def pick(typing: Any, cells: Any, rows: Any, column: Any) -> Any:
-    """Each lane's own `cells[row, column]`, or `cells[row]` with column 0 if there is one axis.
+    """Each lane's own `cells[row, column]`, or `cells[row + column]` if there is one axis.
 
     Plain loads beat the processor's gather instruction here.
     """

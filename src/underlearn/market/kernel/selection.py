@@ -12,6 +12,9 @@ from underlearn.market.kernel.state import NOBODY, SLOT, VALUE, Pool, Shortlist
 
 as_shortlist = viewer(Shortlist)
 
+FEW_SLOTS = 8
+"""Up to this many, looking at every slot is quicker than working out each lane's address."""
+
 
 class Leader(NamedTuple):
     """The best candidate so far, and one more number about them."""
@@ -40,6 +43,18 @@ def replaced(leader: Leader, rival: Leader, wins: Lanes) -> Leader:
 def better_listed(leader: Leader, score: Lanes, slot: float, detail: Lanes) -> Leader:
     """The better of two in one group. Its candidates come in no order, so a tie goes to the first."""
     return replaced(leader, Leader(score, doubles(slot), detail), score > leader.score)
+
+
+@step
+def of_chosen(pool: Pool, slot: Lanes, cells: Lanes1, width: int, column: int) -> Lanes:
+    """One of the `width` cells that each candidate has, for each lane's chosen slot."""
+    slots = pool.first[pool.group_count]
+    if slots > FEW_SLOTS:
+        return pick(cells, slot * width, column)
+    found = cells[column]
+    for index in range(1, slots):
+        found = where(slot == pool.reals[index], cells[index * width + column], found)
+    return found
 
 
 @step

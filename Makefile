@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 	$(BIN)/underlearn simulate src/underlearn/examples/scenarios/hiring.toml --out results/demo --force
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -70,6 +70,8 @@ def with_covariance(matrix):
         ({"learning.pooling": True, "learning.group_blind": True}, "both pooled and group-blind"),
         ({"mechanisms.q": {"rule": "quota", "shares": {"majority": 0.7, "minority": 0.4}}}, "add up"),
         ({"rounds": 10**10}, "less than or equal to 1000000000"),
+        ({"groups.minority.coefficients": [1] * 201}, "coefficients: it is longer than the limit of 200"),
+        ({"groups": {}}, "groups: it has too few entries. Give at least 1"),
         ({"rounds.first": 1}, "'rounds' is a value"),
         ({"data": "missing.npz"}, "missing.npz: .*cannot read"),
     ],

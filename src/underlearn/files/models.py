@@ -126,6 +126,12 @@ def _explain(error: ValidationError) -> InputError:
         return InputError(inner.cause, inner.remedy, ".".join(filter(None, (path, inner.place))), inner.file)
     if fault["type"] == "missing":
         return InputError("this key is missing", "Add it.", path)
+    if fault["type"] == "too_long":
+        return InputError(
+            f"it is longer than the limit of {fault['ctx']['max_length']:,}", "Use fewer.", path
+        )
+    if fault["type"] == "too_short":
+        return InputError("it has too few entries", f"Give at least {fault['ctx']['min_length']}.", path)
     given = repr(fault["input"])
     given = given if len(given) <= 60 else f"{given[:57]}..."
     wanted = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should")

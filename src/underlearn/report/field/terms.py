@@ -27,7 +27,7 @@ def policy_in_words(mechanism: Mechanism) -> str:
     if isinstance(mechanism, Information):
         steps.append(f"add a bonus for what a selection would teach (strength {mechanism.strength:g})")
     elif isinstance(mechanism, UCB | Hybrid):
-        where = " where that is large" if isinstance(mechanism, Hybrid) else ""
+        where = " (only where that is large)" if isinstance(mechanism, Hybrid) else ""
         steps.append(f"give each candidate a bonus of {mechanism.radius:g} × the standard error{where}")
     elif isinstance(mechanism, Rooney):
         steps.append("reserve a finalist seat for each group")

@@ -79,12 +79,12 @@ def calls(scenario):
     ]
 
 
-def test_an_odd_argument_is_taken_or_refused_in_words(scenario, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def count_refusals(calls, odd):
+    """Try odd values for each argument of each call. Any error but an `InputError` fails the test."""
     choose, faults, refusals = random.Random(1), [], 0
-    for function, arguments in calls(scenario):
+    for function, arguments in calls:
         for name in arguments:
-            for value in choose.sample(ODD, 20):
+            for value in choose.sample(odd, 20):
                 try:
                     function(**arguments | {name: value})
                 except ul.InputError as error:
@@ -92,7 +92,12 @@ def test_an_odd_argument_is_taken_or_refused_in_words(scenario, tmp_path, monkey
                 except Exception as error:
                     faults.append(f"{function.__name__}({name}={value!r:.30}): {error!r:.150}")
     assert not faults, "\n".join(faults)
-    assert refusals > 700
+    return refusals
+
+
+def test_an_odd_argument_is_taken_or_refused_in_words(scenario, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert count_refusals(calls(scenario), ODD) > 700
 
 
 def test_a_copy_with_other_groups_simulates_those_groups(scenario):

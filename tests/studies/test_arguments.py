@@ -1,14 +1,13 @@
 """Odd arguments and odd markets get the right answer, or one message."""
 
 import json
-import random
 import sys
 
 import numpy as np
 import pytest
 
 import underlearn as ul
-from tests.market.test_arguments import ODD
+from tests.market.test_arguments import ODD, count_refusals
 from tests.studies.markets import market
 
 TINY = {"families": ["ucb"], "effort": 0.01, "threads": 1}
@@ -33,19 +32,7 @@ def test_an_odd_argument_is_taken_or_refused_in_words(tmp_path, monkeypatch):
         (ul.plot, {"result": swept, "x": None, "y": None, "at": None}),
         (lambda value: ul.plot(swept, at={"seed": value}), {"value": None}),
     ]
-    choose, faults, refusals = random.Random(1), [], 0
-    odd = [*ODD, np.array(1.0), {(1, 2): 3}]
-    for function, arguments in calls:
-        for name in arguments:
-            for value in choose.sample(odd, 20):
-                try:
-                    function(**arguments | {name: value})
-                except ul.InputError as error:
-                    refusals += bool(error.remedy)
-                except Exception as error:
-                    faults.append(f"{function.__name__}({name}={value!r:.30}): {error!r:.150}")
-    assert not faults, "\n".join(faults)
-    assert refusals > 300
+    assert count_refusals(calls, [*ODD, np.array(1.0), {(1, 2): 3}]) > 300
 
 
 def test_a_word_is_not_taken_for_permission_to_drop_saved_work(tmp_path):

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from field_histories import World
 
-from underlearn.field.advise import advise
-from underlearn.field.forecast import forecast_table
-from underlearn.field.process import Process
-from underlearn.field.question import Question
+from underlearn.auditing.advise import advise
+from underlearn.auditing.forecast import forecast_table
+from underlearn.auditing.process import Process
+from underlearn.auditing.question import Question
 from underlearn.market.simulate import simulate
 
 # The sd of each group's deviation in level and in each slope, in units of the noise.

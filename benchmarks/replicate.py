@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from underlearn.papers.replicate import PLANS, replicate
-from underlearn.store.saving import save
+from underlearn.report.saving import save
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 from market import engine_nanoseconds, market
 from varied_markets import varied_market
 
-from underlearn.market.rules import rule
+from underlearn.market.rules.rule import rule
 from underlearn.market.simulate import simulate
 
 HELD_OUT_SEEDS = range(1000, 1024)

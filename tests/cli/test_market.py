@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import underlearn as ul
-from underlearn.store.kinds import market_simulation
+from underlearn.report.market import stored
 
 HIRING = ul.example("hiring")
 SMALL = ("--set", "runs=50", "--set", "rounds=150", "--threads", 1)
@@ -24,7 +24,7 @@ def assert_same_history(loaded, original):
 
 
 def test_a_simulation_is_printed_saved_and_opened_whole(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(market_simulation, "_RUNS_PER_PIECE", 16)
+    monkeypatch.setattr(stored, "_RUNS_PER_PIECE", 16)
     answer = cli("simulate", HIRING, *SMALL, "--json", "--out", "result")
     folder, result = tmp_path / "result", ul.simulate(SCENARIO, threads=1)
     assert answer.stderr == ""

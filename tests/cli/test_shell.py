@@ -26,7 +26,7 @@ def test_version(cli):
 
 def test_every_export_resolves():
     assert all(callable(getattr(ul, name)) for name in ul.__all__)
-    assert ul.files.__name__ == "underlearn.files"
+    assert ul.automata.__name__ == "underlearn.automata"
     assert not hasattr(ul, "nothing")
 
 

@@ -7,12 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.market.oracle import Round, play
-from underlearn.market.data import MarketData
 from underlearn.market.decisions import TOTALS
 from underlearn.market.measures import columns
 from underlearn.market.replay import replay
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
+from underlearn.market.spec.data import MarketData
 
 # Each pair of (groups, features) has kernels of its own. These reach every path in them.
 SHAPES = [(2, 1), (2, 5), (1, 2), (3, 2), (4, 11)]

@@ -6,12 +6,12 @@ from numba import njit
 from scipy import special, stats
 
 from tests.market.markets import paper_market
-from underlearn.market.data import MarketData
 from underlearn.market.kernel.draws import normal_pair, philox, random_words
-from underlearn.market.kernel.elementary import log, logistic
-from underlearn.market.kernel.lanes import doubles, in_lane, long_words, words
+from underlearn.market.kernel.simd.elementary import log, logistic
+from underlearn.market.kernel.simd.lanes import doubles, in_lane, long_words, words
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
+from underlearn.market.spec.data import MarketData
 from underlearn.market.trace import trace
 
 FREE = {"baseline": {"rule": "laissez-faire"}}

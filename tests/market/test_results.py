@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from tests.market.markets import paper_market
-from underlearn.files.errors import InputError
+from underlearn.base.errors import InputError
 from underlearn.market.estimates import estimate_risk_difference
 from underlearn.market.results import Result
 from underlearn.market.simulate import simulate

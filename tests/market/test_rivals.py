@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 from tests.market.markets import paper_market, same_runs
-from underlearn.market.data import MarketData
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
+from underlearn.market.spec.data import MarketData
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from tests.market.markets import paper_market
-from underlearn.files.errors import InputError
+from underlearn.base.errors import InputError
 from underlearn.market.replay import replay
 
 TABLE = pd.DataFrame(

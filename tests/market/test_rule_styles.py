@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from tests.market.markets import paper_market, same_runs
-from underlearn.files.errors import InputError
-from underlearn.market.rule_files import load_rules
-from underlearn.market.rules import rule
+from underlearn.base.errors import InputError
+from underlearn.market.rules.loading import load_rules
+from underlearn.market.rules.rule import rule
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
 

@@ -9,21 +9,21 @@ import numpy as np
 import pytest
 
 from tests.market.markets import REFERENCE, paper_market, same_runs
-from underlearn.files.errors import InputError
+from underlearn.base.errors import InputError
 from underlearn.market.replay import replay
-from underlearn.market.rules import rule
+from underlearn.market.rules.rule import rule
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
 
 RULE_FILE = """
-import underlearn.market.rules
+import underlearn.market.rules.rule
 
 AMOUNT = {amount}
 
 def amount():
     return AMOUNT
 
-@underlearn.market.rules.rule
+@underlearn.market.rules.rule.rule
 def gift(candidate, times=1.0):
     return amount() * times if candidate.predicted < 1e9 else (0.0,)[candidate.group]
 """

@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.market.markets import paper_market
-from underlearn.files.errors import InputError
-from underlearn.market.data import MarketData
-from underlearn.market.groups import Group
-from underlearn.market.learning import Learning
-from underlearn.market.mechanisms import Hybrid, LaissezFaire
+from underlearn.base.errors import InputError
+from underlearn.market.rules.mechanisms import Hybrid, LaissezFaire
 from underlearn.market.scenario import Market, Scenario
 from underlearn.market.simulate import simulate
+from underlearn.market.spec.data import MarketData
+from underlearn.market.spec.groups import Group
+from underlearn.market.spec.learning import Learning
 
 TWO_FEATURES = {
     f"groups.{name}.{key}": [1, 1] for name in ("majority", "minority") for key in ("mean", "coefficients")

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from tests.market.markets import THREE, paper_market, same_runs
-from underlearn.files.errors import InputError
+from underlearn.base.errors import InputError
 from underlearn.market.replay import replay
 from underlearn.market.rounds import Rounds
 from underlearn.market.scenario import Scenario

@@ -5,7 +5,7 @@ from underlearn import automata
 from underlearn.examples import example as bundled
 from underlearn.papers.borgers_morales import closed_forms, example
 from underlearn.papers.borgers_morales.findings import Findings
-from underlearn.report.replication.diagrams import diagram_table, table_diagram
+from underlearn.papers.diagrams import diagram_table, table_diagram
 
 
 def test_the_problem_is_the_bundled_one():

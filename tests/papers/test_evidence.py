@@ -3,7 +3,7 @@ import pytest
 
 from underlearn.market.estimates import Estimate
 from underlearn.papers import evidence
-from underlearn.report.replication.record import Claim
+from underlearn.papers.record import Claim
 
 
 def estimate(low, high):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import underlearn as ul
-from underlearn.report.replication.record import VERDICTS
+from underlearn.papers.record import VERDICTS
 from underlearn.report.replication.tables import run_note
 
 

@@ -7,8 +7,8 @@ import matplotlib
 import pytest
 from rich.console import Console
 
+from underlearn.base.numbers import listed, number, percent, with_error
 from underlearn.report.figures import add_legend, figure_files, new_figure, paper_style
-from underlearn.report.numbers import listed, number, percent, with_error
 from underlearn.report.terminal import TextTable
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import underlearn as ul
-from underlearn.files.plugins import module_names
-from underlearn.files.writing import json_text
+from underlearn.base.writing import json_text
+from underlearn.kinds import KINDS
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*/*"))
 
@@ -33,4 +33,4 @@ def test_a_stored_folder_opens_whole(folder):
 
 def test_every_kind_of_result_has_a_stored_folder():
     kinds = {json.loads((folder / "manifest.json").read_bytes())["kind"] for folder in FOLDERS}
-    assert kinds == set(module_names("underlearn.store.kinds"))
+    assert kinds == set(KINDS)

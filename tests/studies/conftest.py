@@ -26,6 +26,6 @@ def simulated(monkeypatch):
         asked.append(runs)
         return simulate_runs(scenario, runs, *rest)
 
-    for module in ("underlearn.studies.sweep", "underlearn.studies.search.evidence"):
+    for module in ("underlearn.studies.sweep.run", "underlearn.studies.design.evidence"):
         monkeypatch.setattr(f"{module}.simulate_runs", recording)
     return asked

@@ -3,11 +3,11 @@
 from underlearn.market.scenario import Scenario
 
 RULES = """
-import underlearn.market.rules
+import underlearn.market.rules.rule
 from shrinkage import shrunk
 
 
-@underlearn.market.rules.rule
+@underlearn.market.rules.rule.rule
 def fading(candidate, strength=1.0):
     return strength**0.5 * shrunk(candidate.se)
 """

@@ -68,7 +68,7 @@ def test_json_keeps_each_values_type(cli, tmp_path):
 
 def test_without_dask_the_message_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "underlearn.studies.cluster", raising=False)
+    monkeypatch.delitem(sys.modules, "underlearn.studies.execution.cluster", raising=False)
     with pytest.raises(ul.InputError, match=r"pip install 'underlearn\[dask\]'"):
         ul.sweep(market(), {"seed": [1]}, scheduler="")
 

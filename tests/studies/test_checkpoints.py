@@ -5,11 +5,11 @@ import pytest
 
 from tests.studies.markets import market
 from underlearn import InputError
-from underlearn.market.rules import rule
-from underlearn.studies import checkpoints
-from underlearn.studies.checkpoints import DATABASE, identity, open_checkpoints
-from underlearn.studies.design import design
-from underlearn.studies.sweep import sweep
+from underlearn.market.rules.rule import rule
+from underlearn.studies.design.run import design
+from underlearn.studies.execution import checkpoints
+from underlearn.studies.execution.checkpoints import DATABASE, identity, open_checkpoints
+from underlearn.studies.sweep.run import sweep
 
 VARY = {"groups.majority.candidates": [2, 5, 10, 12]}
 

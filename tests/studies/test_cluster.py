@@ -12,8 +12,8 @@ import pytest
 from tests.studies.markets import market
 from underlearn import InputError, UnderlearnError
 from underlearn.market.scenario import Scenario
-from underlearn.studies.design import design
-from underlearn.studies.sweep import sweep
+from underlearn.studies.design.run import design
+from underlearn.studies.sweep.run import sweep
 
 distributed = pytest.importorskip("distributed")
 
@@ -95,7 +95,7 @@ def test_killing_a_worker_loses_nothing(cluster):
 
 
 def test_losing_the_scheduler_is_one_message(monkeypatch):
-    monkeypatch.setattr("underlearn.studies.cluster.CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("underlearn.studies.execution.cluster.CONNECT_SECONDS", 0.5)
     with new_scheduler() as scheduler:
         address = scheduler.scheduler_address
         threading.Timer(1.0, scheduler.close).start()

@@ -13,8 +13,8 @@ import underlearn as ul
 from tests.studies.markets import market
 from underlearn.cli.commands.sweep import parse_values
 from underlearn.market.scenario import Scenario
-from underlearn.studies.design import design
-from underlearn.studies.sweep import sweep
+from underlearn.studies.design.run import design
+from underlearn.studies.sweep.run import sweep
 
 SWEEP = ("sweep", "market.toml", "--vary", "groups.majority.candidates=2,10")
 DESIGN = ("design", "market.toml", "--families", "ucb", "--effort", "0.1", "--max-risk")
@@ -123,7 +123,7 @@ def test_the_designs_scenario_holds_the_answer(cli, tmp_path, open_report):
 )
 def test_every_verdict_is_told_and_drawn(cli, options, words, monkeypatch):
     designs = []
-    monkeypatch.setattr("underlearn.store.saving.save", lambda found, *_, **__: designs.append(found))
+    monkeypatch.setattr("underlearn.report.saving.save", lambda found, *_, **__: designs.append(found))
     assert words in " ".join(cli(*DESIGN, *options, "--out", "result").stdout.split())
     assert len(ul.plot(designs[0]).axes) == 2
 

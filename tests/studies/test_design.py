@@ -6,11 +6,11 @@ from scipy import stats
 
 from tests.studies.markets import market
 from underlearn import InputError
-from underlearn.market.mechanisms import UCB, LaissezFaire
+from underlearn.market.rules.mechanisms import UCB, LaissezFaire
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
-from underlearn.studies.design import design
-from underlearn.studies.recommendation import unbeaten
+from underlearn.studies.design.recommendation import unbeaten
+from underlearn.studies.design.run import design
 
 QUICK = {"families": ["ucb"], "effort": 0.15, "threads": 1}
 

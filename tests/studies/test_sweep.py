@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from tests.studies.markets import market
 from underlearn import InputError
 from underlearn.market.simulate import simulate
-from underlearn.studies.effort import split
-from underlearn.studies.sweep import sweep
+from underlearn.studies.execution.effort import split
+from underlearn.studies.sweep.run import sweep
 
 SIZE, UNTIL = "groups.majority.candidates", "mechanisms.ucb.until"
 

@@ -9,9 +9,9 @@ from pydantic import model_validator
 
 from underlearn.automata.probabilities import Distribution, Floats, Indices, normalised
 from underlearn.automata.problem import Problem
-from underlearn.files.arguments import check_type
-from underlearn.files.errors import InputError, suggest
-from underlearn.files.models import Model, read_json
+from underlearn.base.arguments import check_type
+from underlearn.base.errors import InputError, suggest
+from underlearn.base.models import Model, read_json
 
 MAX_STATES = 512
 

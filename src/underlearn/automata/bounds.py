@@ -15,7 +15,7 @@ from underlearn.automata.kernel.boxes import examine_halves, new_examiner
 from underlearn.automata.machine import SAME_VALUE, Machine
 from underlearn.automata.probabilities import Floats, Indices
 from underlearn.automata.workers import Spread
-from underlearn.files.progress import Progress
+from underlearn.base.progress import Progress
 
 MAX_BOX_BYTES = 256 * 2**20
 MAX_LABELLINGS = 5000

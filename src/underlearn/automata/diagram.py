@@ -10,9 +10,9 @@ from underlearn.automata.automaton import Automaton
 from underlearn.automata.bandit import Bandit
 from underlearn.automata.machine import reachable
 from underlearn.automata.problem import Problem
-from underlearn.files.arguments import check_type
-from underlearn.files.errors import InputError
-from underlearn.files.text import printable
+from underlearn.base.arguments import check_type
+from underlearn.base.errors import InputError
+from underlearn.base.text import printable
 
 
 class State(NamedTuple):

@@ -14,8 +14,8 @@ from underlearn.automata.kernel.chain import follow, new_chain
 from underlearn.automata.probabilities import Floats
 from underlearn.automata.problem import Problem
 from underlearn.automata.yardsticks import Yardsticks, measure_yardsticks
-from underlearn.files.arguments import check_type
-from underlearn.files.errors import InputError
+from underlearn.base.arguments import check_type
+from underlearn.base.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

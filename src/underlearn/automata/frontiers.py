@@ -12,8 +12,8 @@ from underlearn.automata.solution import Solution
 from underlearn.automata.solver import Solver
 from underlearn.automata.workers import workers
 from underlearn.automata.yardsticks import Yardsticks
-from underlearn.files.errors import InputError
-from underlearn.files.progress import Progress
+from underlearn.base.errors import InputError
+from underlearn.base.progress import Progress
 
 if TYPE_CHECKING:
     import pandas as pd

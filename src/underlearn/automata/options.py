@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from underlearn.files.models import Model, Number, Whole
+from underlearn.base.models import Model, Number, Whole
 
 MAX_SEARCH_STATES = 64
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator
 
-from underlearn.files.errors import InputError
-from underlearn.files.models import Number
+from underlearn.base.errors import InputError
+from underlearn.base.models import Number
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]

@@ -16,9 +16,9 @@ from underlearn.automata.probabilities import (
     check_sum,
     normalised,
 )
-from underlearn.files.arguments import check_type
-from underlearn.files.errors import InputError, suggest
-from underlearn.files.models import Model, Number, Whole, read_toml
+from underlearn.base.arguments import check_type
+from underlearn.base.errors import InputError, suggest
+from underlearn.base.models import Model, Number, Whole, read_toml
 
 MAX_WORLDS = 100_000
 MAX_ARMS = 64

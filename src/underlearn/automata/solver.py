@@ -17,8 +17,8 @@ from underlearn.automata.search import Search
 from underlearn.automata.solution import Solution
 from underlearn.automata.workers import Spread, workers
 from underlearn.automata.yardsticks import TOLERANCE, bayes_bracket, measure_yardsticks
-from underlearn.files.errors import InputError
-from underlearn.files.progress import Progress, part_of
+from underlearn.base.errors import InputError
+from underlearn.base.progress import Progress, part_of
 
 DEFAULT_TOLERANCE = 1e-6
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
-from underlearn.files.threads import thread_count
+from underlearn.base.threads import thread_count
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")

@@ -1,13 +1,15 @@
 """The Typer application: its commands, and what becomes of their errors."""
 
+import pkgutil
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from underlearn.files.errors import InputError, UnderlearnError
-from underlearn.files.plugins import modules
-from underlearn.files.text import printable
+from underlearn.base.errors import InputError, UnderlearnError
+from underlearn.base.text import printable
+from underlearn.cli import commands
 from underlearn.version import __version__
 
 
@@ -51,7 +53,10 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    for name, module in modules("underlearn.cli.commands"):
+    for name in sorted(found.name for found in pkgutil.iter_modules(commands.__path__)):
+        if name.startswith("_"):
+            continue
+        module = import_module(f"{commands.__name__}.{name}")
         if isinstance(module.command, typer.Typer):
             app.add_typer(module.command, name=name)
         else:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from underlearn.files.errors import InputError
+from underlearn.base.errors import InputError
 
 ScenarioFile = Annotated[
     Path, typer.Argument(metavar="SCENARIO", help="A TOML file. 'underlearn example hiring' writes one.")

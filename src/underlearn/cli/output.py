@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from underlearn.files.writing import json_pieces
+from underlearn.base.writing import json_pieces
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -61,9 +61,9 @@ class Output:
                 self._save(result, self.folder)
 
     def _save(self, result: object, folder: Path) -> None:
-        from underlearn.files.text import printable
+        from underlearn.base.text import printable
+        from underlearn.report.saving import save
         from underlearn.store.layout import REPORT
-        from underlearn.store.saving import save
 
         with warnings.catch_warnings():
             # Matplotlib warns of each letter that its font lacks. The report uses the browser's fonts.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-from underlearn.files.errors import InputError, suggest
+from underlearn.base.errors import InputError, suggest
 
 _NOTE_SUFFIX = ".txt"
 

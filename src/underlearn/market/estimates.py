@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from underlearn.files.errors import InputError
+from underlearn.base.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from underlearn.files.errors import InputError, suggest
+from underlearn.base.errors import InputError, suggest
 from underlearn.market.scenario import Scenario
 
 MARKET_MEASURES = (

@@ -4,17 +4,17 @@ from numbers import Integral
 
 import numpy as np
 
-from underlearn.files.errors import InputError
-from underlearn.files.tables import TableSource
-from underlearn.market.assembly import check_state_size, new_pool
+from underlearn.base.errors import InputError
 from underlearn.market.decisions import Replay
-from underlearn.market.engine import Progress, Source
+from underlearn.market.engine.assembly import check_state_size, new_pool
+from underlearn.market.engine.probes import check_log_size, observe
+from underlearn.market.engine.runner import Progress, Source
 from underlearn.market.kernel.sources import given_source
 from underlearn.market.kernel.state import GivenSource
-from underlearn.market.limits import MAX_ROUND_FEATURES, MAX_ROUNDS, check_limit
-from underlearn.market.probes import check_log_size, observe
 from underlearn.market.rounds import Rounds, read_rounds
 from underlearn.market.scenario import Scenario, check_is_scenario
+from underlearn.market.spec.limits import MAX_ROUND_FEATURES, MAX_ROUNDS, check_limit
+from underlearn.tables.table import TableSource
 
 
 def replay(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from underlearn.files.errors import InputError
+from underlearn.base.errors import InputError
 from underlearn.market.estimates import Estimate, estimate_mean, estimate_risk, estimate_risk_difference
 from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name, columns
 from underlearn.market.scenario import Scenario

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.files.errors import InputError, suggest
-from underlearn.files.tables import Table, TableSource, read_table
-from underlearn.files.text import name_key
-from underlearn.market.limits import MAX_MAGNITUDE
+from underlearn.base.errors import InputError, suggest
+from underlearn.base.text import name_key
 from underlearn.market.scenario import Scenario
+from underlearn.market.spec.limits import MAX_MAGNITUDE
+from underlearn.tables.table import Table, TableSource, read_table
 
 REQUIRED = ("round", "group", "skill")
 OPTIONAL = ("interview", "forced")

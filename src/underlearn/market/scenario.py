@@ -16,23 +16,12 @@ from pydantic import (
     model_validator,
 )
 
-from underlearn.files.arguments import as_path, check_type
-from underlearn.files.errors import InputError, suggest
-from underlearn.files.models import Model, Whole, read_toml
-from underlearn.files.writing import write_file
-from underlearn.market.changes import changed
-from underlearn.market.data import MarketData
-from underlearn.market.groups import Group, Population, check_length
-from underlearn.market.learning import Learning
-from underlearn.market.limits import (
-    MAX_CANDIDATES,
-    MAX_GROUPS,
-    MAX_MECHANISMS,
-    MAX_ROUNDS,
-    MAX_RUNS,
-    NonNegative,
-)
-from underlearn.market.mechanisms import (
+from underlearn.base.arguments import as_path, check_type
+from underlearn.base.errors import InputError, suggest
+from underlearn.base.models import Model, Whole, read_toml
+from underlearn.base.writing import write_file
+from underlearn.market.rules.loading import RuleSources, load_rules
+from underlearn.market.rules.mechanisms import (
     BUILT_IN,
     LaissezFaire,
     Mechanism,
@@ -41,9 +30,20 @@ from underlearn.market.mechanisms import (
     as_mechanism,
     built_in_spelling,
 )
-from underlearn.market.rule_files import RuleSources, load_rules
-from underlearn.market.rules import Rule
-from underlearn.market.values import one_or_by_group
+from underlearn.market.rules.rule import Rule
+from underlearn.market.spec.data import MarketData
+from underlearn.market.spec.groups import Group, Population, check_length
+from underlearn.market.spec.learning import Learning
+from underlearn.market.spec.limits import (
+    MAX_CANDIDATES,
+    MAX_GROUPS,
+    MAX_MECHANISMS,
+    MAX_ROUNDS,
+    MAX_RUNS,
+    NonNegative,
+)
+from underlearn.market.spec.overrides import changed
+from underlearn.market.spec.values import one_or_by_group
 
 Count = Annotated[Whole, Field(ge=0, le=MAX_ROUNDS)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]

@@ -5,16 +5,16 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.files.arguments import check_type
-from underlearn.files.errors import InputError
-from underlearn.files.threads import thread_count
-from underlearn.market.arrivals import DrawnCandidates, check_simulable
+from underlearn.base.arguments import check_type
+from underlearn.base.errors import InputError
+from underlearn.base.threads import thread_count
 from underlearn.market.curves import belief_table, checkpoints, curve_table
-from underlearn.market.engine import Progress, Study
-from underlearn.market.limits import MAX_RESULT_CELLS, MAX_RUNS, MAX_WORK, check_limit
+from underlearn.market.engine.arrivals import DrawnCandidates, check_simulable
+from underlearn.market.engine.runner import Progress, Study
 from underlearn.market.measures import MARKET_MEASURES, columns, undefined_measures
 from underlearn.market.results import Result
 from underlearn.market.scenario import Scenario, check_is_scenario
+from underlearn.market.spec.limits import MAX_RESULT_CELLS, MAX_RUNS, MAX_WORK, check_limit
 
 
 def simulate(

@@ -4,11 +4,11 @@ from numbers import Integral
 
 import numpy as np
 
-from underlearn.files.errors import InputError
-from underlearn.market.arrivals import DrawnCandidates, check_simulable
+from underlearn.base.errors import InputError
 from underlearn.market.decisions import Trace
-from underlearn.market.engine import Progress
-from underlearn.market.probes import check_log_size, observe
+from underlearn.market.engine.arrivals import DrawnCandidates, check_simulable
+from underlearn.market.engine.probes import check_log_size, observe
+from underlearn.market.engine.runner import Progress
 from underlearn.market.scenario import Scenario, check_is_scenario
 
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.base.numbers import number, percent
 from underlearn.market.estimates import Estimate, estimate_mean, estimate_risk, estimate_risk_difference
 from underlearn.market.results import UNDEFINED
-from underlearn.report.numbers import number, percent
-from underlearn.report.replication.record import Check, Status
+from underlearn.papers.record import Check, Status
 
 Runs = NDArray[np.float64]
 Format = Callable[[float], str]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from underlearn.papers.lab import Lab
-from underlearn.report.replication.record import Chart, Claim, Paper
+from underlearn.papers.record import Chart, Claim, Paper
 
 Step = Callable[[], Chart | Claim]
 

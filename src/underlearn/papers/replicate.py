@@ -6,15 +6,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from underlearn.files.arguments import check_type
-from underlearn.files.errors import InputError, suggest
-from underlearn.files.models import Model, Number, Whole
-from underlearn.files.progress import Progress, part_of
-from underlearn.files.threads import thread_count
+from underlearn.base.arguments import check_type
+from underlearn.base.errors import InputError, suggest
+from underlearn.base.models import Model, Number, Whole
+from underlearn.base.progress import Progress, part_of
+from underlearn.base.threads import thread_count
 from underlearn.papers import borgers_morales, komiyama_noda
 from underlearn.papers.lab import Lab
 from underlearn.papers.plan import Plan
-from underlearn.report.replication.record import Replication
+from underlearn.papers.record import Replication
 
 PLANS: dict[str, Callable[[Lab], Plan]] = {
     "komiyama-noda-2020": komiyama_noda.working_paper,

@@ -11,7 +11,7 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from underlearn.files.text import printable
+from underlearn.base.text import printable
 
 FORMATS = ("svg", "pdf", "png")
 WIDTH = 6.4

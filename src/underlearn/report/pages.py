@@ -1,4 +1,4 @@
-"""Self-contained HTML pages. Templates extend `base.html`, and everything put into them is escaped."""
+"""Self-contained HTML pages. Each extends `templates/base.html`, and everything put into it is escaped."""
 
 import base64
 from functools import cache
@@ -6,8 +6,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from underlearn.files.text import printable
-from underlearn.report import numbers
+from underlearn.base import numbers
+from underlearn.base.text import printable
 from underlearn.version import __version__
 
 
@@ -26,7 +26,7 @@ def _without_control_characters(value: Any) -> Any:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("underlearn.report"),
+        loader=PackageLoader("underlearn", "report"),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_without_control_characters,
@@ -41,5 +41,5 @@ def _environment() -> Environment:
 
 
 def render_page(template: str, /, **values: Any) -> str:
-    """The page that a file in `templates` gives for these values."""
+    """The page that a template, named by its path under `report`, gives for these values."""
     return _environment().get_template(template).render(values)

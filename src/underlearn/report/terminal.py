@@ -9,7 +9,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table
 from rich.text import Text
 
-from underlearn.files.text import printable
+from underlearn.base.text import printable
 
 _NAME_WIDTH = 32
 _GAP = 2

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from matplotlib.figure import Figure
 
-from underlearn.files.plugins import handler_for
+from underlearn.kinds import KINDS, kind_name
 from underlearn.report.figures import figure_files
 
 Result = TypeVar("Result")
@@ -16,7 +16,6 @@ Result = TypeVar("Result")
 class View(Generic[Result]):
     """The figures and the page of one type of result."""
 
-    result_type: type[Result]
     plot: Callable[..., Figure]
     """Called with the result and the other arguments of `plot`."""
     figures: Callable[[Result], Mapping[str, Figure]]
@@ -27,7 +26,7 @@ class View(Generic[Result]):
 
 def view_of(result: object) -> View[Any]:
     """The view for this result's type."""
-    view: View[Any] = handler_for(result, "underlearn.report.views", "VIEW")[1]
+    view: View[Any] = KINDS[kind_name(result)].view
     return view
 
 

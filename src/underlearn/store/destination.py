@@ -8,8 +8,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from underlearn.files.errors import InputError
-from underlearn.files.writing import PARTIAL_PREFIX, flush_to_disk, json_text, write_file, writing_to
+from underlearn.base.errors import InputError
+from underlearn.base.writing import PARTIAL_PREFIX, flush_to_disk, json_text, write_file, writing_to
 from underlearn.store.layout import CHECKPOINTS, FORMAT, FORMAT_VERSION, MANIFEST, REPORT, read_manifest
 
 _NOT_WORK = (CHECKPOINTS, ".DS_Store", "Thumbs.db")

@@ -1,16 +1,14 @@
 """Opening a result folder."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from underlearn.files.arguments import as_path
-from underlearn.files.errors import InputError
-from underlearn.files.plugins import module_names
-from underlearn.store.kind import Folder
+from underlearn.base.arguments import as_path
+from underlearn.base.errors import InputError
+from underlearn.kinds import KINDS
+from underlearn.store.contents import Folder
 from underlearn.store.layout import FORMAT_VERSION, MANIFEST, read_manifest
 
-_KINDS = "underlearn.store.kinds"
 _REDO = "Run the command that made it again."
 
 
@@ -23,12 +21,14 @@ def load(folder: str | Path) -> Any:
         raise InputError(cause, "Give the folder that --out or save() wrote.", file=folder)
     if not manifest.get("complete"):
         raise InputError("saving this result was interrupted", _REDO, file=folder)
-    if manifest["format_version"] > FORMAT_VERSION or manifest.get("kind") not in module_names(_KINDS):
+    if manifest["format_version"] > FORMAT_VERSION or manifest.get("kind") not in list(KINDS):
         cause = f"written by underlearn {manifest.get('package_version')} in a form unknown to this version"
         raise InputError(cause, "Upgrade underlearn.", file=folder)
-    kind = import_module(f"{_KINDS}.{manifest['kind']}").KIND
+    codec = KINDS[manifest["kind"]].codec
     try:
-        return kind.restore(Folder(folder, manifest["format_version"], manifest["seed"], manifest["details"]))
+        return codec.restore(
+            Folder(folder, manifest["format_version"], manifest["seed"], manifest["details"])
+        )
     except InputError:
         raise
     except (OSError, ValueError, LookupError) as error:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from underlearn.files.errors import InputError
+from underlearn.base.errors import InputError
 
 History = Annotated[
     Path,

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from underlearn.base.errors import InputError
+from underlearn.base.text import printable
 from underlearn.cli.output import Output
-from underlearn.files.errors import InputError
-from underlearn.files.text import printable
 
 Scheduler = Annotated[
     str | None,
@@ -33,7 +33,7 @@ def resuming_output(as_json: bool, folder: Path | None, force: bool) -> tuple[Ou
     if folder is None:
         return Output(as_json, None, force), None
     from underlearn.store.layout import CHECKPOINTS, read_manifest
-    from underlearn.studies.checkpoints import stored_identity
+    from underlearn.studies.execution.checkpoints import stored_identity
 
     manifest, checkpoints = read_manifest(folder), folder / CHECKPOINTS
     if manifest and manifest.get("complete") and not force:

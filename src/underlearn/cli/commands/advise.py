@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from underlearn.base.errors import InputError
 from underlearn.cli.commands import _field_options as field
 from underlearn.cli.options import Force, Json, Out, Threads
 from underlearn.cli.output import Output
-from underlearn.files.errors import InputError
 
 STRENGTH_KEYS = {"ucb": "radius", "hybrid": "radius", "information": "strength"}
 
@@ -51,10 +51,10 @@ def command(
     output = Output(as_json, out, force)
     if follow and (rule or strength is not None):
         raise InputError("--follow sets the rule and its strength", "Leave out --rule and --strength.")
-    from underlearn.field.advise import advise
-    from underlearn.field.results import Audit
-    from underlearn.market.mechanisms import Mechanism, as_mechanism
-    from underlearn.report.field.advice_text import advice_blocks
+    from underlearn.auditing.advise import advise
+    from underlearn.auditing.results import Audit
+    from underlearn.market.rules.mechanisms import Mechanism, as_mechanism
+    from underlearn.report.auditing.advice_text import advice_blocks
     from underlearn.store.reading import load
 
     mechanism = as_mechanism({"rule": rule or "ucb"})

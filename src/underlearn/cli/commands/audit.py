@@ -35,8 +35,8 @@ def command(
 ) -> None:
     """Audit a table of past selections: is a group under-learned, and what is the cheapest fix?"""
     output = Output(as_json, out, force)
-    from underlearn.field.audit import audit
-    from underlearn.report.field.audit_text import audit_blocks
+    from underlearn.auditing.audit import audit
+    from underlearn.report.auditing.audit_text import audit_blocks
 
     with progress_line("Auditing") as progress:
         result = audit(

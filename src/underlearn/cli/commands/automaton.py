@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from underlearn.base.errors import InputError
+from underlearn.base.writing import write_file
 from underlearn.cli.options import Force, Json, Out, Threads
 from underlearn.cli.output import Output
 from underlearn.cli.progress import progress_line
-from underlearn.files.errors import InputError
-from underlearn.files.writing import write_file
 
 if TYPE_CHECKING:
     from underlearn.report.automata.terms import Result

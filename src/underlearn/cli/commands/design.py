@@ -62,7 +62,7 @@ def command(
     output, checkpoints = resuming_output(as_json, out, force)
     from underlearn.market.scenario import Scenario
     from underlearn.report.studies.design_text import design_blocks
-    from underlearn.studies.design import design
+    from underlearn.studies.design.run import design
 
     scenario = Scenario.load(path, changes, rules or ())
     with progress_line("Searching") as progress:

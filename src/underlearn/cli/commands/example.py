@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
+from underlearn.base.errors import InputError
+from underlearn.base.text import printable
+from underlearn.base.writing import write_file, writing_to
 from underlearn.cli.options import Json
 from underlearn.cli.output import print_blocks, print_json
 from underlearn.examples import example, list_examples
-from underlearn.files.errors import InputError
-from underlearn.files.text import printable
-from underlearn.files.writing import write_file, writing_to
 
 
 def command(

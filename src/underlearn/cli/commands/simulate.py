@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from underlearn.base.errors import InputError
 from underlearn.cli.options import Force, Json, Out, Rules, ScenarioFile, Settings, Threads, parse_settings
 from underlearn.cli.output import Output
 from underlearn.cli.progress import progress_line
-from underlearn.files.errors import InputError
 
 if TYPE_CHECKING:
     from underlearn.market.results import Result

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from underlearn.base.errors import InputError
 from underlearn.cli.commands._study_options import (
     ResumingOut,
     Scheduler,
@@ -24,7 +25,6 @@ from underlearn.cli.options import (
     parse_value,
 )
 from underlearn.cli.progress import progress_line
-from underlearn.files.errors import InputError
 
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*"
 _RANGE = re.compile(f"{_NUMBER}:{_NUMBER}(?::{_NUMBER})?")
@@ -71,7 +71,7 @@ def command(
     output, checkpoints = resuming_output(as_json, out, force)
     from underlearn.market.scenario import Scenario
     from underlearn.report.studies.sweep_text import sweep_blocks
-    from underlearn.studies.sweep import sweep
+    from underlearn.studies.sweep.run import sweep
 
     scenario = Scenario.load(path, parse_settings(settings), rules or ())
     with progress_line("Sweeping") as progress:
@@ -121,7 +121,7 @@ def parse_values(text: str, place: str) -> list[Any]:
 
 def _steps(start: Decimal, stop: Decimal, step: Decimal, place: str) -> list[Any]:
     """In decimals, so that 0:0.3:0.1 ends on 0.3 exactly."""
-    from underlearn.studies.grid import check_points
+    from underlearn.studies.sweep.grid import check_points
 
     if not step or (stop - start) / step < 0:
         raise InputError(

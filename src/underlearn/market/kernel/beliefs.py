@@ -7,10 +7,10 @@ however long the run and however badly the features are scaled.
 from functools import cache
 from typing import Any, NamedTuple
 
-from underlearn.market.kernel.compiler import Shape, compile_kernel, step
-from underlearn.market.kernel.elementary import LOG_TWO, log, split
-from underlearn.market.kernel.lanes import Lanes, any_lane, doubles, where
-from underlearn.market.kernel.memory import Lanes1, call, known, registers, tail, viewer
+from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
+from underlearn.market.kernel.simd.elementary import LOG_TWO, log, split
+from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, where
+from underlearn.market.kernel.simd.memory import Lanes1, call, known, registers, tail, viewer
 from underlearn.market.kernel.state import (
     GROUP,
     LESSON_HEAD,

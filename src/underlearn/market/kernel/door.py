@@ -7,8 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from underlearn.market.kernel.lanes import DOUBLES, LANE_INDEX, WIDTH, LanesType
-from underlearn.market.kernel.memory import load_constant
+from underlearn.market.kernel.simd.lanes import DOUBLES, LANE_INDEX, WIDTH, LanesType
+from underlearn.market.kernel.simd.memory import load_constant
 
 
 class Program(NamedTuple):

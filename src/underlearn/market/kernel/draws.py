@@ -7,9 +7,9 @@ and a group's draws never depend on another group's size.
 import math
 from enum import IntEnum
 
-from underlearn.market.kernel.compiler import step
-from underlearn.market.kernel.elementary import polynomial
-from underlearn.market.kernel.lanes import Lanes, doubles, long_words, reinterpret, singles, sqrt, words
+from underlearn.market.kernel.simd.compiler import step
+from underlearn.market.kernel.simd.elementary import polynomial
+from underlearn.market.kernel.simd.lanes import Lanes, doubles, long_words, reinterpret, singles, sqrt, words
 
 GROUP_BITS = 8
 INDEX_BITS = 20

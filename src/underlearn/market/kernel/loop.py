@@ -5,8 +5,9 @@ from math import inf
 from typing import Any
 
 from underlearn.market.kernel.beliefs import restart
-from underlearn.market.kernel.compiler import Shape, compile_kernel, step
-from underlearn.market.kernel.lanes import (
+from underlearn.market.kernel.selection import best, of_chosen
+from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
+from underlearn.market.kernel.simd.lanes import (
     WIDTH,
     doubles,
     in_lane,
@@ -16,8 +17,7 @@ from underlearn.market.kernel.lanes import (
     where,
     words,
 )
-from underlearn.market.kernel.memory import call, fetch_add, known, pick, viewer
-from underlearn.market.kernel.selection import best, of_chosen
+from underlearn.market.kernel.simd.memory import call, fetch_add, known, pick, viewer
 from underlearn.market.kernel.state import (
     ABLEST_SLOT,
     APPLICANTS,

@@ -4,11 +4,11 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from underlearn.market.kernel.compiler import compile_kernel
-from underlearn.market.kernel.lanes import doubles, where
-from underlearn.market.kernel.memory import pick
 from underlearn.market.kernel.scoring import as_policy
 from underlearn.market.kernel.selection import best
+from underlearn.market.kernel.simd.compiler import compile_kernel
+from underlearn.market.kernel.simd.lanes import doubles, where
+from underlearn.market.kernel.simd.memory import pick
 from underlearn.market.kernel.state import BONUS, GAP, SLOT
 
 

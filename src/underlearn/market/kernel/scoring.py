@@ -4,15 +4,24 @@ from functools import cache
 from math import inf, nan
 from typing import Any
 
-from underlearn.market.candidate import Candidate
 from underlearn.market.kernel.beliefs import dot, log_det, own_column, squared_width
-from underlearn.market.kernel.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.door import PROGRAMS, apply_rule
 from underlearn.market.kernel.draws import Purpose, normal_pair, random_words, stream, uniform
-from underlearn.market.kernel.lanes import WIDTH, Lanes, absolute, any_lane, doubles, in_lane, sqrt, where
-from underlearn.market.kernel.memory import Lanes1, known, viewer
 from underlearn.market.kernel.selection import better_listed, nobody, so_far
+from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
+from underlearn.market.kernel.simd.lanes import (
+    WIDTH,
+    Lanes,
+    absolute,
+    any_lane,
+    doubles,
+    in_lane,
+    sqrt,
+    where,
+)
+from underlearn.market.kernel.simd.memory import Lanes1, known, viewer
 from underlearn.market.kernel.state import BONUS, GAP, HIRES, LOWEST_BONUS, SLOT, Policy, Pool
+from underlearn.market.rules.candidate import Candidate
 
 as_policy = viewer(Policy)
 

@@ -4,10 +4,10 @@ from functools import cache
 from math import inf
 from typing import Any, NamedTuple
 
-from underlearn.market.kernel.compiler import compile_kernel, step
 from underlearn.market.kernel.draws import INDEX_BITS, Purpose, random_words, stream
-from underlearn.market.kernel.lanes import Lanes, any_lane, doubles, long_words, where
-from underlearn.market.kernel.memory import Lanes1, pick, put, viewer
+from underlearn.market.kernel.simd.compiler import compile_kernel, step
+from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, long_words, where
+from underlearn.market.kernel.simd.memory import Lanes1, pick, put, viewer
 from underlearn.market.kernel.state import NOBODY, SLOT, VALUE, Pool, Shortlist
 
 as_shortlist = viewer(Shortlist)

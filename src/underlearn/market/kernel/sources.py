@@ -4,12 +4,12 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from underlearn.market.kernel.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.draws import OUTPUTS, Purpose, normal_pair, random_words, stream, uniform
-from underlearn.market.kernel.elementary import logistic
-from underlearn.market.kernel.lanes import Lanes, any_lane, doubles, floor, where
-from underlearn.market.kernel.memory import known, pick, put, viewer
 from underlearn.market.kernel.selection import best, better_listed, nobody, so_far
+from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
+from underlearn.market.kernel.simd.elementary import logistic
+from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, floor, where
+from underlearn.market.kernel.simd.memory import known, pick, put, viewer
 from underlearn.market.kernel.state import (
     ABLEST_SLOT,
     BEST_EXPECTED,

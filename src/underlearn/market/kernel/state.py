@@ -3,7 +3,7 @@
 Candidates sit in slots, group by group. Lanes hold slots and groups as reals, and NOBODY for none.
 """
 
-from underlearn.market.kernel.memory import (
+from underlearn.market.kernel.simd.memory import (
     Floats1,
     Floats2,
     Floats3,

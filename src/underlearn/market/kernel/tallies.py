@@ -7,9 +7,9 @@ group each.
 from math import inf, nan
 
 from underlearn.market.kernel import FEWEST_ORACLE_HIRES
-from underlearn.market.kernel.compiler import step
-from underlearn.market.kernel.lanes import Lanes, doubles, where
-from underlearn.market.kernel.memory import Lanes1
+from underlearn.market.kernel.simd.compiler import step
+from underlearn.market.kernel.simd.lanes import Lanes, doubles, where
+from underlearn.market.kernel.simd.memory import Lanes1
 from underlearn.market.kernel.state import (
     APPLICANTS,
     HIRES,

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from underlearn.automata import Automaton, Diagram
+from underlearn.base.numbers import listed
 from underlearn.papers.borgers_morales import closed_forms
 from underlearn.papers.borgers_morales.example import PAYOFF_NAMES, SAME_P, Point, Solver, problem
-from underlearn.report.numbers import listed
-from underlearn.report.replication.diagrams import diagram_table
-from underlearn.report.replication.record import CLOSED_FORM, SOLVER, Chart, Panel
+from underlearn.papers.diagrams import diagram_table
+from underlearn.papers.record import CLOSED_FORM, SOLVER, Chart, Panel
 
 SETTING = "Each of two arms pays 0, x or 1 for ever, with equal chances."
 KEY = "Lines are closed forms; dots come from a general solver that does not know them."

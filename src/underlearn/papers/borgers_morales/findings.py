@@ -10,7 +10,7 @@ from underlearn.automata import Automaton, evaluate
 from underlearn.papers.borgers_morales import closed_forms, example
 from underlearn.papers.borgers_morales.example import DISCOUNTS, SAME_P, SAME_VALUE, X_VALUES, Point, Solver
 from underlearn.papers.evidence import exact, never, over, under
-from underlearn.report.replication.record import Check, Claim
+from underlearn.papers.record import Check, Claim
 
 X_GRID = f"{len(X_VALUES)} values of x from {X_VALUES[0]} to {X_VALUES[-1]}"
 GRID = f"{X_GRID}, and {len(DISCOUNTS)} of δ from {DISCOUNTS[0]} to {DISCOUNTS[-1]}"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from underlearn.market.mechanisms import UCB, EpsilonGreedy, Hybrid
+from underlearn.market.rules.mechanisms import UCB, EpsilonGreedy, Hybrid
 from underlearn.market.scenario import Scenario
 from underlearn.papers.lab import Changes, Experiment, Lab, Outcome
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from underlearn.base.numbers import listed
 from underlearn.market.estimates import Estimate, estimate_mean
 from underlearn.market.results import UNDEFINED
 from underlearn.market.scenario import Scenario
 from underlearn.papers.komiyama_noda.experiments import FREE, LOCK_OUT, SUBSIDIES, Experiments, premises
 from underlearn.papers.lab import Changes, Experiment
-from underlearn.report.numbers import listed
-from underlearn.report.replication.record import Chart, Panel
+from underlearn.papers.record import Chart, Panel
 
 Part = tuple[Panel, pd.DataFrame]
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+from underlearn.base.numbers import percent
 from underlearn.market.estimates import Estimate
 from underlearn.papers.evidence import (
     Runs,
@@ -27,8 +28,7 @@ from underlearn.papers.komiyama_noda.experiments import (
     premises,
 )
 from underlearn.papers.lab import Outcome
-from underlearn.report.numbers import percent
-from underlearn.report.replication.record import Check, Claim
+from underlearn.papers.record import Check, Claim
 
 # The paper's words, as numbers.
 RARE = 0.02

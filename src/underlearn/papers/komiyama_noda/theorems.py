@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from underlearn.base.numbers import percent
 from underlearn.market.estimates import Estimate
 from underlearn.market.scenario import Scenario
 from underlearn.market.trace import trace
@@ -13,8 +14,7 @@ from underlearn.papers.evidence import at_most_root, bounded, exact, linear, nev
 from underlearn.papers.komiyama_noda.experiments import FREE, LOCK_OUT, SUBSIDIES, premises
 from underlearn.papers.komiyama_noda.histories import TIE, Choices, History
 from underlearn.papers.lab import Changes, Lab
-from underlearn.report.numbers import percent
-from underlearn.report.replication.record import Check, Claim
+from underlearn.papers.record import Check, Claim
 
 STRETCH = 10
 """Slopes run from a tenth of the rounds to all of them."""

@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from underlearn.automata import Frontier
-from underlearn.files.arguments import check_type
-from underlearn.files.errors import InputError, suggest
+from underlearn.base.arguments import check_type
+from underlearn.base.errors import InputError, suggest
 from underlearn.report.automata.diagram import diagram_figure, draw_diagram
 from underlearn.report.automata.terms import Result, shown_evaluation
 from underlearn.report.figures import GREY, add_legend, new_figure, paper_style, series_style

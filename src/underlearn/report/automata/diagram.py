@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from underlearn.automata import Diagram
 from underlearn.automata.diagram import with_chance
-from underlearn.files.arguments import check_type
+from underlearn.base.arguments import check_type
 from underlearn.report.figures import GREY, INK, WIDTH, label, new_figure, paper_style, series_style
 
 # Points are complex numbers, in inches when the diagram has a figure of its own.

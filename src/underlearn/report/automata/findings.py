@@ -2,8 +2,8 @@
 
 from underlearn.automata import Frontier, Solution
 from underlearn.automata.frontiers import Size
+from underlearn.base.numbers import counted, number, percent
 from underlearn.report.automata.terms import Result, loss_text, shown_evaluation, value_text
-from underlearn.report.numbers import counted, number, percent
 
 
 def findings(result: Result) -> list[str]:

@@ -4,8 +4,8 @@ import numpy as np
 
 from underlearn.automata import Evaluation, Frontier, Solution
 from underlearn.automata.diagram import with_chance
+from underlearn.base.numbers import counted, percent
 from underlearn.report.automata.terms import Result, describe, loss_text, value_text, yardstick_text
-from underlearn.report.numbers import counted, percent
 from underlearn.report.terminal import TextTable
 
 MAX_WORLD_ROWS = 30

@@ -3,7 +3,7 @@
 import math
 
 from underlearn.automata import Evaluation, Frontier, Problem, Solution, Yardstick
-from underlearn.report.numbers import counted
+from underlearn.base.numbers import counted
 
 Result = Evaluation | Solution | Frontier
 

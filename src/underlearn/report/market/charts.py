@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from underlearn.files.arguments import check_type
-from underlearn.files.errors import InputError
+from underlearn.base.arguments import check_type
+from underlearn.base.errors import InputError
 from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name
 from underlearn.market.results import Result
 from underlearn.report.figures import GREY, INK, add_legend, label, paper_style

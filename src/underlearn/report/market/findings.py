@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from underlearn.base.numbers import counted, listed, number, percent
 from underlearn.market.estimates import Estimate
 from underlearn.market.results import Result
 from underlearn.report.market.terms import NEVER_ADDED, mechanism_with_rule
-from underlearn.report.numbers import counted, listed, number, percent
 
 _GROUPS_TOLD = 3
 _MECHANISMS_TOLD = 6

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
-from underlearn.files.errors import InputError
+from underlearn.base.errors import InputError
 from underlearn.market.decisions import TOTALS, Decisions
 from underlearn.market.measures import check_name
 from underlearn.report.figures import LIGHT_GREY, label, new_figure, paper_style

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from underlearn.base.numbers import counted, number
 from underlearn.market.decisions import TOTALS, Decisions, Trace
 from underlearn.market.kernel import FEWEST_ORACLE_HIRES
 from underlearn.report.market.terms import NEVER_ADDED, TITLES, market_outline, mechanism_with_rule
-from underlearn.report.numbers import counted, number
 from underlearn.report.terminal import TextTable
 
 _GROUPS_TOLD = 3

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from underlearn.files.errors import InputError
+from underlearn.base.errors import InputError
 from underlearn.market.measures import check_name
 from underlearn.market.scenario import Scenario
 from underlearn.report.figures import GREY, WIDTH, add_legend, label, new_figure, series_style

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from underlearn.base.numbers import UNDEFINED, counted, number, percent, with_error
 from underlearn.market.estimates import Estimate
 from underlearn.market.measures import RISKS, undefined_measures
 from underlearn.market.results import Result
 from underlearn.report.market.terms import SUBSIDIES, TITLES
-from underlearn.report.numbers import UNDEFINED, counted, number, percent, with_error
 from underlearn.report.terminal import TextTable
 
 TOO_RARE = "too rare to assess"

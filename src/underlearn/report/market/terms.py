@@ -1,7 +1,7 @@
 """What the market's measures and mechanisms are called, in every table, figure and sentence."""
 
+from underlearn.base.numbers import counted
 from underlearn.market.scenario import Scenario
-from underlearn.report.numbers import counted
 
 TITLES = {
     "regret": "Regret",

@@ -1,1 +1,1 @@
-"""A replication as plain data, and its figures and tables. `underlearn.papers` fills it in."""
+"""A replication in figures, tables and pages."""

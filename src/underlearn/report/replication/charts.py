@@ -11,6 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from underlearn.papers.diagrams import table_diagram
+from underlearn.papers.record import CLOSED_FORM, Chart, Panel
 from underlearn.report.automata.diagram import diagram_figure
 from underlearn.report.figures import (
     INK,
@@ -23,8 +25,6 @@ from underlearn.report.figures import (
 )
 from underlearn.report.market.charts import draw_curve
 from underlearn.report.market.panels import by_round
-from underlearn.report.replication.diagrams import table_diagram
-from underlearn.report.replication.record import CLOSED_FORM, Chart, Panel
 
 CAPTION_POINTS, CAPTION_COLUMNS, CAPTION_LINE_INCHES = 7.5, 112, 0.14
 _USUAL_STYLES = {

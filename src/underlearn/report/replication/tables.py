@@ -1,7 +1,7 @@
 """The claims of a replication as tables of text."""
 
-from underlearn.report.numbers import counted
-from underlearn.report.replication.record import VERDICTS, Paper, Replication
+from underlearn.base.numbers import counted
+from underlearn.papers.record import VERDICTS, Paper, Replication
 from underlearn.report.terminal import TextTable
 
 

@@ -13,8 +13,8 @@ from underlearn.market.measures import check_name
 from underlearn.report.figures import GREY, INK, add_legend, new_figure, paper_style, series_style
 from underlearn.report.market.terms import TITLES
 from underlearn.report.studies.design_text import bill_title
-from underlearn.studies.recommendation import Design, Option
-from underlearn.studies.search.settings import POOLING
+from underlearn.studies.design.recommendation import Design, Option
+from underlearn.studies.design.settings import POOLING
 
 Style = dict[str, Any]
 _DOT: Style = {"linestyle": "none", "markersize": 5}

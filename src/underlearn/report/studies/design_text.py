@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
+from underlearn.base.numbers import UNDEFINED, counted, listed, number, percent, with_error
 from underlearn.report.market.terms import NEVER_ADDED, TITLES, market_outline
-from underlearn.report.numbers import UNDEFINED, counted, listed, number, percent, with_error
 from underlearn.report.terminal import TextTable
-from underlearn.studies.recommendation import Design, Option, describe
+from underlearn.studies.design.recommendation import Design, Option, describe
 
 
 def design_blocks(design: Design) -> list[str | TextTable]:

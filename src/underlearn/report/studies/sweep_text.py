@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from underlearn.base.numbers import UNDEFINED, counted, listed, number, percent, with_error
 from underlearn.market.measures import RISKS, columns
 from underlearn.report.market.terms import TITLES, market_outline
-from underlearn.report.numbers import UNDEFINED, counted, listed, number, percent, with_error
 from underlearn.report.terminal import TextTable
-from underlearn.studies.grid import point_text, value_text
-from underlearn.studies.surface import MEAN, SE, Sweep
+from underlearn.studies.sweep.grid import point_text, value_text
+from underlearn.studies.sweep.surface import MEAN, SE, Sweep
 
 MAX_ROWS = 1500
 _MECHANISMS_TOLD = 6

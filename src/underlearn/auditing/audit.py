@@ -1,0 +1,215 @@
+"""Auditing a selection process: is a group under-learned, at what cost, and what is the cheapest fix?"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from underlearn.auditing import forecast
+from underlearn.auditing.notes import pool_notes, table_notes
+from underlearn.auditing.process import Process
+from underlearn.auditing.question import Question
+from underlearn.auditing.results import DO_NOTHING, POOL, STANDARD_ERRORS, Audit
+from underlearn.auditing.verdict import judge
+from underlearn.base.errors import InputError
+from underlearn.base.models import Model, Number
+from underlearn.base.progress import Progress, part_of
+from underlearn.base.threads import thread_count
+from underlearn.market.rules.mechanisms import UCB, Hybrid, Information, LaissezFaire, Mechanism
+from underlearn.market.scenario import Scenario
+from underlearn.market.simulate import simulate
+from underlearn.market.spec.learning import Learning
+from underlearn.studies.design.run import Design, design
+from underlearn.studies.design.settings import POOLING
+from underlearn.studies.execution.effort import seconds_per_run, whole_blocks
+from underlearn.tables.table import TableSource
+
+FEWEST_RUNS, MOST_RUNS = 256, 4000
+MAX_SECONDS_PER_RUN = 0.1
+"""Past this, the least search takes about an hour."""
+FREE_POLICIES: dict[str, Mechanism] = {
+    DO_NOTHING: LaissezFaire(),
+    POOL: LaissezFaire(learning=Learning(pooling=True)),
+}
+BONUSES: dict[str, Mechanism] = {
+    "information": Information(),
+    "ucb": UCB(radius=STANDARD_ERRORS["ucb"]),
+    "hybrid": Hybrid(radius=STANDARD_ERRORS["hybrid"]),
+}
+"""The rules that `advise` can apply, at the settings that are shown where no search is needed."""
+
+
+class _Target(Model):
+    max_risk: Annotated[Number, Field(ge=0.001, lt=1)]
+    effort: Annotated[Number, Field(gt=0, le=1000)]
+
+
+def audit(
+    table: TableSource,
+    group: str,
+    outcome: str,
+    features: Sequence[str],
+    *,
+    applicants: TableSource | None = None,
+    categories: Sequence[str] = (),
+    lower_is_better: bool = False,
+    rounds: int | None = None,
+    pool_size: float | None = None,
+    shares: Mapping[str, float] | None = None,
+    max_risk: float = 0.1,
+    effort: float = 1.0,
+    seed: int | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Audit:
+    """Forecast what always choosing the best predicted candidate will do to each group, and what would help.
+
+    `table` has a row per past selection, and `applicants` a row per applicant; as a path or a data frame.
+    The verdict is "intervene" if some group's risk of getting under half the oracle's hires is above
+    `max_risk`. `effort` multiplies the runs spent. `docs/audit.md` describes the other arguments.
+    """
+    question = Question.of(
+        group=group,
+        outcome=outcome,
+        features=features,
+        categories=categories,
+        lower_is_better=lower_is_better,
+        rounds=rounds,
+        pool_size=pool_size,
+        shares=shares,
+        seed=seed,
+    )
+    target, threads = _Target(max_risk=max_risk, effort=effort), thread_count(threads)
+    progress = part_of(progress)
+    process = Process.fit(table, applicants, question)
+    if np.count_nonzero(process.pool.shares) < 2:
+        only = process.records.groups[process.pool.shares.argmax()]
+        cause = f"only '{only}' applies, so no group can be shut out"
+        remedy = "Choose another column, or give an applicant table that has the groups never selected."
+        raise InputError(cause, remedy, f"column '{question.group}'")
+    scenario = forecast.with_mechanisms(process.scenario(), {DO_NOTHING: FREE_POLICIES[DO_NOTHING]})
+    affordable = np.clip(0.2 / seconds_per_run(scenario), FEWEST_RUNS, MOST_RUNS) * target.effort
+    scenario = scenario.model_copy(update={"runs": whole_blocks(max(affordable, FEWEST_RUNS))})
+    if shortage := process.shortage:
+        return _without_forecast(process, scenario, target, shortage)
+    if (excess := seconds_per_run(scenario) / MAX_SECONDS_PER_RUN) > 1:
+        cause = f"this forecast is {excess:,.1f} times the largest that an audit allows"
+        raise InputError(cause, "Lower --rounds or --pool-size, or use fewer features or groups.")
+    return _with_forecast(process, scenario, target, threads, progress)
+
+
+def _group_table(process: Process) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "group": process.records.groups,
+            "rows": process.records.rows,
+            "rows_without_outcome": process.records.without_outcome,
+            "uncertainty_ratio": process.uncertainty_ratios(),
+            "mostly_prior": process.mostly_prior,
+            "applicant_share": process.pool.shares,
+        }
+    )
+
+
+def _without_forecast(process: Process, scenario: Scenario, target: _Target, reason: str) -> Audit:
+    unknown = dict.fromkeys(forecast.FORECAST_COLUMNS[2:] + forecast.GAP_COLUMNS, np.nan)
+    return Audit(
+        question=process.question,
+        verdict="too little data",
+        reason=reason,
+        max_risk=target.max_risk,
+        recommended=None,
+        meets_target=False,
+        groups=_group_table(process).assign(**unknown),
+        policies=pd.DataFrame(columns=forecast.POLICY_COLUMNS),
+        forecasts=pd.DataFrame(columns=forecast.FORECAST_COLUMNS),
+        rooney=pd.DataFrame(columns=forecast.ROONEY_COLUMNS),
+        notes=list(table_notes(process)),
+        scenario=scenario,
+    )
+
+
+def _with_forecast(
+    process: Process, scenario: Scenario, target: _Target, threads: int, progress: Progress | None
+) -> Audit:
+    run = partial(simulate, threads=threads, curves=False)
+    baseline = run(scenario, progress=part_of(progress, 0, 0.05))
+    parts = [_group_table(process), forecast.forecast_table(baseline).iloc[:, 2:]]
+    groups = pd.concat([*parts, forecast.gap_table(baseline, threads)], axis="columns")
+    verdict, reason = judge(groups, target.max_risk)
+
+    at_risk = groups["group"][groups["risk"] > target.max_risk]
+    found = _search(scenario, target, threads, progress) if len(at_risk) else None
+    if found and (found.verdict == "do nothing" or at_risk.isin(found.too_rare).any()):
+        # The search left out a group at the very edge of being too rare, and so says nothing of it.
+        found = None
+    result = run(forecast.with_mechanisms(scenario, _policies(found)), progress=part_of(progress, 0.8, 0.15))
+    unit, notes = abs(process.records.scale.unit), [*table_notes(process), *pool_notes(process)]
+    policies = forecast.policy_table(result, unit)
+    recommended, meets_target = (DO_NOTHING, True) if verdict == "no action" else (None, False)
+    if verdict == "intervene":
+        recommended, meets_target = _recommendation(found, policies, target.max_risk)
+
+    rooney = pd.DataFrame(columns=forecast.ROONEY_COLUMNS)
+    if process.records.scale.binary:
+        notes.append("The Rooney Rule is not shown: interviews are not modelled for two-valued outcomes.")
+    else:
+        ranked = groups.sort_values(["risk", "rows"], ascending=[False, True])
+        seats = max(1, min(len(at_risk), int(process.question.pool_size) // 3))
+        rooney = forecast.rooney_table(scenario, list(ranked["group"][:seats]), unit, threads)
+    return Audit(
+        question=process.question,
+        verdict=verdict,
+        reason=reason,
+        max_risk=target.max_risk,
+        recommended=recommended,
+        meets_target=meets_target,
+        groups=groups,
+        policies=policies,
+        forecasts=forecast.forecast_table(result),
+        rooney=rooney,
+        notes=notes,
+        scenario=result.scenario,
+    )
+
+
+def _search(scenario: Scenario, target: _Target, threads: int, progress: Progress | None) -> Design:
+    search = partial(
+        design,
+        scenario,
+        target.max_risk,
+        consider_pooling=True,
+        families=list(BONUSES),
+        effort=1.5 * target.effort,
+        threads=threads,
+    )
+    found = search(progress=part_of(progress, 0.05, 0.45))
+    # If nothing lowers the risk without raising the loss, the user must see what the risk costs to lower.
+    return found if found.best else search(max_regret=math.inf, progress=part_of(progress, 0.5, 0.3))
+
+
+def _name(family: str) -> str:
+    return family.replace(POOLING, POOL)
+
+
+def _policies(found: Design | None) -> dict[str, Mechanism]:
+    """The best of each family, those without pooling first."""
+    if found is None:
+        return FREE_POLICIES | BONUSES
+    # The cheapest bonus to add to a policy that already suffices is none.
+    suffices = found.best is not None and found.best.family == POOLING
+    families = [family for family in found.families if not (suffices and POOLING in family)]
+    families.sort(key=lambda family: (POOLING in family, family))
+    return FREE_POLICIES | {_name(family): found.families[family].mechanism for family in families}
+
+
+def _recommendation(found: Design | None, policies: pd.DataFrame, max_risk: float) -> tuple[str, bool]:
+    """The search's confirmed winner, or else the policy with the lowest risk; and whether it is safe."""
+    if found and found.best:
+        return _name(found.best.family), True
+    safest = policies.sort_values(["risk", "payments"]).iloc[0]
+    return safest["policy"], bool(safest["risk"] <= max_risk)

@@ -1,0 +1,123 @@
+"""Simulating a fitted market, and summing up what happens to each group under each policy."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from underlearn.auditing.results import LEVEL
+from underlearn.market.engine.arrivals import DrawnCandidates
+from underlearn.market.engine.runner import Source, Study
+from underlearn.market.kernel.state import SLOT, Probe
+from underlearn.market.results import UNDEFINED, Result
+from underlearn.market.rules.mechanisms import LaissezFaire, Mechanism, Rooney
+from underlearn.market.scenario import Scenario
+from underlearn.market.simulate import simulate
+from underlearn.market.spec.data import MarketData
+from underlearn.studies.design.recommendation import describe
+from underlearn.studies.design.run import RARE
+
+RANGE = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
+WATCHED_RUNS = 24
+INTERVIEW_SHARES = (0.1, 0.3, 0.6)
+"""Shares of the variance that the features leave unexplained, which an interview might reveal."""
+
+FORECAST_COLUMNS = [
+    *("policy", "group", "risk", "risk_low", "risk_high", "assessed"),
+    *(f"{measure}{end}" for measure in ("hires", "oracle_hires") for end in ("", "_low", "_high")),
+]
+POLICY_COLUMNS = ["policy", "settings", "risk", "loss", "loss_95", "payments", "decisions_changed", "until"]
+GAP_COLUMNS = ["gap", "gap_learning", "gap_features", "gap_outcomes"]
+ROONEY_COLUMNS = ["interview_share", "finalists", "reserved", "risk", "risk_rooney", "loss", "loss_rooney"]
+
+
+def with_mechanisms(scenario: Scenario, mechanisms: Mapping[str, Mechanism]) -> Scenario:
+    return scenario.model_copy(update={"mechanisms": dict(mechanisms)})
+
+
+def forecast_table(result: Result) -> pd.DataFrame:
+    """A row per policy and group. The risk is NaN, never 0, for a group that is too rare to assess."""
+    rows = []
+    for policy in result.scenario.mechanisms:
+        for group in result.scenario.groups:
+            risk = result.estimate(policy, "under_hired", group, LEVEL) or UNDEFINED
+            assessed = risk.runs / result.scenario.runs
+            risk = risk if assessed >= RARE else UNDEFINED
+            counts = (result.values(policy, measure, group) for measure in ("hires", "oracle_hires"))
+            ranges = [number for runs in counts for number in (runs.mean(), *np.quantile(runs, RANGE))]
+            rows.append((policy, group, risk.mean, risk.low, risk.high, assessed, *ranges))
+    return pd.DataFrame(rows, columns=FORECAST_COLUMNS)
+
+
+def policy_table(result: Result, unit: float) -> pd.DataFrame:
+    """A row per policy, with totals over the horizon. `unit` is a score's size in the outcome's units."""
+    worst = forecast_table(result).groupby("policy")["risk"].max()
+    changed = _decisions_changed(result.scenario)
+    rows = []
+    for name, mechanism in result.scenario.mechanisms.items():
+        loss, paid = (unit * result.values(name, measure) for measure in ("regret", "cost_saving_subsidy"))
+        amounts = (loss.mean(), np.quantile(loss, 0.95), paid.mean())
+        rows.append((name, describe(mechanism), worst[name], *amounts, changed[name], mechanism.until))
+    return pd.DataFrame(rows, columns=POLICY_COLUMNS).astype({"until": "Int64"})
+
+
+def _decisions_changed(scenario: Scenario) -> dict[str, float]:
+    """The share of selections in which each policy takes someone else than the first policy does."""
+    new_source = DrawnCandidates(scenario)
+    hired = np.hstack([_hired_slots(scenario, new_source(), run) for run in range(WATCHED_RUNS)])
+    return dict(zip(scenario.mechanisms, (hired != hired[0]).mean(axis=1), strict=True))
+
+
+def _hired_slots(scenario: Scenario, source: Source, run: int) -> NDArray[np.float64]:
+    """Whom each policy hires in each round. A `trace` would also log every candidate, at far more cost."""
+    study = Study(scenario, range(run, run + 1), np.array([scenario.rounds]), keep=False)
+    worker = study.new_worker(source, probed=True)
+    logs = np.zeros((len(worker.policies), scenario.rounds, 1))
+    probes = [
+        Probe(by_candidate=False, width=1, cells=policy.hire[SLOT:], log=log, filled=np.zeros(1, np.int64))
+        for policy, log in zip(worker.policies, logs, strict=True)
+    ]
+    study.run([replace(worker, probes=probes, probe_count=len(probes))])
+    return logs[..., 0]
+
+
+def gap_table(result: Result, threads: int | None) -> pd.DataFrame:
+    """By group, the hires that its share of applicants would bring less those forecast, in three parts.
+
+    The steps between them are an oracle that scores all groups alike, and one that knows each group's truth.
+    """
+    scenario, data = result.scenario, result.scenario.data or MarketData()
+    policy, shares = next(iter(scenario.mechanisms)), scenario.population.shares
+    common = np.tensordot(shares, [data.truths[name] for name in scenario.groups], 1)
+    alike = scenario.with_changes(data=replace(data, truths=dict.fromkeys(scenario.groups, common)))
+    scored_alike = simulate(with_mechanisms(alike, {policy: LaissezFaire()}), threads, curves=False)
+    hires, oracle, blind_oracle = (
+        np.array([source.values(policy, measure, group).mean() for group in scenario.groups])
+        for source, measure in ((result, "hires"), (result, "oracle_hires"), (scored_alike, "oracle_hires"))
+    )
+    proportional = shares * hires.sum()
+    parts = (proportional - hires, oracle - hires, proportional - blind_oracle, blind_oracle - oracle)
+    return pd.DataFrame(dict(zip(GAP_COLUMNS, parts, strict=True)))
+
+
+def rooney_table(
+    scenario: Scenario, reserved: Sequence[str], unit: float, threads: int | None
+) -> pd.DataFrame:
+    """Interviews with and without a seat for each of these groups, for a range of what they reveal."""
+    finalists, noise_sd, rows = max(3, len(reserved) + 1), scenario.market.noise_sd, []
+    # Two stages cost more to simulate, and this table is only a sketch.
+    runs = max(scenario.runs // 4, min(scenario.runs, 256))
+    for share in INTERVIEW_SHARES:
+        market = {
+            "market.finalists": finalists,
+            "market.interview_sd": noise_sd * share**0.5,
+            "market.noise_sd": noise_sd * (1 - share) ** 0.5,
+        }
+        rules = {"open": LaissezFaire(), "rooney": Rooney(protected=tuple(reserved))}
+        result = simulate(scenario.with_changes(market, mechanisms=rules, runs=runs), threads, curves=False)
+        worst = forecast_table(result).groupby("policy")["risk"].max()
+        losses = (unit * result.values(rule, "regret").mean() for rule in rules)
+        rows.append((share, finalists, ", ".join(reserved), *worst[list(rules)], *losses))
+    return pd.DataFrame(rows, columns=ROONEY_COLUMNS)

@@ -1,0 +1,78 @@
+"""Who will apply: each group's share of the applicants, and the rows that stand for it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from underlearn.auditing.labels import UNSEEN, places
+from underlearn.auditing.question import Question
+from underlearn.auditing.records import Records
+from underlearn.base.errors import InputError, suggest
+
+MOST_ROWS = 4096
+"""A larger group is represented by an even sample of this many."""
+FEWEST_ROWS = 20
+"""Fewer rows than this cannot describe a group's applicants, and everyone's rows stand in."""
+LEAST_SHARE, SHUT_OUT_ROWS = 0.1, 50
+"""With no applicant table, a group with fewer past selections than this is given at least this share."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Each field but the first has an entry for each group."""
+
+    everyone: NDArray[np.float64]
+    rows: list[NDArray[np.float64]]
+    shares: NDArray[np.float64]
+    borrowed: NDArray[np.bool_]
+    """Whether its rows are everyone's."""
+    raised: NDArray[np.bool_]
+    """Whether its share is assumed to be larger than its share of past selections."""
+
+    @classmethod
+    def of(cls, records: Records, question: Question) -> Self:
+        counts = np.array([len(rows) for rows in records.applicants])
+        borrowed = counts < FEWEST_ROWS
+        own = [_even_sample(rows, MOST_ROWS) for rows in records.applicants]
+        parts = np.ceil(counts * min(1, MOST_ROWS / counts.sum())).astype(int)
+        everyone = np.concatenate([_even_sample(rows, part) for rows, part in zip(own, parts, strict=True)])
+        if records.has_applicant_table and counts.sum() < FEWEST_ROWS:
+            past = _even_sample(np.concatenate(records.points), MOST_ROWS - len(everyone))
+            everyone = np.concatenate([everyone, past])
+        rows = [everyone if borrows else mine for mine, borrows in zip(own, borrowed, strict=True)]
+
+        shares = counts / counts.sum()
+        # Past selections understate exactly the group that has been shut out.
+        least = 0.0 if records.has_applicant_table else min(LEAST_SHARE, 0.5 / len(counts))
+        stated = _stated_shares(records.groups, question)
+        free = np.isnan(stated)
+        raised = free & (shares < least) & (counts < SHUT_OUT_ROWS)
+        if raised.any():
+            shares = np.where(raised, least, shares * (1 - least * raised.sum()) / shares[~raised].sum())
+        rest = max(0.0, 1 - np.nansum(stated))
+        if rest > 0.011 and not shares[free].any():
+            raise InputError("they add up to less than 1", "Give the rest to some group.", "shares")
+        shares = np.where(free, shares * rest / (shares[free].sum() or 1), stated)
+        return cls(everyone, rows, shares / shares.sum(), borrowed, raised)
+
+
+def _stated_shares(groups: list[str], question: Question) -> NDArray[np.float64]:
+    stated = np.full(len(groups), np.nan)
+    for name, share in question.shares.items():
+        [place] = places([name], groups)
+        if place == UNSEEN:
+            remedy = f"{suggest(name, groups)} A group with no past selections needs an applicant table."
+            raise InputError(f"there is no group '{name}'", remedy, "shares")
+        stated[place] = share
+    return stated
+
+
+def _even_sample(rows: NDArray[Any], most: int) -> NDArray[np.float64]:
+    """At most this many rows, chosen and ordered by their values and never by their place in the table."""
+    direction = np.sqrt(np.arange(2, rows.shape[1] + 2) + np.pi)
+    order = np.argsort(np.einsum("ij,j->i", rows, direction, dtype=np.float64))
+    count = min(most, len(rows))
+    ranks = ((np.arange(count) + 0.5) * len(rows) / max(count, 1)).astype(int)
+    return np.array(rows[order[ranks]], np.float64)

@@ -1,0 +1,216 @@
+"""What the records say of the truth.
+
+Each group's coefficients are shared ones plus a deviation, θ_g = θ + δ_g, with Gaussian priors in units of
+the noise. Three scales are unknown: of the shared slopes, and of deviations in level and in slopes.
+Each has a wide prior on a grid, so the posterior is an exact mixture of Gaussians, and the data say how alike
+the groups are. A 0/1 outcome has a logistic likelihood, replaced by its quadratic approximation at the fit.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from underlearn.auditing.records import Records
+from underlearn.auditing.whitening import chunks
+
+Array = NDArray[np.float64]
+
+LOGISTIC_NOISE = 2.0
+"""A 0/1 outcome at even odds tells as much of its log-odds as a Gaussian one with this sd."""
+SHARED_LEVEL_SD = 3.0
+NEWTON_STEPS = 30
+
+
+def _prior(typical: float, spread: float, lowest: int, highest: int) -> dict[float, float]:
+    """Log weights for `typical` times powers of two. Tails are heavy, so that clear evidence always wins."""
+    return {
+        typical * 2.0**step: -3 * np.log1p((step / spread) ** 2 / 5) for step in range(lowest, highest + 1)
+    }
+
+
+SHARED_SLOPES = _prior(1.0, 1.3, -4, 8)
+LEVEL_GAPS = _prior(0.3, 1.2, -3, 6)
+SLOPE_GAPS = _prior(0.25, 1.2, -3, 6)
+"""Slopes are sized by their total over the features: the sd of what they add to a score."""
+
+
+class Scales(NamedTuple):
+    """Prior standard deviations, in units of the noise."""
+
+    shared_slopes: float
+    level_gap: float
+    slope_gap: float
+
+    def shared_sd(self, width: int) -> Array:
+        return _by_coefficient(SHARED_LEVEL_SD * max(1.0, self.level_gap), self.shared_slopes, width)
+
+    def deviation_sd(self, width: int) -> Array:
+        return _by_coefficient(self.level_gap, self.slope_gap, width)
+
+
+def _by_coefficient(level: float, slopes: float, width: int) -> Array:
+    return np.array([level, *[slopes / max(width - 1, 1) ** 0.5] * (width - 1)])
+
+
+def moments(points: NDArray[Any], values: Array, weights: Array | None = None) -> Array:
+    """[X y]ᵀ·W·[X y], which is all that a regression needs of its rows."""
+    total = np.zeros((points.shape[1] + 1,) * 2)
+    for rows in chunks(len(values)):
+        block = np.column_stack([points[rows], values[rows]])
+        if weights is not None:
+            block *= np.sqrt(weights[rows, None])
+        total += block.T @ block
+    return total
+
+
+class _Deviations:
+    """The regression with each group's deviation integrated out, for one size of deviations."""
+
+    def __init__(self, sums: Array, sd: Array) -> None:
+        self.gram, self.cross = sums[:, :-1, :-1], sums[:, :-1, -1]
+        precision = sd**-2
+        self.root = np.linalg.inv(np.linalg.cholesky(self.gram + np.diag(precision)))
+        self.covariance = self.root.mT @ self.root
+        alone = np.matvec(self.covariance, self.cross)
+        self.shared_gram = precision[:, None] * (self.covariance @ self.gram).sum(axis=0)
+        self.shared_cross = precision * alone.sum(axis=0)
+        self.misfit = sums[:, -1, -1].sum() - np.vdot(alone, self.cross)
+        self.log_volume = np.log(self.root.diagonal(axis1=1, axis2=2) / sd).sum()
+
+
+class _Component:
+    """The Gaussian posterior for one value of the scales."""
+
+    def __init__(self, deviations: _Deviations, sd: Array) -> None:
+        self.deviations = deviations
+        self.root = np.linalg.inv(np.linalg.cholesky(deviations.shared_gram + np.diag(sd**-2)))
+        explained = self.root @ deviations.shared_cross
+        self.shared = explained @ self.root
+        self.misfit = deviations.misfit - explained @ explained
+        self.log_volume = deviations.log_volume + np.log(self.root.diagonal() / sd).sum()
+
+    def coefficients(self, shared: Array) -> Array:
+        """Each group's expected coefficients, for each row of shared ones: groups × rows × coefficients."""
+        part = self.deviations
+        return np.asarray(shared + (part.cross[:, None] - shared @ part.gram) @ part.covariance)
+
+    def draw(self, noise: Array, random: np.random.Generator) -> Array:
+        """A draw for each value of the noise's sd."""
+        shape = (len(noise), len(self.shared))
+        shared = self.shared + noise[:, None] * random.standard_normal(shape) @ self.root
+        own = random.standard_normal((len(self.deviations.root), *shape)) @ self.deviations.root
+        return self.coefficients(shared) + noise[:, None] * own
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """Coefficients give a score, or for 0/1 outcomes its log-odds."""
+
+    sums: Array
+    """By group, the `moments` of the features and of the score less `centre`."""
+    centre: float
+    degrees: int | None
+    """The degrees of freedom for the noise, or None where it is known."""
+
+    @classmethod
+    def fit(cls, records: Records) -> Self:
+        mean = float(np.concatenate(records.scores).mean())
+        by_group = list(zip(records.points, records.scores, strict=True))
+        if not records.scale.binary:
+            return cls(np.array([moments(x, y - mean) for x, y in by_group]), mean, records.rows.sum() - 1)
+        centre = float(special.logit(mean))
+        coefficients = np.outer(np.ones(len(by_group)), np.eye(records.width)[0] * centre)
+        for _ in range(NEWTON_STEPS):
+            sums = [_linearised(x, y, at, centre) for (x, y), at in zip(by_group, coefficients, strict=True)]
+            fitted = cls(np.array(sums), centre, None)
+            step = fitted.mean - coefficients
+            longest = np.linalg.norm(step, axis=1).max()
+            if longest < 1e-3:
+                break
+            # A full step can overshoot where outcomes are rare or nearly separable.
+            coefficients += step * min(1.0, 2 / longest)
+        return fitted
+
+    @property
+    def width(self) -> int:
+        return int(self.sums.shape[1] - 1)
+
+    @property
+    def prior_mean(self) -> Array:
+        return np.asarray(np.eye(self.width)[0] * self.centre)
+
+    def _component(self, scales: Scales) -> _Component:
+        return _Component(
+            _Deviations(self.sums, scales.deviation_sd(self.width)), scales.shared_sd(self.width)
+        )
+
+    @cached_property
+    def _mixture(self) -> tuple[list[Scales], Array, Array, Array]:
+        """The grid, with each point's probability, misfit and mean coefficients."""
+        grid, log_weights, misfits, means = [], [], [], []
+        for level, slope in product(LEVEL_GAPS, SLOPE_GAPS):
+            deviations = _Deviations(self.sums, _by_coefficient(level, slope, self.width))
+            for shared in SHARED_SLOPES:
+                grid.append(scales := Scales(shared, level, slope))
+                part = _Component(deviations, scales.shared_sd(self.width))
+                prior = SHARED_SLOPES[shared] + LEVEL_GAPS[level] + SLOPE_GAPS[slope]
+                log_weights.append(prior + part.log_volume)
+                misfits.append(part.misfit)
+                means.append(part.coefficients(part.shared[None])[:, 0])
+        misfit = np.maximum(misfits, 1e-14 * self.sums[:, -1, -1].sum())
+        surprise = misfit / LOGISTIC_NOISE**2 if self.degrees is None else self.degrees * np.log(misfit)
+        return grid, special.softmax(np.array(log_weights) - surprise / 2), misfit, np.array(means)
+
+    @property
+    def mean(self) -> Array:
+        """The expected coefficients, a row for each group."""
+        _, weights, _, means = self._mixture
+        return np.tensordot(weights, means, 1) + self.prior_mean
+
+    @property
+    def noise_sd(self) -> float:
+        """One estimate for all groups: a few rows of their own would understate it badly."""
+        _, weights, misfits, _ = self._mixture
+        return LOGISTIC_NOISE if self.degrees is None else float(np.sqrt(weights @ misfits / self.degrees))
+
+    @property
+    def scales(self) -> Scales:
+        """The expected scales, for a learner that can hold only one value of each."""
+        grid, weights, _, _ = self._mixture
+        return Scales(*(weights @ np.array(grid)).tolist())
+
+    def pooled_beliefs(self, newcomers: int) -> tuple[Array, Array]:
+        """At the expected scales, each group's mean coefficients less the prior's, and their covariance in
+        units of the noise. Groups with no history follow the others."""
+        sums = np.pad(self.sums, [(0, newcomers), (0, 0), (0, 0)])
+        own = _Deviations(sums, self.scales.deviation_sd(self.width))
+        part = _Component(own, self.scales.shared_sd(self.width))
+        borrowed = part.root @ (np.eye(self.width) - own.gram @ own.covariance)
+        return part.coefficients(part.shared[None])[:, 0], own.covariance + borrowed.mT @ borrowed
+
+    def draws(self, count: int, seed: int) -> Array:
+        """Truths that the records leave plausible: groups × draws × coefficients."""
+        grid, weights, misfits, _ = self._mixture
+        random = np.random.default_rng(seed)
+        chosen = np.searchsorted(weights.cumsum(), (np.arange(count) + 0.5) / count)
+        parts = []
+        for point, repeats in zip(*np.unique(chosen, return_counts=True), strict=True):
+            if self.degrees is None:
+                noise = np.full(repeats, LOGISTIC_NOISE)
+            else:
+                noise = np.sqrt(misfits[point] / random.chisquare(self.degrees, repeats))
+            parts.append(self._component(grid[point]).draw(noise, random))
+        return np.asarray(np.concatenate(parts, axis=1) + self.prior_mean)
+
+
+def _linearised(points: NDArray[Any], outcomes: Array, coefficients: Array, centre: float) -> Array:
+    """The moments of the weighted regression that matches the logistic likelihood near these coefficients."""
+    odds = np.concatenate([[], *(points[rows] @ coefficients for rows in chunks(len(points)))])
+    chance = special.expit(odds)
+    variance = np.maximum(chance * (1 - chance), 1e-4)
+    return moments(points, odds - centre + (outcomes - chance) / variance, variance * LOGISTIC_NOISE**2)

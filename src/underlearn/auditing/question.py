@@ -1,0 +1,60 @@
+"""What the user says about the table and about the process that it records."""
+
+from typing import Annotated, Any, Self
+
+import pandas as pd
+from pydantic import BeforeValidator, Field, model_validator
+
+from underlearn.base.errors import InputError, suggest
+from underlearn.base.models import Model, Number, Whole
+from underlearn.tables.grids import column_key
+
+MAX_HORIZON = 100_000
+MAX_POOL_SIZE = 1_000
+
+Column = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, int) else name)]
+Columns = Annotated[
+    tuple[Column, ...], BeforeValidator(lambda names: names.split(",") if isinstance(names, str) else names)
+]
+
+
+class Question(Model):
+    """The settings that `audit` and `advise` share."""
+
+    group: Column
+    outcome: Column
+    features: Annotated[Columns, Field(min_length=1)]
+    categories: Columns = ()
+    """Features whose numbers are codes, not amounts."""
+    lower_is_better: bool = False
+    rounds: Annotated[Whole, Field(ge=1, le=MAX_HORIZON)] = 1000
+    """The selections still to come."""
+    pool_size: Annotated[Number, Field(ge=2, le=MAX_POOL_SIZE)] = 10
+    """The mean number of applicants for one selection."""
+    shares: dict[Column, Annotated[Number, Field(gt=0, le=1)]] = Field(default_factory=dict)
+    """Some groups' shares of the applicants. The other groups divide the rest."""
+    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 1
+
+    @model_validator(mode="after")
+    def _one_role_each(self) -> Self:
+        features = {column_key(name) for name in self.features}
+        if "" in {*features, column_key(self.group), column_key(self.outcome)}:
+            raise InputError("a column's name is empty", "Name the columns as the table's header does.")
+        if column_key(self.group) == column_key(self.outcome):
+            raise InputError(f"'{self.group}' is both the group and the outcome", "Name two columns.")
+        for role in ("group", "outcome"):
+            if column_key(name := getattr(self, role)) in features:
+                raise InputError(f"'{name}' is the {role}", "Leave it out of the features.", "features")
+        for name in self.categories:
+            if column_key(name) not in features:
+                raise InputError(f"'{name}' is not a feature", suggest(name, self.features), "categories")
+        if sum(self.shares.values()) > 1 + 1e-9:
+            raise InputError("they add up to more than 1", "Write 20% as 0.2.", "shares")
+        return self
+
+    @classmethod
+    def of(cls, **settings: Any) -> Self:
+        """From a function's arguments, in which None stands for the default."""
+        if isinstance(shares := settings.get("shares"), pd.Series):
+            settings["shares"] = shares.to_dict()
+        return cls(**{key: value for key, value in settings.items() if value is not None})

@@ -1,0 +1,114 @@
+"""What `audit` and `advise` found. Amounts are in the outcome's units; `docs/audit.md` lists the columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from underlearn.auditing.question import Question
+from underlearn.base.errors import InputError
+from underlearn.market.rules.mechanisms import Mechanism
+from underlearn.market.scenario import Scenario
+
+LEVEL = 0.9
+"""The probability of every range and interval."""
+STANDARD_ERRORS = {"ucb": 1.0, "hybrid": 2.0}
+"""The usual size of a confidence bonus. The paper's radii give bonuses larger than most outcomes' range."""
+DO_NOTHING, POOL = "do nothing", "pool"
+
+Verdict = Literal["no action", "intervene", "too little data"]
+
+
+def _records(frame: pd.DataFrame) -> list[Any]:
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def _by(key: str, frame: pd.DataFrame) -> dict[str, Any]:
+    return {row.pop(key): row for row in _records(frame)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """Read `verdict` and `reason` first. With too few rows to forecast, only `groups` has any rows."""
+
+    question: Question
+    verdict: Verdict
+    reason: str
+    max_risk: float
+    recommended: str | None
+    """A policy's name. None if there is too little data."""
+    meets_target: bool
+    """False if the recommended policy is only the one that came closest."""
+    groups: pd.DataFrame
+    """A row per group: its data, and its forecast if nothing is done."""
+    policies: pd.DataFrame
+    """A row per policy: its worst risk, loss, payments and end date."""
+    forecasts: pd.DataFrame
+    """A row per policy and group: the risk of under-hiring, and hires."""
+    rooney: pd.DataFrame
+    """Two-stage selection with and without reserved seats, by how much interviews reveal."""
+    notes: Sequence[str]
+    scenario: Scenario
+    """The fitted market, with a mechanism for each policy, ready for `simulate`, `sweep` and `design`."""
+
+    def recommended_mechanism(self) -> Mechanism:
+        if self.recommended is None:
+            raise InputError("this audit had too little data to recommend a policy", "Name a rule instead.")
+        return self.scenario.mechanisms[self.recommended]
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that `audit --json` prints."""
+        policies = _by("policy", self.policies)
+        for name, policy in policies.items():
+            policy["mechanism"] = self.scenario.mechanisms[name].to_document()
+            policy["groups"] = _by("group", self.forecasts[self.forecasts["policy"] == name].iloc[:, 1:])
+        return {
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "max_risk": self.max_risk,
+            "recommended": self.recommended,
+            "meets_target": self.meets_target,
+            "groups": _by("group", self.groups),
+            "policies": policies,
+            "rooney": _records(self.rooney),
+            "notes": list(self.notes),
+        }
+
+    def __repr__(self) -> str:
+        columns = ["group", "rows", "uncertainty_ratio", "applicant_share", "risk", "hires", "oracle_hires"]
+        tables = [self.groups[columns], *([self.policies] if len(self.policies) else [])]
+        shown = (table.to_string(index=False, float_format="{:.4g}".format) for table in tables)
+        return "\n\n".join([f"{self.verdict.capitalize()}. {self.reason}", *shown])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Advice:
+    """Whom to choose today, and what it takes."""
+
+    question: Question
+    mechanism: Mechanism
+    candidates: pd.DataFrame
+    """A row per candidate, in the order of their table."""
+    notes: Sequence[str]
+    shortage: str
+    """Why the history is too little to trust the advice. Empty if it is not."""
+
+    @property
+    def hire(self) -> int:
+        """The position, from 0, of the candidate with the best prediction once bonuses are counted."""
+        return int(self.candidates["hire"].to_numpy().argmax())
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that `advise --json` prints."""
+        candidates = _records(self.candidates.drop(columns="hire"))
+        return {
+            "hire": self.hire,
+            "candidates": candidates,
+            "mechanism": self.mechanism.to_document(),
+            "shortage": self.shortage,
+            "notes": list(self.notes),
+        }
+
+    def __repr__(self) -> str:
+        return f"Choose the candidate at position {self.hire}\n{self.candidates!r}"

@@ -1,1 +1,0 @@
-"""What every input and output shares: errors, validated models, table readers and safe writes."""

@@ -1,0 +1,1 @@
+"""From a scenario to running kernels, and back to arrays."""

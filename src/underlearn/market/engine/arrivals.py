@@ -1,0 +1,121 @@
+"""Setting up the source that draws a scenario's candidates, and checking that it can be simulated."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from underlearn.base.errors import InputError
+from underlearn.market.engine.assembly import check_state_size, new_pool
+from underlearn.market.engine.runner import Source
+from underlearn.market.kernel.draws import OUTPUTS, Purpose, stream
+from underlearn.market.kernel.simd.compiler import Shape
+from underlearn.market.kernel.simd.memory import lane_array
+from underlearn.market.kernel.sources import drawn_source
+from underlearn.market.kernel.state import DrawnSource
+from underlearn.market.scenario import Scenario
+from underlearn.market.spec.data import MarketData
+from underlearn.market.spec.limits import MAX_CANDIDATES, MAX_ROUND_FEATURES, check_limit
+
+BATCH_DRAWS = 256
+"""A small market draws for many rounds at once, as far as the fastest cache holds them."""
+LARGEST_UNIFORM = 1 - 2.0**-33
+
+
+def _arrival_cdfs(scenario: Scenario) -> list[NDArray[np.float64]]:
+    """By group and slot, the chance that nobody fills it. There is a slot for every count a draw can give."""
+    means = scenario.population.candidates
+    if scenario.market.arrivals == "fixed":
+        return [np.zeros(int(mean)) for mean in means]
+    cdfs = (special.pdtr(np.arange(mean + 8 * mean**0.5 + 16), mean) for mean in means)
+    return [cdf[: max(1, np.count_nonzero(cdf < LARGEST_UNIFORM))] for cdf in cdfs]
+
+
+def check_simulable(scenario: Scenario) -> None:
+    """Refuse what only a simulation minds: a replay takes its rounds and candidates from a table."""
+    file, initial, finalists = scenario.file, scenario.initial_rounds, scenario.market.finalists or 0
+    ends = {f"mechanisms.{name}.until": mechanism.until for name, mechanism in scenario.mechanisms.items()}
+    for place, end in {"rounds": scenario.rounds, **ends}.items():
+        if end is not None and end <= initial:
+            remedy = f"Raise it above {initial}, or lower market.initial_hires."
+            raise InputError(f"{end} does not exceed the {initial} initial hires", remedy, place, file)
+    candidates = scenario.population.candidates.sum()
+    check_limit(candidates, MAX_CANDIDATES, "the count of candidates in a round", "Use fewer.", file)
+    if scenario.market.arrivals == "fixed" and finalists > candidates:
+        cause = f"{finalists} finalists are more than the {candidates:.0f} candidates"
+        raise InputError(
+            cause, f"Set it to {candidates:.0f} to interview everyone.", "market.finalists", file
+        )
+    slots = sum(map(len, _arrival_cdfs(scenario)))
+    check_limit(
+        slots * scenario.feature_count, MAX_ROUND_FEATURES, "candidates × features", "Use fewer.", file
+    )
+    check_state_size(scenario, slots, scenario.rounds)
+
+
+def _streams(purpose: Purpose, counts: Any) -> NDArray[np.int64]:
+    """The names of this many streams for each group."""
+    return np.concatenate([stream(purpose, group, np.arange(count)) for group, count in enumerate(counts)])
+
+
+class DrawnCandidates:
+    """Makes each worker a source of its own, over tables that all share."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        data, d = scenario.data or MarketData(), scenario.feature_count
+        self.cdfs = _arrival_cdfs(scenario)
+        self.applicants = [data.applicants.get(name, np.empty((0, d))) for name in scenario.groups]
+        self.rows = np.ascontiguousarray(np.concatenate(self.applicants))
+        if data.truths:
+            self.truths = np.ascontiguousarray(np.hstack([data.truths[name] for name in scenario.groups]))
+        else:
+            self.truths = scenario.population.coefficients.reshape(1, -1)
+
+    def __call__(self) -> Source:
+        scenario, market, resampled = self.scenario, self.scenario.market, len(self.rows) > 0
+        slots = np.array([len(cdf) for cdf in self.cdfs], np.int64)
+        pool = new_pool(scenario, slots, scenario.rounds, given=False, interviewed=market.interview_sd > 0)
+        normal_streams = np.concatenate(
+            [
+                _streams(Purpose.NOISE, [1]),
+                _streams(Purpose.INTERVIEW, slots * pool.interviewed),
+                _streams(Purpose.FEATURE, slots * pool.feature_count * (not resampled)),
+            ]
+        )
+        uses_words = resampled or pool.varying
+        word_streams = np.concatenate(
+            [
+                _streams(Purpose.SUCCESS, [int(uses_words)]),
+                _streams(Purpose.ARRIVALS, np.full_like(slots, uses_words)),
+                _streams(Purpose.ROW, slots * resampled),
+            ]
+        )
+        streams = np.concatenate([normal_streams, word_streams])
+        batch_rounds = OUTPUTS << max(0, int(np.log2(BATCH_DRAWS / OUTPUTS / len(streams))))
+        words = lane_array(batch_rounds, len(streams), dtype=np.uint32)
+        by_group = market.initial_hires if isinstance(market.initial_hires, dict) else {}
+        source = DrawnSource(
+            pool=pool,
+            interview_sd=market.interview_sd,
+            initial_signal=market.initial_signal,
+            initial_hires=scenario.initial_rounds,
+            initial_by_group=bool(by_group),
+            initial_ends=np.cumsum([by_group.get(name, 0) for name in scenario.groups]),
+            initial_order=lane_array(len(pool.expected)),
+            truth_count=len(self.truths),
+            truths=self.truths,
+            arrival_cdf=np.concatenate(self.cdfs),
+            rows=self.rows,
+            first_row=np.cumsum([0, *map(len, self.applicants)]),
+            batch_rounds=batch_rounds,
+            stream_count=len(streams),
+            normal_count=len(normal_streams),
+            streams=streams,
+            words=words,
+            normals=words.view(np.float32),
+        )
+        return Source(
+            drawn_source(Shape.of(pool.group_count, pool.feature_count), resampled, pool.varying), source
+        )

@@ -1,0 +1,1 @@
+"""What kernels are built on: vector types, shared memory and the compiler."""

@@ -1,0 +1,347 @@
+"""How kernels see memory: a `Struct` of numbers and arrays is built in Python and passed as one address.
+
+Passing NumPy arrays one by one would cost more than a round does. Nothing here checks bounds.
+"""
+
+import math
+import operator
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, dataclass_transform, get_args, get_origin
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    infer_getattr,
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    models,
+    register_model,
+    type_callable,
+)
+from numpy.typing import NDArray
+
+from underlearn.market.kernel.simd.lanes import DOUBLES, LANE_INDEX, WIDTH, LanesType, as_lanes
+
+WORD = ir.IntType(64)
+CACHE_LINE = 64
+
+
+class CellsType(types.Type):  # type: ignore[misc]
+    """A C-ordered array: its address, then the byte stride of each axis but the last."""
+
+    def __init__(self, cell: Any, axes: int) -> None:
+        self.cell, self.axes = cell, axes
+        super().__init__(f"Cells({cell}, {axes})")
+
+
+class StructType(types.Type):  # type: ignore[misc]
+    def __init__(self, definition: Any) -> None:
+        self.definition = definition
+        super().__init__(definition.__name__)
+
+
+@register_model(CellsType)
+class _CellsModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: CellsType) -> None:
+        super().__init__(manager, kind, ir.LiteralStructType([cgutils.voidptr_t] + [WORD] * (kind.axes - 1)))
+
+
+register_model(StructType)(models.OpaqueModel)
+
+# The digit counts the axes that a kernel indexes. Arrays of lanes have a last axis of WIDTH besides.
+Ints1 = Annotated[NDArray[Any], CellsType(types.int64, 1)]
+Floats1 = Annotated[NDArray[Any], CellsType(types.float64, 1)]
+Floats2 = Annotated[NDArray[Any], CellsType(types.float64, 2)]
+Floats3 = Annotated[NDArray[Any], CellsType(types.float64, 3)]
+Lanes1 = Annotated[NDArray[Any], CellsType(DOUBLES, 1)]
+Lanes2 = Annotated[NDArray[Any], CellsType(DOUBLES, 2)]
+Lanes3 = Annotated[NDArray[Any], CellsType(DOUBLES, 3)]
+Singles2 = Annotated[NDArray[Any], CellsType(LanesType(types.float32), 2)]
+Singles3 = Annotated[NDArray[Any], CellsType(LanesType(types.float32), 3)]
+Words1 = Annotated[NDArray[Any], CellsType(LanesType(types.uint32), 1)]
+Words2 = Annotated[NDArray[Any], CellsType(LanesType(types.uint32), 2)]
+
+
+def lane_array(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
+    """Zeroed lanes that start on a cache line, so that no load straddles two."""
+    size = math.prod(shape) * WIDTH * np.dtype(dtype).itemsize
+    spare = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -spare.ctypes.data % CACHE_LINE
+    return np.ndarray((*shape, WIDTH), dtype, spare, start)
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Struct:
+    """Fields are numbers, the array aliases above, other structs, or lists of structs.
+
+    Kernels may change what the arrays hold, but never a field itself.
+    """
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True, eq=False)(cls)
+
+    def __post_init__(self) -> None:
+        arrays: list[NDArray[Any]] = []
+        packed: list[int] = []
+        definition: Any = type(self)
+        for name, (_, kind) in _layout(definition).items():
+            value = getattr(self, name)
+            if isinstance(value, list):
+                value = np.array([item.address for item in value], np.int64)
+                arrays.append(value)
+            packed += _pack(value, kind)
+        arrays.append(np.array(packed, np.int64))
+        self.__dict__["_arrays"] = arrays
+
+    @property
+    def address(self) -> int:
+        return int(self.__dict__["_arrays"][-1].ctypes.data)
+
+
+def _kind(annotation: Any) -> Any:
+    if get_origin(annotation) is Annotated:
+        return get_args(annotation)[1]
+    if get_origin(annotation) is list:
+        return CellsType(_kind(get_args(annotation)[0]), 1)
+    return {int: types.int64, bool: types.int64, float: types.float64}.get(annotation) or StructType(
+        annotation
+    )
+
+
+@cache
+def _layout(definition: Any) -> dict[str, tuple[int, Any]]:
+    """Each field's first word and Numba type."""
+    layout, word = {}, 0
+    for name, annotation in definition.__annotations__.items():
+        kind = _kind(annotation)
+        layout[name] = word, kind
+        word += kind.axes if isinstance(kind, CellsType) else 1
+    return layout
+
+
+def _pack(value: Any, kind: Any) -> list[int]:
+    if isinstance(kind, StructType):
+        return [value.address]
+    if not isinstance(kind, CellsType):
+        return [int(np.float64(value).view(np.int64)) if kind == types.float64 else int(value)]
+    lanes = isinstance(kind.cell, LanesType)
+    dtype = "int64" if isinstance(kind.cell, StructType) else str(kind.cell.element if lanes else kind.cell)
+    if value.dtype != dtype or value.ndim != kind.axes + lanes or not value.flags.c_contiguous:
+        raise TypeError(f"an array of {value.dtype} with shape {value.shape} does not fit {kind}")
+    return [value.ctypes.data, *value.strides[: kind.axes - 1]]
+
+
+def load_constant(builder: Any, base: Any, word: int, shape: Any) -> Any:
+    """IR that reads a word which never changes while a kernel runs."""
+    slot = builder.gep(builder.bitcast(base, WORD.as_pointer()), [WORD(word)])
+    value = builder.load(builder.bitcast(slot, shape.as_pointer()))
+    # Lets LLVM keep the field in a register across stores to arrays.
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+def _cells(context: Any, builder: Any, kind: CellsType, parts: list[Any]) -> Any:
+    cells = ir.Constant(context.get_value_type(kind), ir.Undefined)
+    for position, part in enumerate(parts):
+        cells = builder.insert_value(cells, part, position)
+    return cells
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):  # type: ignore[misc]
+    key = StructType
+
+    def generic_resolve(self, struct: StructType, name: str) -> Any:
+        return _layout(struct.definition)[name][1]
+
+
+@lower_getattr_generic(StructType)
+def _lower_field(context: Any, builder: Any, struct: StructType, base: Any, name: str) -> Any:
+    word, kind = _layout(struct.definition)[name]
+    shape = context.get_value_type(kind)
+    if not isinstance(kind, CellsType):
+        return load_constant(builder, base, word, shape)
+    parts = [load_constant(builder, base, word + at, part) for at, part in enumerate(shape.elements)]
+    return _cells(context, builder, kind, parts)
+
+
+def _locate(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """The address that an index points to, then the strides of the axes that it leaves."""
+    if "alwaysinline" in builder.function.attributes:
+        # Numba optimises a step before inlining it. Its loops must stay rolled until their lengths are known.
+        builder.function.attributes.add("optsize")
+    kind, index = signature.args[:2]
+    address, *strides = (builder.extract_value(values[0], part) for part in range(kind.axes))
+    strides.append(WORD(context.get_abi_sizeof(context.get_value_type(kind.cell))))
+    if isinstance(index, types.BaseTuple):
+        steps = list(zip(cgutils.unpack_tuple(builder, values[1]), index, strict=True))
+    else:
+        steps = [(values[1], index)]
+    for (step, step_kind), stride in zip(steps, strides, strict=False):
+        offset = builder.mul(context.cast(builder, step, step_kind, types.int64), stride)
+        address = builder.gep(address, [offset], inbounds=True)
+    return [address, *strides[len(steps) : -1]]
+
+
+def _item(cells: Any, index: Any) -> Any:
+    if not isinstance(cells, CellsType):
+        return None
+    left = cells.axes - (len(index) if isinstance(index, types.BaseTuple) else 1)
+    return CellsType(cells.cell, left) if left else cells.cell
+
+
+type_callable(operator.getitem)(lambda context: _item)
+type_callable(operator.setitem)(
+    lambda context: lambda cells, index, value: _item(cells, index) and types.none
+)
+
+
+@lower_builtin(operator.getitem, CellsType, types.Integer)
+@lower_builtin(operator.getitem, CellsType, types.BaseTuple)
+def _lower_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind, parts = signature.return_type, _locate(context, builder, signature, values)
+    if isinstance(kind, CellsType):
+        return _cells(context, builder, kind, parts)
+    return builder.load(builder.bitcast(parts[0], context.get_value_type(kind).as_pointer()), align=4)
+
+
+@lower_builtin(operator.setitem, CellsType, types.Integer, types.Any)
+@lower_builtin(operator.setitem, CellsType, types.BaseTuple, types.Any)
+def _lower_store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    cell, given = signature.args[0].cell, signature.args[2]
+    if isinstance(cell, LanesType):
+        assert given == cell or not isinstance(given, LanesType), f"cannot store {given} in {cell}"
+        value = as_lanes(context, builder, values[2], given, cell)
+    else:
+        value = context.cast(builder, values[2], given, cell)
+    address = _locate(context, builder, signature, values)[0]
+    builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=4)
+    return context.get_dummy_value()
+
+
+@intrinsic
+def tail(typing: Any, cells: Any, start: Any) -> Any:
+    """`cells[start:]`, for one axis."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _cells(context, builder, cells, _locate(context, builder, signature, values))
+
+    return cells(cells, types.int64), emit
+
+
+@intrinsic(prefer_literal=True)
+def registers(typing: Any, count: Any) -> Any:
+    """A few cells of lanes for one step's own use, which LLVM keeps in registers once loops are unrolled."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    kind = CellsType(DOUBLES, 1)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        space = cgutils.alloca_once(
+            builder, ir.ArrayType(context.get_value_type(DOUBLES), count.literal_value)
+        )
+        return _cells(context, builder, kind, [builder.bitcast(space, cgutils.voidptr_t)])
+
+    return kind(count), emit
+
+
+def _each_lanes_cell(context: Any, builder: Any, kind: CellsType, cells: Any, rows: Any, column: Any) -> Any:
+    """For each lane, a pointer to its own number in `cells[row, column]`. Negative rows count as row 0."""
+    size = WORD(context.get_abi_sizeof(context.get_value_type(kind.cell)))
+    stride = builder.extract_value(cells, 1) if kind.axes == 2 else size
+    start = builder.gep(builder.extract_value(cells, 0), [builder.mul(column, size)])
+    whole = builder.fptosi(rows, ir.VectorType(LANE_INDEX, WIDTH))
+    zero = ir.Constant(whole.type, None)
+    whole = builder.select(builder.icmp_signed("<", whole, zero), zero, whole)
+    # Offsets count numbers, not bytes, so that 32 bits reach far enough.
+    numbers = builder.lshr(stride, WORD(3))
+    offsets = builder.mul(whole, as_lanes(context, builder, numbers, types.int64, LanesType(types.uint32)))
+    start = builder.bitcast(start, ir.DoubleType().as_pointer())
+    for lane in range(WIDTH):
+        offset = builder.zext(builder.extract_element(offsets, LANE_INDEX(lane)), WORD)
+        within = WORD(lane if kind.cell == DOUBLES else 0)
+        yield LANE_INDEX(lane), builder.gep(start, [builder.add(offset, within)])
+
+
+@intrinsic
+def pick(typing: Any, cells: Any, rows: Any, column: Any) -> Any:
+    """Each lane's own `cells[row, column]`, or `cells[row + column]` if there is one axis.
+
+    Plain loads beat the processor's gather instruction here.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        picked = ir.Constant(context.get_value_type(DOUBLES), ir.Undefined)
+        for lane, cell in _each_lanes_cell(context, builder, cells, *values):
+            picked = builder.insert_element(picked, builder.load(cell), lane)
+        return picked
+
+    return DOUBLES(cells, DOUBLES, types.int64), emit
+
+
+@intrinsic
+def put(typing: Any, cells: Any, rows: Any, value: Any) -> Any:
+    """Set each lane's own `cells[row]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        for lane, cell in _each_lanes_cell(context, builder, cells, values[0], values[1], WORD(0)):
+            builder.store(builder.extract_element(values[2], lane), cell)
+        return context.get_dummy_value()
+
+    return types.none(cells, DOUBLES, DOUBLES), emit
+
+
+def viewer(definition: type[Struct]) -> Any:
+    """A kernel function that takes an address as a struct of this class."""
+
+    def typer(typing: Any, address: Any) -> Any:
+        return StructType(definition)(types.voidptr), lambda context, builder, signature, values: values[0]
+
+    return intrinsic(typer)
+
+
+@intrinsic
+def call(typing: Any, kernel: Any, struct: Any, number: Any) -> Any:
+    """Run the compiled kernel at an address on a struct and a round number."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, WORD])
+        builder.call(builder.inttoptr(values[0], shape.as_pointer()), values[1:])
+        return context.get_dummy_value()
+
+    return types.none(types.int64, struct, types.int64), emit
+
+
+@intrinsic
+def known(typing: Any, field: Any, constant: Any) -> Any:
+    """Promise that a struct's field equals a constant, so that every step is compiled for that value.
+
+    A negative constant promises nothing.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        field, constant = values
+        builder.assume(
+            builder.icmp_signed(
+                "==", field, builder.select(builder.icmp_signed("<", constant, WORD(0)), field, constant)
+            )
+        )
+        return context.get_dummy_value()
+
+    return types.none(types.int64, types.int64), emit
+
+
+@intrinsic
+def fetch_add(typing: Any, counter: Any, amount: Any) -> Any:
+    """Add to a counter that threads share, and give its value before."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = builder.bitcast(builder.extract_value(values[0], 0), WORD.as_pointer())
+        return builder.atomic_rmw("add", address, values[1], "monotonic")
+
+    return types.int64(counter, types.int64), emit

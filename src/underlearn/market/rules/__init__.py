@@ -1,0 +1,1 @@
+"""Rules and mechanisms: how they are written, loaded and compiled."""

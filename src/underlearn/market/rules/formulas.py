@@ -1,0 +1,70 @@
+"""The built-in rules, written as a user would write one."""
+
+import math
+
+from underlearn.market.rules.candidate import Candidate
+from underlearn.market.rules.rule import rule
+
+INFORMATION_PRICE = 1.5
+"""The one fitted constant of `information`. Regret changes little from 1 to 3, and the bill rises with it."""
+MAX_PRICE = 1e100
+"""Stands in for infinity, which a standard error of zero would turn into NaN."""
+
+
+def radius(candidate: Candidate, slope: float, floor: float, offset: float, threshold: float) -> float:
+    """β = σ·√(slope·log det + floor) + offset. Every named radius has this form."""
+    return candidate.noise_sd * math.sqrt(slope * candidate.log_det + floor) + offset
+
+
+@rule(prepare=radius)
+def ucb(candidate: Candidate, slope: float, floor: float, offset: float, threshold: float) -> float:
+    """β·w."""
+    return candidate.prepared * candidate.width
+
+
+@rule(prepare=radius)
+def hybrid(candidate: Candidate, slope: float, floor: float, offset: float, threshold: float) -> float:
+    """β·w while that exceeds threshold·√(θ̂ᵀΣθ̂)."""
+    bonus = candidate.prepared * candidate.width
+    return bonus if bonus > threshold * candidate.spread else 0.0
+
+
+def information_price(candidate: Candidate, strength: float) -> float:
+    """The bonus per squared standard error: the share of the group's hires yet to come, over its spread."""
+    to_come = candidate.share * (candidate.horizon - candidate.round)
+    price = INFORMATION_PRICE * to_come / ((to_come + candidate.hires + 1.0) * candidate.spread)
+    return price if candidate.spread > 0.0 else MAX_PRICE
+
+
+@rule(prepare=information_price)
+def information(candidate: Candidate, strength: float) -> float:
+    """What later firms gain from this hire's outcome; `docs/mechanisms.md` derives it.
+
+    It stops at √(2·log(hires to come)) standard errors: a larger mistake is too unlikely to be worth testing.
+    """
+    plausible = math.sqrt(2.0 * math.log(1.0 + candidate.share * (candidate.horizon - candidate.round)))
+    return strength * candidate.se * min(candidate.prepared * candidate.se, plausible)
+
+
+@rule
+def thompson(candidate: Candidate, scale: float) -> float:
+    """The firm acts on a draw from the posterior."""
+    return scale * (candidate.sampled - candidate.predicted)
+
+
+@rule
+def flat(candidate: Candidate, amount: float) -> float:
+    return amount
+
+
+@rule(mandate=True)
+def epsilon_greedy(candidate: Candidate, epsilon: float) -> float:
+    """With probability ε, the candidate with the largest draw: one at random."""
+    return candidate.draw if candidate.coin < epsilon else 0.0
+
+
+@rule(mandate=True)
+def quota(candidate: Candidate, share: float) -> float:
+    """The whole hires that the group is owed. The margin keeps 0.29 × 100 from rounding down to 28."""
+    owed = share * candidate.round - candidate.hires + 1e-6
+    return owed if owed >= 1.0 else 0.0

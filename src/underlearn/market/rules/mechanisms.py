@@ -1,0 +1,298 @@
+"""Mechanisms: a rule with its settings. `docs/market.md` defines each."""
+
+import inspect
+import math
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, SkipValidation, model_validator
+
+from underlearn.base.errors import InputError, suggest
+from underlearn.base.models import Model, Number, Whole
+from underlearn.market.rules import formulas
+from underlearn.market.rules.rule import RESERVED_NAMES, Rule
+from underlearn.market.spec.learning import Learning
+from underlearn.market.spec.limits import NonNegative, Real, Share
+from underlearn.market.spec.values import either, one_or_by_group
+
+if TYPE_CHECKING:
+    from underlearn.market.scenario import Scenario
+
+Arguments = Mapping[str, float | Mapping[str, float]]
+RadiusName = Literal["authors", "theorem", "abbasi-yadkori"]
+GroupNames = Annotated[tuple[str, ...], Field(min_length=1)]
+
+
+class Mechanism(Model):
+    """What all mechanisms share."""
+
+    rule: str
+    until: Annotated[Whole, Field(ge=1, lt=2**62)] | None = None
+    """The last round in which the rule applies. Laissez-faire follows."""
+    learning: Learning | None = None
+    """Settings that replace the scenario's for this mechanism, in every round."""
+
+    _formula: ClassVar[Rule | None] = None
+
+    @property
+    def formula(self) -> Rule | None:
+        """The function that gives bonuses or claims, if there is one."""
+        return self._formula
+
+    @property
+    def pays(self) -> bool:
+        """Whether firms are paid to follow it."""
+        return self.formula is not None
+
+    def arguments(self, scenario: "Scenario") -> Arguments:
+        """The formula's parameters: one number for all groups, or numbers by group with 0 for the rest."""
+        return self.model_dump(exclude=set(RESERVED_NAMES))
+
+    def protected_groups(self, scenario: "Scenario") -> tuple[str, ...]:
+        """The groups for which the oracle of `constrained_regret` reserves a seat."""
+        return tuple(scenario.groups)
+
+    def named_groups(self) -> Mapping[str, Iterable[str]]:
+        """The groups that its settings name, by key."""
+        return {}
+
+    def to_document(self) -> dict[str, Any]:
+        """Its table in a scenario file."""
+        own_learning = {"learning": self.learning.stated()} if self.learning else {}
+        return self.model_dump(exclude={"learning"}, exclude_none=True) | own_learning
+
+
+class LaissezFaire(Mechanism):
+    """Firms hire the best predicted candidate."""
+
+    rule: Literal["laissez-faire"] = "laissez-faire"
+
+
+class Rooney(Mechanism):
+    """One finalist seat goes to the best of each protected group."""
+
+    rule: Literal["rooney"] = "rooney"
+    protected: GroupNames | None = None
+    """Default: every group."""
+
+    def protected_groups(self, scenario: "Scenario") -> tuple[str, ...]:
+        return tuple(name for name in scenario.groups if self.protected is None or name in self.protected)
+
+    def named_groups(self) -> Mapping[str, Iterable[str]]:
+        return {"protected": self.protected or ()}
+
+
+class _ConfidenceBonus(Mechanism):
+    radius: Annotated[RadiusName | float, either(str, RadiusName, NonNegative)] = "authors"
+    """A named radius of the confidence set, or a number of standard errors."""
+    delta: Annotated[Number, Field(gt=0, lt=1)] = 0.1
+    """The chance of missing the truth that a named radius allows."""
+    norm_bound: NonNegative | None = None
+    """The bound S on the length of the coefficients. Default: the longest true ones."""
+
+    def arguments(self, scenario: "Scenario") -> Arguments:
+        """With L = ½·log det + log(1/delta), each named radius is σ·√(multiple·L) + offset."""
+        threshold = getattr(self, "threshold", 0.0)
+        if not isinstance(self.radius, str):
+            return {"slope": 0.0, "floor": self.radius**2, "offset": 0.0, "threshold": threshold}
+        d = scenario.feature_count
+        multiple = {"authors": 2 / d, "theorem": d, "abbasi-yadkori": 2}[self.radius]
+        bound = self.norm_bound
+        if bound is None:
+            bound = float(np.linalg.norm(scenario.population.coefficients, axis=1).max())
+        ridge = np.max(scenario.learning.overridden(self.learning).ridge)
+        offset = 0.0 if self.radius == "authors" else math.sqrt(ridge) * bound
+        floor = -multiple * math.log(self.delta)
+        return {"slope": multiple / 2, "floor": floor, "offset": offset, "threshold": threshold}
+
+
+class UCB(_ConfidenceBonus):
+    """Each candidate's bonus lifts the prediction to the top of its confidence interval."""
+
+    rule: Literal["ucb"] = "ucb"
+    _formula = formulas.ucb
+
+
+class Hybrid(_ConfidenceBonus):
+    """The UCB bonus, paid only where it is large beside the spread of the group's predictions."""
+
+    rule: Literal["hybrid"] = "hybrid"
+    threshold: NonNegative = 1.0
+    _formula = formulas.hybrid
+
+
+class Information(Mechanism):
+    """A bonus that prices what the hire would teach later firms, and fades as the last round nears."""
+
+    rule: Literal["information"] = "information"
+    strength: NonNegative = 1.0
+    """A multiple of that price."""
+    _formula = formulas.information
+
+
+class Thompson(Mechanism):
+    """Firms act on coefficients drawn from the posterior each round."""
+
+    rule: Literal["thompson"] = "thompson"
+    scale: NonNegative = 1.0
+    """A multiple of the posterior's standard deviation."""
+    _formula = formulas.thompson
+
+
+class EpsilonGreedy(Mechanism):
+    """In a random share of rounds, a random candidate is hired."""
+
+    rule: Literal["epsilon-greedy"] = "epsilon-greedy"
+    epsilon: Share = 0.05
+    _formula = formulas.epsilon_greedy
+
+
+class Blind(Mechanism):
+    """A random candidate is hired. With `until`, this is a warm start."""
+
+    rule: Literal["blind"] = "blind"
+    _formula = formulas.epsilon_greedy
+
+    def arguments(self, scenario: "Scenario") -> Arguments:
+        return {"epsilon": 1.0}
+
+
+class Quota(Mechanism):
+    """A group that falls a whole hire below its quota gets the next one."""
+
+    rule: Literal["quota"] = "quota"
+    fraction: Share = 0.8
+    """Each group's quota as a fraction of its share of the candidates."""
+    shares: dict[str, Share] | None = None
+    """Quotas as shares of all hires, by group. They replace `fraction`, and other groups have none."""
+    _formula = formulas.quota
+
+    @model_validator(mode="after")
+    def _feasible(self) -> Self:
+        if sum((self.shares or {}).values()) > 1 + 1e-9:
+            raise InputError("the quotas add up to more than all hires", "Lower them.", "shares")
+        return self
+
+    def arguments(self, scenario: "Scenario") -> Arguments:
+        proportional = dict(zip(scenario.groups, self.fraction * scenario.population.shares, strict=True))
+        return {"share": proportional if self.shares is None else self.shares}
+
+    def named_groups(self) -> Mapping[str, Iterable[str]]:
+        return {"shares": self.shares or ()}
+
+
+class FlatSubsidy(Mechanism):
+    """A fixed bonus for every candidate of the named groups."""
+
+    rule: Literal["flat"] = "flat"
+    amount: NonNegative
+    groups: GroupNames
+    _formula = formulas.flat
+
+    def arguments(self, scenario: "Scenario") -> Arguments:
+        return {"amount": dict.fromkeys(self.groups, self.amount)}
+
+    def named_groups(self) -> Mapping[str, Iterable[str]]:
+        return {"groups": self.groups}
+
+
+class UserMechanism(Mechanism):
+    """A user's rule. Build one by calling the rule."""
+
+    parameters: dict[str, Annotated[float | dict[str, float], one_or_by_group(Real)]]
+    code: Annotated[Any, SkipValidation, Field(exclude=True, repr=False)] = None
+    """The `Rule`. A result that is opened again holds its name and parameters, but no code."""
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any], code: Rule | None) -> Self:
+        """From a table in which the rule's parameters stand beside `until` and `learning`."""
+        shared = {key: value for key, value in settings.items() if key in RESERVED_NAMES}
+        parameters = {key: value for key, value in settings.items() if key not in RESERVED_NAMES}
+        if code is not None:
+            for key in parameters.keys() - code.defaults.keys():
+                raise InputError("unknown key", suggest(key, [*code.defaults, *RESERVED_NAMES[1:]]), key)
+            switches = {key: _as_number(value) for key, value in parameters.items() if code.is_switch(key)}
+            parameters = code.defaults | parameters | switches
+            for key in (key for key, value in parameters.items() if value is None):
+                raise InputError(f"rule '{code.name}' has no default for this key", "Give it a value.", key)
+        return cls(**shared, parameters=parameters, code=code)
+
+    @property
+    def formula(self) -> Rule:
+        if not isinstance(self.code, Rule):
+            remedy = "Load the scenario with --rules FILE.py, or with rules=[...] in Python."
+            raise InputError(f"the code of rule '{self.rule}' is not loaded", remedy)
+        return self.code
+
+    @property
+    def pays(self) -> bool:
+        return True
+
+    def arguments(self, scenario: "Scenario") -> Arguments:
+        """A group that a table of values leaves out gets the parameter's default, or else 0."""
+        return {
+            key: dict.fromkeys(scenario.groups, self.formula.defaults[key] or 0.0) | value
+            if isinstance(value, dict)
+            else value
+            for key, value in self.parameters.items()
+        }
+
+    def named_groups(self) -> Mapping[str, Iterable[str]]:
+        return {key: value for key, value in self.parameters.items() if isinstance(value, dict)}
+
+    def to_document(self) -> dict[str, Any]:
+        document = super().to_document()
+        parameters: dict[str, Any] = document.pop("parameters")
+        return document | parameters
+
+
+def _as_number(switch: Any) -> Any:
+    if isinstance(switch, Mapping):
+        return {group: _as_number(value) for group, value in switch.items()}
+    return float(switch) if isinstance(switch, bool | np.bool_) else switch
+
+
+BUILT_IN: dict[str, type[Mechanism]] = {
+    kind.model_fields["rule"].default: kind
+    for kind in (
+        LaissezFaire,
+        UCB,
+        Hybrid,
+        Information,
+        Rooney,
+        Thompson,
+        EpsilonGreedy,
+        Blind,
+        Quota,
+        FlatSubsidy,
+    )
+}
+
+
+def built_in_spelling(rule: object) -> str:
+    return str(rule).strip().casefold().replace("_", "-").replace(" ", "-")
+
+
+def as_mechanism(value: Any) -> Mechanism:
+    """A mechanism from itself, from a rule with its defaults, or from its table in a scenario file."""
+    if isinstance(value, Rule):
+        return value()
+    if type(value) is Mechanism:
+        value = value.to_document()
+    if isinstance(value, Mechanism):
+        return value
+    if isinstance(value, type) and issubclass(value, Mechanism):
+        raise InputError("this is a class, not a mechanism", f"Call it: {value.__name__}().")
+    if inspect.isfunction(value):
+        raise InputError("this is a plain function, not a rule", "Put @underlearn.rule above it.")
+    if not isinstance(value, Mapping) or "rule" not in value:
+        for key in value if isinstance(value, Mapping) else ():
+            if suggest(key, ["rule"]).startswith("Did"):
+                raise InputError("unknown key", suggest(key, ["rule"]), str(key))
+        raise InputError("a mechanism is a table with a rule", 'Add a line such as rule = "ucb".')
+    name = built_in_spelling(value["rule"])
+    if name not in BUILT_IN:
+        remedy = f"{suggest(name, BUILT_IN)} For a rule of your own, name its file with --rules."
+        raise InputError(f"there is no rule '{value['rule']}'", remedy, "rule")
+    return BUILT_IN[name].from_document({str(key): item for key, item in value.items()} | {"rule": name})

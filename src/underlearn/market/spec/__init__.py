@@ -1,0 +1,1 @@
+"""The parts of a scenario, and the limits on them."""

@@ -1,0 +1,75 @@
+"""How firms turn the record of past hires into beliefs."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from underlearn.base.errors import InputError
+from underlearn.base.models import Model, Number, Whole
+from underlearn.market.spec.limits import MAX_MAGNITUDE, MAX_ROUNDS, Real
+from underlearn.market.spec.values import one_or_each
+
+Scale = Annotated[Number, Field(ge=1 / MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+
+GROUP_GAP_VARIANCE = 0.5**2
+SLOPE_GAP_VARIANCE = 0.15**2
+
+
+class Learning(Model):
+    """The firms' learner. By default it is the paper's: one ridge regression for each group."""
+
+    ridge: Annotated[float | tuple[float, ...], one_or_each(Scale)] = 1.0
+    """The weight of the prior, in hires: one number, or one per feature."""
+    prior_mean: Annotated[float | tuple[float, ...], one_or_each(Real)] = 0.0
+    """The coefficients that firms believe in before any hire."""
+    pooling: bool = False
+    """Learn coefficients that all groups share, and a deviation from them for each group."""
+    deviation_sd: Annotated[float | tuple[float, ...], one_or_each(Scale)] | None = None
+    """With pooling, the prior sd of a group's deviation in each coefficient, in units of `noise_sd`."""
+    group_blind: bool = False
+    """Fit one regression to all groups together."""
+    window: Annotated[Whole, Field(ge=1, le=MAX_ROUNDS)] | None = None
+    """Firms see only the latest this many rounds' outcomes."""
+    delay: Annotated[Whole, Field(ge=0, le=MAX_ROUNDS)] = 0
+    """An outcome is seen this many rounds later than usual."""
+
+    @model_validator(mode="after")
+    def _one_learner(self) -> Self:
+        if self.pooling and self.group_blind:
+            raise InputError(
+                "a learner cannot be both pooled and group-blind", "Set one to false.", "pooling"
+            )
+        return self
+
+    def stated(self) -> dict[str, Any]:
+        """The keys that were given. A file has no None, so a window that was lifted is the longest one."""
+        lifted = {"window": MAX_ROUNDS} if "window" in self.model_fields_set and self.window is None else {}
+        return self.model_dump(exclude_unset=True, exclude_none=True) | lifted
+
+    def overridden(self, changes: "Learning | None") -> "Learning":
+        """These settings, with those that `changes` states in their place."""
+        if changes is None:
+            return self
+        stated = changes.stated()
+        if changes.pooling or changes.group_blind:
+            stated |= {"pooling": changes.pooling, "group_blind": changes.group_blind}
+        return self.model_copy(update=stated)
+
+    def prior_variances(self, mean_squares: NDArray[Any]) -> tuple[NDArray[Any] | None, NDArray[Any] | None]:
+        """Per feature, the variances of a group's own part and of the shared part; None for no such part.
+
+        The default deviation is sized from the features' mean squares, so that in any units it moves a
+        prediction as much as a gap of 0.5 noise sd in level and 0.15 in each standardised slope.
+        """
+        count = len(mean_squares)
+        whole = 1 / np.broadcast_to(self.ridge, count)
+        if self.group_blind:
+            return None, whole
+        if not self.pooling:
+            return whole, None
+        if self.deviation_sd is not None:
+            return np.broadcast_to(self.deviation_sd, count) ** 2, whole
+        per_feature = GROUP_GAP_VARIANCE / count + SLOPE_GAP_VARIANCE
+        return per_feature / np.maximum(mean_squares, MAX_MAGNITUDE**-2), whole

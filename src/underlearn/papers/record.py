@@ -1,0 +1,161 @@
+"""What a replication found: claims with their evidence, and figures with their data."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from numbers import Integral
+from typing import Any, Literal
+
+import pandas as pd
+
+from underlearn.base.errors import InputError, suggest
+
+HOLDS, HOLDS_IN_PART, DOES_NOT_HOLD = VERDICTS = ("holds", "holds in part", "does not hold")
+Status = Literal["met", "unclear", "not met"]
+CLOSED_FORM, SOLVER = "closed form", "solver"
+
+
+@dataclass(frozen=True)
+class Check:
+    """One measurement, set against what a claim needs of it.
+
+    `low` to `high` is its 95% interval, which has no width if the value is exact. None is undefined.
+    """
+
+    quantity: str
+    value: float | None
+    low: float | None
+    high: float | None
+    measured: str
+    needs: str
+    status: Status
+    """It is met if the whole interval is where the claim needs it, and unclear if only part is."""
+
+    def __str__(self) -> str:
+        return f"{self.quantity}: {self.measured}; needs {self.needs}"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Something that a paper says, where it says it, and the conditions under which it was tested."""
+
+    source: str
+    statement: str
+    premises: str
+    checks: tuple[Check, ...]
+    commands: tuple[str, ...] = ()
+    """The commands that simulate its experiments."""
+
+    @property
+    def verdict(self) -> str:
+        """It holds if every check is met, and does not hold if none is."""
+        met = [check.status == "met" for check in self.checks]
+        return DOES_NOT_HOLD if not any(met) else HOLDS if all(met) else HOLDS_IN_PART
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One pair of axes. It shows the rows of its chart's data whose `panel` is its `title`.
+
+    Every kind has the columns `series`, `x` and `y`. Curves add `se` and a band from `low` to `high`; bars
+    and points add an interval. In a formula, `source` says which rows are lines and which are dots.
+    """
+
+    kind: Literal["curves", "bars", "points", "formula", "diagram"]
+    title: str
+    x_label: str = ""
+    y_label: str = ""
+    percent: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """A figure of a paper, under the paper's own number."""
+
+    number: int
+    slug: str
+    caption: str
+    panels: tuple[Panel, ...]
+    data: pd.DataFrame
+    commands: tuple[str, ...] = ()
+    """The commands that simulate its experiments."""
+
+    @property
+    def name(self) -> str:
+        """The name of its files, without a suffix."""
+        return f"figure-{self.number:02d}-{self.slug}"
+
+
+@dataclass(frozen=True, eq=False)
+class Paper:
+    """One paper, redone."""
+
+    name: str
+    title: str
+    notes: tuple[str, ...]
+    """What a reader must know before the verdicts."""
+    claims: tuple[Claim, ...]
+    charts: tuple[Chart, ...]
+    inputs: dict[str, str]
+    """The text of each bundled file that was run, by file name."""
+
+    def chart(self, number: int) -> Chart:
+        for chart in self.charts:
+            if isinstance(number, Integral) and chart.number == number:
+                return chart
+        raise InputError(
+            f"{self.name} has no figure {number!r}", f"Give a number from 1 to {len(self.charts)}."
+        )
+
+    def tally(self) -> list[int]:
+        """How many claims have each of `VERDICTS`."""
+        counts = Counter(claim.verdict for claim in self.claims)
+        return [counts[verdict] for verdict in VERDICTS]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Replication:
+    """The figures and claims of one or more papers. `scale` is the share of the full runs that was used."""
+
+    papers: tuple[Paper, ...]
+    seed: int
+    scale: float
+
+    def paper(self, name: str) -> Paper:
+        by_name = {paper.name: paper for paper in self.papers}
+        if not isinstance(name, str) or name not in by_name:
+            raise InputError(f"this result has no paper '{name}'", suggest(name, by_name))
+        return by_name[name]
+
+    def data(self, paper: str, figure: int) -> pd.DataFrame:
+        """The numbers behind a figure."""
+        return self.paper(paper).chart(figure).data.copy()
+
+    def claims(self) -> pd.DataFrame:
+        """A row per claim: `paper`, `source`, `claim`, `premises`, `measured` and `verdict`."""
+        return pd.DataFrame(self.to_json()["claims"]).drop(columns=["checks", "commands"])
+
+    def checks(self) -> pd.DataFrame:
+        """A row per measurement, with its claim, its `value` and interval, and its `status`."""
+        return pd.json_normalize(self.to_json()["claims"], "checks", ["paper", "source", "claim"])
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that `replicate --json` prints."""
+        claims = [
+            {
+                "paper": paper.name,
+                "source": claim.source,
+                "claim": f"{claim.source}: {claim.statement}",
+                "premises": claim.premises,
+                "measured": ". ".join(map(str, claim.checks)) + ".",
+                "verdict": claim.verdict,
+                "checks": [asdict(check) for check in claim.checks],
+                "commands": list(claim.commands),
+            }
+            for paper in self.papers
+            for claim in paper.claims
+        ]
+        return {"claims": claims, "seed": self.seed, "scale": self.scale}
+
+    def __repr__(self) -> str:
+        counts = pd.DataFrame({paper.name: paper.tally() for paper in self.papers}, VERDICTS)
+        return f"Claims by verdict\n{counts.T.to_string()}"

@@ -1,0 +1,51 @@
+"""Audits and advice in a result folder. `docs/audit.md` describes the files."""
+
+from typing import Any
+
+from underlearn.auditing.question import Question
+from underlearn.auditing.results import Advice, Audit
+from underlearn.base.writing import csv_text
+from underlearn.market.rules.mechanisms import as_mechanism
+from underlearn.market.scenario import Scenario
+from underlearn.store.contents import Codec, Contents, Folder
+
+TABLES = ("groups", "policies", "forecasts", "rooney")
+FINDINGS = ("verdict", "reason", "max_risk", "recommended", "meets_target", "notes")
+
+
+def _audit_contents(audit: Audit) -> Contents:
+    tables = {name: getattr(audit, name) for name in TABLES}
+    details = {"question": audit.question.model_dump()}
+    return Contents(audit.to_json(), audit.scenario.files(), tables, audit.question.seed, details)
+
+
+def _restore_audit(folder: Folder) -> Audit:
+    summary = folder.summary()
+    parts: dict[str, Any] = {name: summary[name] for name in FINDINGS}
+    parts |= {name: folder.table(name) for name in TABLES}
+    return Audit(
+        question=Question.from_document(folder.details["question"], folder.path),
+        scenario=Scenario.load_stored(folder.path / "scenario.toml"),
+        **parts,
+    )
+
+
+AUDIT = Codec(_audit_contents, _restore_audit)
+
+
+def _advice_contents(advice: Advice) -> Contents:
+    return Contents(
+        summary=advice.to_json(),
+        files={"candidates.csv": csv_text(advice.candidates)},
+        tables={"candidates": advice.candidates},
+        details={"question": advice.question.model_dump()},
+    )
+
+
+def _restore_advice(folder: Folder) -> Advice:
+    summary, question = folder.summary(), Question.from_document(folder.details["question"], folder.path)
+    mechanism = as_mechanism(summary["mechanism"])
+    return Advice(question, mechanism, folder.table("candidates"), summary["notes"], summary["shortage"])
+
+
+ADVICE = Codec(_advice_contents, _restore_advice)

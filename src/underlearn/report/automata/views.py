@@ -1,0 +1,38 @@
+"""The figures and page of an evaluation, a solution or a frontier."""
+
+from collections.abc import Mapping
+
+from underlearn.automata import Frontier, Solution
+from underlearn.base.numbers import counted
+from underlearn.report.automata.charts import figures, plot
+from underlearn.report.automata.findings import findings
+from underlearn.report.automata.tables import rule_table, value_table, world_table
+from underlearn.report.automata.terms import Result, describe, shown_evaluation
+from underlearn.report.pages import render_page
+from underlearn.report.view import View
+
+MAX_SOURCE_SHOWN = 20_000
+
+
+def page(result: Result, svgs: Mapping[str, bytes]) -> str:
+    """The HTML report."""
+    evaluation, source = shown_evaluation(result), result.problem.to_toml()
+    if isinstance(result, Solution):
+        title = f"The best rule found with at most {counted(result.states, 'state')}"
+    else:
+        title = "Value against memory" if isinstance(result, Frontier) else "The value of an automaton"
+    return render_page(
+        "automata/page.html",
+        title=title,
+        subtitle=describe(result.problem),
+        findings=findings(result),
+        values=value_table(result),
+        rule=rule_table(evaluation),
+        worlds=world_table(evaluation),
+        svgs=svgs,
+        dot=evaluation.diagram().dot(),
+        problem=source if len(source) <= MAX_SOURCE_SHOWN else "Too long to show. See problem.toml.",
+    )
+
+
+AUTOMATON = View(plot, figures, page)

@@ -1,0 +1,111 @@
+"""Sweeps and designs in a result folder. `docs/studies.md` describes the files."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from underlearn.base.models import read_json
+from underlearn.base.writing import json_text
+from underlearn.market.estimates import Estimate
+from underlearn.market.measures import columns
+from underlearn.market.rules.mechanisms import BUILT_IN, UserMechanism, as_mechanism
+from underlearn.market.scenario import Scenario
+from underlearn.store.contents import Codec, Contents, Folder
+from underlearn.studies.design.goal import Goal
+from underlearn.studies.design.recommendation import Design, Option
+from underlearn.studies.sweep.grid import Grid
+from underlearn.studies.sweep.surface import NUMBERS, Sweep
+
+
+def _sweep_contents(sweep: Sweep) -> Contents:
+    options = json_text({"vary": sweep.grid.vary, "precision": sweep.precision})
+    return Contents(
+        summary=sweep.to_json(lazy=True),
+        files={**sweep.scenario.files(), "sweep.json": options},
+        tables={"points": sweep.pieces()},
+        seed=sweep.scenario.seed,
+        details={"identity": sweep.identity},
+    )
+
+
+def _restore_sweep(folder: Folder) -> Sweep:
+    scenario, options = (
+        Scenario.load_stored(folder.path / "scenario.toml"),
+        read_json(folder.path / "sweep.json"),
+    )
+    grid = Grid(options["vary"])
+    shape = (len(grid), len(scenario.mechanisms), len(columns(scenario)), len(NUMBERS))
+    numbers = folder.table("points", NUMBERS).to_numpy(np.float64).reshape(shape)
+    return Sweep(scenario, grid, numbers, options["precision"], folder.details["identity"])
+
+
+SWEEP = Codec(_sweep_contents, _restore_sweep)
+
+
+ANSWER, GIVEN = "scenario.toml", "input.toml"
+
+
+def _heading(design: Design) -> str:
+    """The file may travel without its folder, so it says whether it holds an answer."""
+    answer = 'The mechanism "best" is the answer.' if design.best else 'No mechanism is named "best".'
+    return f"# Verdict: {design.verdict}. {answer}\n\n"
+
+
+def _design_contents(design: Design) -> Contents:
+    files = design.scenario.files(ANSWER)
+    files[ANSWER] = _heading(design).encode() + files[ANSWER]
+    return Contents(
+        summary=design.to_json(),
+        # Written under one name, the two scenarios share one file of data.
+        files={GIVEN: design.given.files(ANSWER)[ANSWER], **files},
+        tables={"families": design.summary(), "frontier": design.frontier_table(), "search": design.search},
+        seed=design.scenario.seed,
+        details={"identity": design.identity},
+    )
+
+
+def _estimate(stored: Mapping[str, Any]) -> Estimate:
+    return Estimate(**{key: math.nan if value is None else value for key, value in stored.items()})  # type: ignore[arg-type]
+
+
+def _option(stored: Mapping[str, Any]) -> Option:
+    table = stored["mechanism"]
+    return Option(
+        family=stored["family"],
+        mechanism=as_mechanism(table)
+        if table["rule"] in BUILT_IN
+        else UserMechanism.from_settings(table, None),
+        risks={group: _estimate(risk) for group, risk in stored["risks"].items()},
+        bill=_estimate(stored["bill"]),
+        regret=_estimate(stored["regret"]),
+        excess_regret=_estimate(stored["excess_regret"]),
+        on_target=stored["on_target"],
+        confirmed=stored["confirmed"],
+    )
+
+
+def _restore_design(folder: Folder) -> Design:
+    stored = folder.summary()
+    goal = stored["goal"]
+    if goal.pop("regret_limit") == "none":
+        goal["max_regret"] = math.inf
+    return Design(
+        verdict=stored["verdict"],
+        best=stored["best"] and _option(stored["best"]),
+        closest=stored["closest"] and _option(stored["closest"]),
+        baseline=_option(stored["baseline"]),
+        families={name: _option(option) for name, option in stored["families"].items()},
+        frontier=[*map(_option, stored["frontier"])],
+        too_rare=stored["too_rare"],
+        goal=Goal(**goal),
+        scenario=Scenario.load_stored(folder.path / ANSWER),
+        given=Scenario.load_stored(folder.path / GIVEN),
+        search=folder.table("search"),
+        runs=stored["runs"],
+        identity=folder.details["identity"],
+    )
+
+
+DESIGN = Codec(_design_contents, _restore_design)

@@ -1,0 +1,1 @@
+"""The search for the cheapest mechanism that holds the risk under a target."""

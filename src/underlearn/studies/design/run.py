@@ -1,0 +1,202 @@
+"""Finding the cheapest mechanism that holds every group's risk under a target."""
+
+import math
+from collections.abc import Sequence
+from itertools import compress
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from underlearn.base.arguments import check_type
+from underlearn.base.errors import InputError
+from underlearn.base.progress import Progress, part_of
+from underlearn.market.measures import columns
+from underlearn.market.scenario import Scenario, check_is_scenario
+from underlearn.market.simulate import check_size
+from underlearn.market.spec.limits import MAX_RESULT_CELLS
+from underlearn.studies.design.confirmation import FIRST_FRESH_RUN, Confirmation
+from underlearn.studies.design.evidence import Laboratory, Tally
+from underlearn.studies.design.goal import Goal
+from underlearn.studies.design.race import Race, leader
+from underlearn.studies.design.recommendation import Design as Design
+from underlearn.studies.design.recommendation import Option as Option
+from underlearn.studies.design.recommendation import Verdict, describe, unbeaten
+from underlearn.studies.design.settings import DO_NOTHING, Setting, checked_families, shapes
+from underlearn.studies.execution.checkpoints import identity, open_checkpoints
+from underlearn.studies.execution.effort import seconds_per_run, whole_blocks
+from underlearn.studies.execution.workers import open_workers
+
+DEFAULT_EFFORT = 10.0
+MAX_EFFORT = 10**6
+FEWEST_RUNS, FEWEST_EVENTS = 4000, 200
+"""However costly the market, a design takes this many runs, and enough to expect this many events."""
+RARE = 0.1
+"""A group that can be assessed in a smaller share of runs is too rare."""
+FRONTIER_POINTS = 12
+
+
+def design(
+    scenario: Scenario,
+    max_risk: float,
+    *,
+    risk: str = "under_hired",
+    max_regret: float | None = None,
+    bill: str | None = None,
+    consider_pooling: bool = False,
+    families: Sequence[str] | None = None,
+    effort: float = DEFAULT_EFFORT,
+    threads: int | None = None,
+    scheduler: Any = None,
+    checkpoints: str | Path | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Design:
+    """The mechanism with the smallest bill that holds every group's `risk` to `max_risk`.
+
+    In the answer, `verdict` is "do nothing", "intervene", "nothing meets the target" or "cannot assess";
+    `best.mechanism` is the winner; `families` holds the best of each family; `too_rare` names the groups
+    that could not be assessed; and `scenario` has all these mechanisms, ready to `simulate`.
+
+    - `risk` is "under_hired" or "never_hired".
+    - `max_regret` limits mean regret. The default is laissez-faire's, and `math.inf` lifts the limit.
+    - `bill` is "cost_saving" (the default) or "index" (the only one in two-stage markets).
+    - `consider_pooling` also tries the pooled learner, alone and with each rule.
+    - `families` names the rules to try. Default: all built-in ones, and the scenario's own.
+    - `effort` is roughly the CPU seconds to spend, reckoned from the market's size and never by the clock.
+      Less gives an answer that is as safe, but dearer. It takes at least 4,000 runs and 200/`max_risk`.
+    - `scheduler` is a Dask client or a scheduler's address. Otherwise `threads` do the work.
+    - `checkpoints` is a folder in which to save finished work and from which to resume. One made from
+      other input is refused, unless `force` allows starting afresh.
+    """
+    check_is_scenario(scenario)
+    two_stages = scenario.market.finalists is not None
+    bill = ("index" if two_stages else "cost_saving") if bill is None else bill
+    goal = Goal.from_document({"max_risk": max_risk, "risk": risk, "bill": bill, "max_regret": max_regret})
+    if two_stages and goal.bill != "index":
+        raise InputError("two-stage markets have no cost-saving bill", "Use the index bill.", "bill")
+    check_type(consider_pooling, bool | np.bool_, "True or False", "consider_pooling")
+    families, progress = checked_families(scenario, families), part_of(progress)
+    budget = _budget(scenario, goal, effort)
+    study = identity(scenario, "design", goal, bool(consider_pooling), families, budget)
+    with (
+        open_workers(scenario, threads, scheduler) as workers,
+        open_checkpoints(checkpoints, study, force) as saved,
+    ):
+        laboratory = Laboratory(scenario, goal, workers, saved, budget, progress)
+        answer = _answer(_search(laboratory, families, consider_pooling), study)
+    progress(1.0)
+    return answer
+
+
+def _budget(scenario: Scenario, goal: Goal, effort: float) -> int:
+    """The runs to spend, summed over mechanisms."""
+    if isinstance(effort, bool) or not isinstance(effort, Real) or not 0 < effort <= MAX_EFFORT:
+        raise InputError(f"{effort!r} is not an effort", f"Give CPU seconds, up to {MAX_EFFORT:,}.", "effort")
+    # Setting up and summing runs costs something too, however few their rounds.
+    affordable = min(effort / (seconds_per_run(scenario) + 2e-6), FIRST_FRESH_RUN)
+    budget = math.ceil(max(affordable, FEWEST_RUNS, FEWEST_EVENTS / goal.max_risk))
+    # The runs are never held together, so only the limit on their work can matter.
+    alone = scenario.model_copy(update={"mechanisms": {"baseline": DO_NOTHING.mechanism}})
+    check_size(alone, min(budget, MAX_RESULT_CELLS // len(columns(scenario))))
+    return budget
+
+
+def _search(laboratory: Laboratory, families: Sequence[str], consider_pooling: bool) -> Race:
+    """A pilot of laissez-faire, which says who can be assessed and who is at risk, and then the race."""
+    scenario, budget, max_risk = laboratory.scenario, laboratory.budget, laboratory.goal.max_risk
+    pilots: dict[Setting, Tally] = {}
+    laboratory.extend(pilots, {DO_NOTHING: whole_blocks(min(max(budget / 100, 128), 4096))})
+    pilot = pilots[DO_NOTHING]
+    assessed = np.where(pilot.assessed >= RARE * pilot.runs, pilot.assessed / pilot.runs, 0.0)
+    # With 20 events expected at the target, a risk 40% as large can be confirmed; with 1,000, 92%.
+    per_event = 1 / max_risk / assessed[assessed > 0].min(initial=1)
+    affordable, ample = max(budget * 0.08, 20 * per_event, 256), max(1000 * per_event, budget * 0.02)
+    race = Race(laboratory, assessed, whole_blocks(min(affordable, ample)))
+    if assessed.any():
+        risks = np.where(assessed > 0, pilot.events / np.maximum(pilot.assessed, 1), -1)
+        worst_first, names = np.argsort(-risks, kind="stable"), list(scenario.groups)
+        at_risk = [names[at] for at in worst_first if at == worst_first[0] or risks[at] > max_risk / 2]
+        coarse = race.start(shapes(scenario, at_risk, families, consider_pooling))
+        share = budget / len(coarse)
+        race.run(coarse, whole_blocks(max(min(0.15 * share, 2 / max_risk), 0.03 * share)), budget * 0.6)
+    return race
+
+
+def _answer(race: Race, study: str) -> Design:
+    laboratory, scenario, fresh = race.laboratory, race.laboratory.scenario, Confirmation(race)
+    winner = fresh.first_to_pass()
+    leaders = {family: leader(field).setting for family, field in race.families().items()}
+    nearest = leader(list(race.standings.values()), math.inf).setting if race.standings else None
+    runs = min(whole_blocks(max(laboratory.budget * 0.007, 96)), race.confirming_runs)
+    along_frontier = _along_frontier(race, min(FRONTIER_POINTS, int(laboratory.budget * 0.1 / runs)))
+    fresh.measure([winner or nearest or DO_NOTHING, *leaders.values(), *along_frontier], runs)
+    winner = fresh.appeal(winner)
+
+    chosen, options = winner or nearest, {setting: fresh.option(setting) for setting in fresh.tallies}
+    if chosen and chosen != DO_NOTHING:
+        leaders[chosen.family] = chosen
+    ranked = sorted(
+        leaders.values(), key=lambda s: (s != chosen, options[s].bill.mean, options[s].regret.mean)
+    )
+    named = {"baseline": DO_NOTHING} | ({"best" if winner else "closest": chosen} if chosen else {})
+    named |= {_name_in_scenario(other.family): other for other in ranked if other != chosen}
+    return Design(
+        verdict=_verdict(winner, bool(race.counted.any())),
+        best=options[winner] if winner else None,
+        closest=options[nearest] if nearest and not winner else None,
+        baseline=options[DO_NOTHING],
+        families={setting.family: options[setting] for setting in ranked},
+        frontier=_frontier([options[chosen or DO_NOTHING], options[DO_NOTHING], *options.values()]),
+        too_rare=[name for name, counts in zip(scenario.groups, race.counted, strict=True) if not counts],
+        goal=race.goal,
+        scenario=scenario.model_copy(update={"mechanisms": {name: named[name].mechanism for name in named}}),
+        given=scenario,
+        search=_search_table(race),
+        runs=laboratory.spent,
+        identity=study,
+    )
+
+
+def _name_in_scenario(family: str) -> str:
+    """A user's rule called `best` must not pass for the answer."""
+    return f"{family} rule" if family in ("baseline", "best", "closest") else family
+
+
+def _verdict(winner: Setting | None, assessable: bool) -> Verdict:
+    if winner is None:
+        return "nothing meets the target" if assessable else "cannot assess"
+    return "do nothing" if winner == DO_NOTHING else "intervene"
+
+
+def _search_table(race: Race) -> pd.DataFrame:
+    rows = [
+        (setting.family, describe(setting.mechanism), seen.runs, seen.risk, seen.regret, seen.bill)
+        for setting, seen in race.standings.items()
+    ]
+    return pd.DataFrame(rows, columns=["family", "settings", "runs", "risk", "regret", "bill"])
+
+
+def _along_frontier(race: Race, most: int) -> list[Setting]:
+    """Settings spread evenly along the frontier as the search saw it."""
+    seen = sorted(race.standings.values(), key=lambda found: (found.bill, found.regret))
+    edge = np.flatnonzero(unbeaten([(found.risk, found.regret, found.bill) for found in seen]))
+    return [seen[edge[round(at)]].setting for at in np.linspace(0, len(edge) - 1, min(most, len(edge)))]
+
+
+def _frontier(options: Sequence[Option]) -> list[Option]:
+    """Of options that are equal in all three, the first stands for the rest.
+
+    A rule too weak to change any hire is laissez-faire on fewer runs, and could beat it only by chance.
+    """
+    options = [
+        option
+        for option in options
+        if option.mechanism == DO_NOTHING.mechanism or option.bill.mean or option.excess_regret.se
+    ]
+    points = [
+        (option.bill.mean, option.regret.mean, option.worst_risk if option.risks else 0) for option in options
+    ]
+    return [options[points.index(point)] for point in sorted(set(compress(points, unbeaten(points))))]

@@ -1,0 +1,188 @@
+"""The mechanisms that the search may try: each rule on a lattice of strengths and end dates."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from underlearn.market.measures import check_name
+from underlearn.market.rules.mechanisms import (
+    UCB,
+    Blind,
+    EpsilonGreedy,
+    FlatSubsidy,
+    Hybrid,
+    Information,
+    LaissezFaire,
+    Mechanism,
+    Quota,
+    Rooney,
+    Thompson,
+    UserMechanism,
+)
+from underlearn.market.scenario import Scenario
+from underlearn.market.spec.learning import Learning
+from underlearn.market.spec.limits import MAX_MAGNITUDE
+
+COARSE = 16
+"""Steps of the lattice that double a strength, or lengthen a rule's life about fourfold."""
+STRONGEST = 5 * COARSE
+HYBRID_THRESHOLDS = (0.5, 1.0)
+POOLING = "pooling"
+FAMILIES = ("information", "ucb", "hybrid", "thompson", "epsilon-greedy", "blind", "quota", "flat", "rooney")
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A rule with all but its strength and end date settled."""
+
+    family: str
+    build: Callable[[float], Mechanism]
+    """The mechanism at a strength."""
+    usual: float | None = None
+    """The strength at the lattice's centre, or None if the rule has no strength to vary."""
+    most: float = MAX_MAGNITUDE
+    ends: bool = True
+    learning: Learning | None = None
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One mechanism to try. Places on the lattice that give the same mechanism are the same setting."""
+
+    name: str
+    mechanism: Mechanism = field(compare=False)
+    shape: Shape = field(compare=False)
+    place: tuple[int, int] = field(compare=False)
+    """Steps from the usual strength, and steps back from having no end."""
+
+    @property
+    def family(self) -> str:
+        return self.shape.family
+
+
+def _fixed(mechanism: Mechanism, family: str | None = None, ends: bool = True) -> Shape:
+    return Shape(family or mechanism.rule, lambda strength: mechanism, ends=ends)
+
+
+DO_NOTHING = Setting("", LaissezFaire(), _fixed(LaissezFaire(), ends=False), (0, 0))
+
+
+def _rounded(size: float) -> float:
+    """Two digits, or three where two would be coarser than the lattice: 0.71, 1.06."""
+    return float(f"{size:.{3 if f'{size:e}'[0] in '12' else 2}g}")
+
+
+class Lattice:
+    def __init__(self, scenario: Scenario) -> None:
+        self.initial = scenario.initial_rounds
+        self.span = scenario.rounds - self.initial
+        # However long the horizon, the coarse end dates reach down to a dozen rounds or so.
+        self.ratio = max(4.0, (self.span / 16) ** (1 / 3))
+
+    def at(self, shape: Shape, strength: int, end: int) -> Setting:
+        strength = 0 if shape.usual is None else max(-STRONGEST, min(strength, STRONGEST))
+        end = max(0, end) if shape.ends else 0
+        size = min(_rounded((shape.usual or 0) * 2 ** (strength / COARSE)), shape.most)
+        changes: dict[str, Any] = {"learning": shape.learning}
+        if shape.ends:
+            until = self.initial + max(1, round(self.span / self.ratio ** (end / COARSE)))
+            changes["until"] = until if until < self.initial + self.span else None
+        mechanism = shape.build(size).model_copy(update=changes)
+        return Setting(repr(mechanism.to_document()), mechanism, shape, (strength, end))
+
+    def coarse(self, shape: Shape) -> list[Setting]:
+        places = product((-COARSE, 0, COARSE), range(0, 4 * COARSE, COARSE))
+        return list(dict.fromkeys(self.at(shape, *place) for place in places))
+
+    def around(self, setting: Setting, step: int) -> list[Setting]:
+        """Its neighbours: stronger, weaker, shorter, longer, and each of those traded for the other."""
+        strength, end = setting.place
+        # Strength moves the bill more than the end date does, so fine steps of it pair with longer ones.
+        far = max(1, min(4, COARSE // step // 2))
+        moves = ((1, 0), (-1, 0), (0, far), (0, -far), (1, far), (-1, -far))
+        return [self.at(setting.shape, strength + step * up, end + step * back) for up, back in moves]
+
+
+def checked_families(scenario: Scenario, families: Iterable[str] | None) -> list[str]:
+    """The names in order, each once. None and an empty list both stand for all."""
+    given: Any = () if families is None else families
+    names = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    own = (found.rule for found in scenario.mechanisms.values() if isinstance(found, UserMechanism))
+    known = [*(name for name in FAMILIES if name != "rooney" or scenario.market.finalists), *own]
+    for name in names:
+        check_name(name, known, "family in this market called")
+    return sorted({*map(str, names)})
+
+
+def shapes(
+    scenario: Scenario, at_risk: Sequence[str], families: Sequence[str], consider_pooling: bool
+) -> list[Shape]:
+    """All that may be tried. Rules that name groups name those `at_risk`, of which the worst is first."""
+    offered = [*_built_in(scenario, at_risk), *_from_scenario(scenario)]
+    chosen = [shape for shape in offered if not families or shape.family in families]
+    if not consider_pooling or scenario.learning.pooling:
+        return chosen
+    pooled = partial(replace, learning=Learning(pooling=True))
+    alone = pooled(_fixed(LaissezFaire(), POOLING, ends=False))
+    return [*chosen, alone, *(pooled(shape, family=f"{POOLING} + {shape.family}") for shape in chosen)]
+
+
+def _built_in(scenario: Scenario, at_risk: Sequence[str]) -> Iterator[Shape]:
+    """Strengths are standard errors, shares or multiples, so the outcome's units never matter."""
+    yield Shape("information", lambda size: Information(strength=size), 1.0)
+    yield Shape("ucb", lambda size: UCB(radius=size), 1.5)
+    for threshold in HYBRID_THRESHOLDS:
+        yield Shape("hybrid", partial(_hybrid, threshold), 3.0)
+    yield Shape("thompson", lambda size: Thompson(scale=size), 1.0)
+    yield Shape("epsilon-greedy", lambda size: EpsilonGreedy(epsilon=size), 0.1, most=0.9)
+    yield _fixed(Blind())
+    yield Shape("quota", lambda size: Quota(fraction=size), 0.5, most=1.0)
+    if favoured := tuple(at_risk[: len(scenario.groups) - 1]):
+        yield Shape("flat", partial(_flat, favoured, _outcome_sd(scenario)), 0.25)
+    if seats := scenario.market.finalists:
+        yield _fixed(Rooney(protected=tuple(at_risk[: max(1, seats - 1)])))
+        if len(scenario.groups) <= seats:
+            yield _fixed(Rooney())
+
+
+def _hybrid(threshold: float, radius: float) -> Mechanism:
+    return Hybrid(radius=radius, threshold=threshold)
+
+
+def _flat(groups: tuple[str, ...], unit: float, size: float) -> Mechanism:
+    return FlatSubsidy(amount=min(float(f"{size * unit:.3g}"), MAX_MAGNITUDE), groups=groups)
+
+
+def _outcome_sd(scenario: Scenario) -> float:
+    """The standard deviation of skill within a group."""
+    people = scenario.population
+    if scenario.data and scenario.data.binary:
+        return 0.5
+    spreads = np.einsum("gi,gij,gj->g", people.coefficients, people.covariances, people.coefficients)
+    return math.sqrt(people.shares @ spreads + scenario.market.noise_sd**2) or 1.0
+
+
+def _from_scenario(scenario: Scenario) -> Iterator[Shape]:
+    """The scenario's own mechanisms, as they stand and with other end dates, if they keep its learner."""
+    for mechanism in scenario.mechanisms.values():
+        if (
+            isinstance(mechanism, LaissezFaire)
+            or scenario.learning.overridden(mechanism.learning) != scenario.learning
+        ):
+            continue
+        yield _fixed(mechanism, ends=False)
+        usual = mechanism.parameters.get("strength") if isinstance(mechanism, UserMechanism) else None
+        if isinstance(mechanism, UserMechanism) and isinstance(usual, float):
+            yield Shape(mechanism.rule, partial(_with_strength, mechanism), usual)
+        else:
+            yield _fixed(mechanism)
+
+
+def _with_strength(mechanism: UserMechanism, strength: float) -> Mechanism:
+    within = max(-MAX_MAGNITUDE, strength)
+    return mechanism.model_copy(update={"parameters": mechanism.parameters | {"strength": within}})

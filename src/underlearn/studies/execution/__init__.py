@@ -1,0 +1,1 @@
+"""Where a study's work runs, and how it is saved along the way."""

@@ -1,0 +1,25 @@
+"""What runs cost, by formula and never by the clock, so that any machine splits a study the same way."""
+
+from underlearn.market.kernel.simd.lanes import WIDTH
+from underlearn.market.scenario import Scenario
+
+
+def seconds_per_run(scenario: Scenario) -> float:
+    """Roughly the CPU time of one mechanism in one run, on a current core."""
+    d, groups = scenario.feature_count, len(scenario.groups)
+    per_candidate = 0.3 + 0.25 * d + 0.03 * d * d + 0.3 * (scenario.market.finalists or 0)
+    per_round = 3 + groups * (1 + 0.06 * d * d) + per_candidate * float(scenario.population.candidates.sum())
+    return per_round * scenario.rounds * 1e-9
+
+
+def whole_blocks(runs: float) -> int:
+    """About this many runs, in the engine's blocks: part of a block costs as much as all of it."""
+    return max(1, round(runs / WIDTH)) * WIDTH
+
+
+def split(runs: range, seconds_each: float, task_seconds: float) -> list[range]:
+    """Consecutive ranges of nearly equal length that take about `task_seconds` at most."""
+    blocks = -(-len(runs) // WIDTH)
+    parts = -(-blocks * WIDTH // whole_blocks(task_seconds / seconds_each))
+    size = -(-blocks // parts) * WIDTH
+    return [runs[start : start + size] for start in range(0, len(runs), size)]

@@ -1,0 +1,216 @@
+"""Simulating a scenario at every point of a grid."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from underlearn.base.errors import InputError
+from underlearn.base.models import Model, Number, Whole
+from underlearn.base.progress import Progress, part_of
+from underlearn.market.measures import MEASURES, check_name, columns
+from underlearn.market.results import Result
+from underlearn.market.scenario import Scenario, check_is_scenario
+from underlearn.market.simulate import check_size, simulate_runs
+from underlearn.market.spec.limits import MAX_RESULT_CELLS, MAX_RUNS, check_limit
+from underlearn.studies.execution.checkpoints import Checkpoints, identity, open_checkpoints
+from underlearn.studies.execution.effort import seconds_per_run, split, whole_blocks
+from underlearn.studies.execution.workers import Workers, open_workers
+from underlearn.studies.sweep.grid import Grid, at_point
+from underlearn.studies.sweep.surface import NUMBERS, imprecise, summarise
+from underlearn.studies.sweep.surface import Sweep as Sweep
+
+DEFAULT_MAX_RUNS = 200_000
+Array = NDArray[np.float64]
+
+
+class _Stopping(Model):
+    precision: Mapping[str, Annotated[Number, Field(gt=0)]]
+    max_runs: Annotated[Whole, Field(ge=1, le=MAX_RUNS)]
+
+
+def sweep(
+    scenario: Scenario,
+    vary: Mapping[str, Iterable[Any]],
+    *,
+    precision: Mapping[str, float] | None = None,
+    max_runs: int = DEFAULT_MAX_RUNS,
+    threads: int | None = None,
+    scheduler: Any = None,
+    checkpoints: str | Path | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Sweep:
+    """Simulate every combination of the values in `vary`, by dotted key, on the same draws at each point.
+
+    - `precision`, such as `{"regret": 0.5}`, adds runs to a point until the 95% interval of each named
+      measure is within that distance of its mean, for all mechanisms and groups, or it has `max_runs`.
+    - `scheduler` is a Dask client or a scheduler's address. Otherwise `threads` do the work.
+    - `checkpoints` is a folder in which to save finished work and from which to resume. One made from
+      other input is refused, unless `force` allows starting afresh.
+
+    The numbers depend on none of the last three.
+    """
+    check_is_scenario(scenario)
+    grid, progress = Grid.of(scenario, vary), part_of(progress)
+    stopping = _Stopping(precision={} if precision is None else precision, max_runs=max_runs)
+    for measure in stopping.precision:
+        check_name(measure, MEASURES, "measure")
+    shape = (len(grid), len(scenario.mechanisms), len(columns(scenario)), len(NUMBERS))
+    check_limit(math.prod(shape), MAX_RESULT_CELLS, "the count of numbers in the result", "Use fewer points.")
+    costs = np.fromiter(
+        (_checked_cost(scenario, grid.values(at), stopping) for at in range(len(grid))), "i8,f8"
+    )
+    study = identity(scenario, "sweep", grid.vary, stopping.precision and stopping)
+    with (
+        open_workers(scenario, threads, scheduler) as workers,
+        open_checkpoints(checkpoints, study, force) as saved,
+    ):
+        answer = Sweep(scenario, grid, np.empty(shape), stopping.precision, study)
+        _Filler(answer, costs["f0"], costs["f1"], stopping.max_runs, saved, progress).fill(workers)
+    return answer
+
+
+def _checked_cost(base: Scenario, values: Mapping[str, Any], stopping: _Stopping) -> tuple[int, float]:
+    """A point's runs, and the seconds that each takes. A bad point is refused before any other is begun."""
+    try:
+        scenario = base.with_changes(values)
+        check_size(scenario, max(scenario.runs, stopping.max_runs if stopping.precision else 0))
+        if [*scenario.mechanisms, "", *scenario.groups] != [*base.mechanisms, "", *base.groups]:
+            remedy = "Add any new one to the scenario first."
+            raise InputError("every point must have the scenario's mechanisms and groups", remedy)
+    except InputError as error:
+        raise at_point(error, values) from None
+    return scenario.runs, seconds_per_run(scenario) * len(scenario.mechanisms)
+
+
+def _simulate(
+    values: Mapping[str, Any], runs: range, whole: bool, base: Scenario, progress: Progress | None
+) -> Array:
+    """A whole point's summary, or else part of its runs, by mechanism, measure and run."""
+    scenario = base.with_changes(values)
+    try:
+        per_run = simulate_runs(scenario, runs, 1, progress)
+    except InputError as error:
+        raise at_point(error, values) from None
+    return summarise(Result(scenario, per_run)) if whole else np.stack(list(per_run.values()))
+
+
+@dataclass
+class _Point:
+    """A point that has been begun. Its parts are joined run by run, so no split changes a digit."""
+
+    number: int
+    runs: int = 0
+    whole: bool = False
+    """Whether one task does it all, and sends back only its summary."""
+    parts: dict[range, Array | None] = field(default_factory=dict)
+    missing: int = 0
+
+    def name(self, part: range | None = None) -> str:
+        return f"point {self.number}" + ("" if part is None else f", runs {part.start} to {part.stop}")
+
+
+class _Filler:
+    """Keeps the workers fed with the earliest unfinished work, so that few points are open at once."""
+
+    def __init__(
+        self,
+        answer: Sweep,
+        runs: NDArray[Any],
+        seconds: Array,
+        max_runs: int,
+        saved: Checkpoints,
+        progress: Progress,
+    ) -> None:
+        self.answer, self.first_runs, self.seconds, self.max_runs = answer, runs, seconds, max_runs
+        self.saved, self.progress = saved, progress
+        self.total, self.done = float(runs @ seconds), 0.0
+        # Long enough to dwarf the cost of a task, and short enough to share out a sweep of few points.
+        self.task_seconds = max(0.1, min(self.total / 64, 1.0))
+        self.ready: deque[tuple[_Point, range]] = deque()
+        self.unopened = self._unopened()
+
+    def fill(self, workers: Workers) -> None:
+        waiting: dict[Future[Array], tuple[_Point, range]] = {}
+        finished: SimpleQueue[Future[Array]] = SimpleQueue()
+        while True:
+            while len(waiting) < workers.backlog() and (work := self._next()):
+                point, part = work
+                future = workers.submit(
+                    partial(_simulate, self.answer.grid.values(point.number), part, point.whole)
+                )
+                waiting[future] = work
+                future.add_done_callback(finished.put)
+            if not waiting:
+                break
+            future = finished.get()
+            point, part = waiting.pop(future)
+            found = future.result()
+            if not point.whole:
+                self.saved.put(point.name(part), found)
+            self._receive(point, part, found)
+        self.progress(1.0)
+
+    def _unopened(self) -> Iterator[_Point]:
+        for point in map(_Point, range(len(self.first_runs))):
+            numbers = self.saved.get(point.name())
+            if numbers is None:
+                yield point
+            else:
+                self.answer.numbers[point.number] = numbers
+                self.done += self.first_runs[point.number] * self.seconds[point.number]
+
+    def _next(self) -> tuple[_Point, range] | None:
+        """The next part that is not saved already."""
+        while True:
+            if not self.ready:
+                if (point := next(self.unopened, None)) is None:
+                    return None
+                self._raise_runs(point, int(self.first_runs[point.number]))
+            point, part = self.ready.popleft()
+            found = None if point.whole else self.saved.get(point.name(part))
+            if found is None:
+                return point, part
+            self._receive(point, part, found)
+
+    def _raise_runs(self, point: _Point, runs: int) -> None:
+        parts = split(range(point.runs, runs), self.seconds[point.number], self.task_seconds)
+        point.runs, point.missing = runs, len(parts)
+        point.whole = len(parts) == 1 and not self.answer.precision
+        point.parts |= dict.fromkeys(parts)
+        self.ready.extend((point, part) for part in parts)
+
+    def _receive(self, point: _Point, part: range, found: Array) -> None:
+        point.parts[part] = found
+        point.missing -= 1
+        if part.start < self.first_runs[point.number]:
+            self.done += len(part) * self.seconds[point.number]
+        if not point.missing:
+            self._conclude(point, found if point.whole else self._joined(point))
+        self.progress(min(self.done / self.total, 0.999))
+
+    def _joined(self, point: _Point) -> Array:
+        scenario = self.answer.scenario
+        per_run = np.concatenate([part for part in point.parts.values() if part is not None], axis=-1)
+        return summarise(Result(scenario, dict(zip(scenario.mechanisms, per_run, strict=True))))
+
+    def _conclude(self, point: _Point, numbers: Array) -> None:
+        precision = self.answer.precision
+        too_wide = float(imprecise(self.answer.scenario, numbers, precision)) if precision else 0.0
+        if too_wide > 1 and point.runs < self.max_runs:
+            # Widths fall with the root of the runs. A few runs misjudge a width, so growth is capped.
+            wanted = whole_blocks(point.runs * min(1.15 * too_wide**2, 16) + 16)
+            self._raise_runs(point, min(wanted, self.max_runs))
+            return
+        self.answer.numbers[point.number] = numbers
+        self.saved.put(point.name(), numbers, replaces=() if point.whole else map(point.name, point.parts))

@@ -1,0 +1,162 @@
+"""What a sweep found: every measure at every point."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from underlearn.base.arguments import check_type
+from underlearn.base.errors import InputError
+from underlearn.market.estimates import Estimate, estimate_mean, estimate_risk_difference
+from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name, columns
+from underlearn.market.results import ESTIMATE_COLUMNS, UNDEFINED, Result
+from underlearn.market.scenario import Scenario
+from underlearn.studies.sweep.grid import Grid, value_text
+
+NUMBERS = (*ESTIMATE_COLUMNS, "difference", "difference_se", "difference_low", "difference_high")
+MEAN, SE, LOW, HIGH, RUNS = range(5)
+ROWS_AT_A_TIME = 2**13
+
+
+def summarise(result: Result) -> NDArray[np.float64]:
+    """One point's `NUMBERS`, by mechanism and measure. Differences are from the first mechanism, paired."""
+    names, measures = list(result.scenario.mechanisms), columns(result.scenario)
+    numbers = np.full((len(names), len(measures), len(NUMBERS)), np.nan)
+    for at, name in enumerate(names):
+        changes = result.per_run[name] - result.per_run[names[0]]
+        for row, (measure, group) in enumerate(measures):
+            numbers[at, row, : RUNS + 1] = [
+                *vars(result.estimate(name, measure, group) or UNDEFINED).values()
+            ]
+            paired = estimate_risk_difference if measure in RISKS else estimate_mean
+            if at and (change := paired(changes[row])):
+                numbers[at, row, RUNS + 1 :] = change.mean, change.se, change.low, change.high
+    return numbers
+
+
+def imprecise(scenario: Scenario, numbers: NDArray[Any], precision: Mapping[str, float]) -> NDArray[Any]:
+    """Each point's widest interval as a multiple of the wanted width. Undefined measures count as 0."""
+    measures = [measure for measure, _ in columns(scenario)]
+    numbers = numbers[..., [measure in precision for measure in measures], :]
+    wanted = np.array([precision[measure] for measure in measures if measure in precision])
+    reach = np.maximum(numbers[..., HIGH] - numbers[..., MEAN], numbers[..., MEAN] - numbers[..., LOW])
+    # One run gives a mean with no interval, which is not precise at all.
+    reach = np.where(np.isnan(reach), np.where(numbers[..., RUNS] > 0, np.inf, 0), reach)
+    return np.asarray((np.minimum(reach, 1e6 * wanted) / wanted).max(axis=(-2, -1)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Summary(Result):
+    """A point as a `Result` whose runs are gone, so that its JSON is exactly what `simulate` gives."""
+
+    estimates: Mapping[str, list[list[float]]] | None = None
+
+    def estimate(
+        self, mechanism: str, measure: str, group: str | None = None, level: float = 0.95
+    ) -> Estimate | None:
+        assert self.estimates is not None
+        mean, se, low, high, runs = self.estimates[mechanism][self._rows[measure, group]]
+        return Estimate(mean, se, low, high, int(runs)) if runs else None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep:
+    """The answer of `sweep`. Each point's numbers are exactly those of `simulate(scenario_at(point))`."""
+
+    scenario: Scenario
+    """The scenario before any key is varied."""
+    grid: Grid
+    numbers: NDArray[np.float64]
+    """By point, mechanism and measure (as in `measures.columns`), the `NUMBERS`."""
+    precision: Mapping[str, float]
+    identity: str
+    """A digest of the input."""
+
+    @property
+    def runs(self) -> NDArray[np.int64]:
+        """How many runs each point had."""
+        return self.numbers[:, 0, 0, RUNS].astype(np.int64)
+
+    @property
+    def short_of_precision(self) -> list[int]:
+        """The points that reached `max_runs` before the stated precision."""
+        if not self.precision:
+            return []
+        return np.flatnonzero(imprecise(self.scenario, self.numbers, self.precision) > 1).tolist()
+
+    def scenario_at(self, point: int) -> Scenario:
+        """One point's scenario, to `simulate` for its curves and runs."""
+        check_type(point, Integral, "a point's number", "point")
+        if point not in range(len(self.grid)):
+            raise InputError(f"there is no point {point}", f"Give 0 to {len(self.grid) - 1}.")
+        return self.scenario.with_changes(self.grid.values(int(point)) | {"runs": int(self.runs[int(point)])})
+
+    def array(
+        self, mechanism: str, measure: str, group: str | None = None, number: str = "mean"
+    ) -> NDArray[Any]:
+        """One column of `summary` for one measure, with an axis for each key."""
+        names, measures = list(self.scenario.mechanisms), columns(self.scenario)
+        check_name(mechanism, names, "mechanism")
+        check_name(measure, MEASURES, "measure")
+        check_name(number, NUMBERS, "column")
+        if measure in GROUP_MEASURES:
+            check_name(group, self.scenario.groups, "group")
+        row = measures.index((measure, group if measure in GROUP_MEASURES else None))
+        return (
+            self.numbers[:, names.index(mechanism), row, NUMBERS.index(number)]
+            .reshape(self.grid.shape)
+            .copy()
+        )
+
+    def summary(self, measure: str | None = None) -> pd.DataFrame:
+        """A row per `point`, `mechanism`, `measure` and `group`, with a column for each varied key.
+
+        `mean`, `se`, `low`, `high` and `runs` are as in `Result.summary`. The `difference` columns compare
+        with the first mechanism, paired run by run. A varied `runs` is named `scenario.runs`.
+        """
+        if measure is not None:
+            check_name(measure, MEASURES, "measure")
+        pieces = (piece if measure is None else piece[piece["measure"] == measure] for piece in self.pieces())
+        return pd.concat(pieces, ignore_index=True)
+
+    def pieces(self) -> Iterator[pd.DataFrame]:
+        """`summary`, a few thousand rows at a time."""
+        labels = pd.DataFrame(
+            [(name, *column) for name in self.scenario.mechanisms for column in columns(self.scenario)],
+            columns=["mechanism", "measure", "group"],
+        )
+        values = {
+            "scenario.runs" if key == "runs" else key: np.array(
+                listed if self.grid.is_numeric(key) else [*map(value_text, listed)]
+            )
+            for key, listed in self.grid.vary.items()
+        }
+        step = max(1, ROWS_AT_A_TIME // len(labels))
+        for start in range(0, len(self.grid), step):
+            numbers = self.numbers[start : start + step].reshape(-1, len(NUMBERS))
+            points, rows = np.divmod(start * len(labels) + np.arange(len(numbers)), len(labels))
+            places = zip(values.items(), np.unravel_index(points, self.grid.shape), strict=True)
+            keys = pd.DataFrame({"point": points} | {key: listed[at] for (key, listed), at in places})
+            measured = pd.DataFrame(numbers, columns=list(NUMBERS)).astype({"runs": np.int64})
+            yield pd.concat([keys, labels.take(rows).reset_index(drop=True), measured], axis=1)
+
+    def to_json(self, lazy: bool = False) -> dict[str, Any]:
+        """The object that `sweep --json` prints. If `lazy`, its points come from an iterator."""
+        check_type(lazy, bool, "True or False", "lazy")
+        points = map(self._point_json, range(len(self.grid)))
+        precision = {"precision": dict(self.precision), "short_of_precision": self.short_of_precision}
+        return {"points": points if lazy else list(points)} | (precision if self.precision else {})
+
+    def _point_json(self, point: int) -> dict[str, Any]:
+        names, runs = self.scenario.mechanisms, int(self.numbers[point, 0, 0, RUNS])
+        estimates = dict(zip(names, self.numbers[point, ..., : RUNS + 1].tolist(), strict=True))
+        summary = _Summary(self.scenario, dict.fromkeys(names, np.empty((0, runs))), estimates=estimates)
+        return {"values": self.grid.values(point), "runs": runs, **summary.to_json()}
+
+    def __repr__(self) -> str:
+        keys = " × ".join(f"{len(values)} of {key}" for key, values in self.grid.vary.items())
+        return f"A sweep of {', '.join(self.scenario.mechanisms)} over {keys}. See .summary()."

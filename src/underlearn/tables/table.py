@@ -1,0 +1,290 @@
+"""A user's table, from a file or a data frame, with columns read as numbers or as labels."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from underlearn.base.arguments import as_path, check_type
+from underlearn.base.errors import InputError, suggest
+from underlearn.base.text import decode, label_key, open_bytes
+from underlearn.tables.grids import Grid, check_size, column_key, delimited_rows, find_header
+from underlearn.tables.numerals import (
+    MISSING_WORDS,
+    UNCALCULATED,
+    BadNumeralError,
+    decimal_marks,
+    mostly_numbers,
+    parse_numbers,
+)
+
+MAX_TABLE_BYTES = 4 * 2**30
+
+_FAILED_FORMULAS = pa.array(["#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", UNCALCULATED])
+
+TableSource = str | Path | pd.DataFrame
+ColumnReader = Callable[[int], pa.ChunkedArray]
+
+
+class Table:
+    """Named columns of equal length. Build one with `read_table`.
+
+    `file` names the source in messages, and `columns` holds the stripped headers in order. A column
+    that has values but no header is called `(column N)`, and a repeated header that is not required gains
+    that suffix. `row_labels` are as in `place`. `read_amounts` is for a source that holds both a number
+    and a name in each cell.
+    """
+
+    def __init__(
+        self,
+        file: str,
+        headers: Sequence[str],
+        read_column: ColumnReader,
+        row_labels: pd.Index,
+        required: Sequence[str],
+        delimiter: str = "",
+        read_amounts: ColumnReader | None = None,
+    ) -> None:
+        self.file = file
+        self._read_column = read_column
+        self._read_amounts = read_amounts
+        self.row_labels = row_labels
+        self._delimiter = delimiter
+        self._positions: dict[str, int] = {}
+        self._names: dict[str, str] = {}
+        for position, header in enumerate(headers):
+            if not header and not pc.any(pc.not_equal(_as_text(read_column(position)), "")).as_py():
+                continue
+            name = header or f"(column {position + 1})"
+            if self.find(name) is not None:
+                if column_key(name) in map(column_key, required):
+                    raise InputError(f"two columns are called '{name}'", "Rename or remove one.", file=file)
+                name = f"{name} (column {position + 1})"
+            self._names[column_key(name)] = name
+            self._positions[name] = position
+        self.columns = list(self._positions)
+
+    def __len__(self) -> int:
+        return len(self.row_labels)
+
+    def find(self, name: str) -> str | None:
+        """The header that `name` means, whatever its case and spaces."""
+        return self._names.get(column_key(name))
+
+    def place(self, row_index: int, column: str) -> str:
+        """Where a cell is: by its row number in a file, or by its index label in a data frame."""
+        return f"row {self.row_labels[row_index]}, column '{self.find(column) or column}'"
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        """A column as finite numbers, with NaN where a value is missing. True and false are 1 and 0."""
+        cells = self._cells(column, self._read_amounts)
+        if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+            numbers = np.array(cells.to_numpy(), dtype=np.float64)
+            if not np.isinf(numbers).any():
+                return numbers
+        text = _as_text(cells)
+        try:
+            return parse_numbers(text, self._settle_decimal_mark)
+        except BadNumeralError as fault:
+            self._refuse_failed_formulas(text, column)
+            cause = f"'{text[fault.index].as_py()[:60]}' {fault.cause}"
+            raise InputError(cause, fault.remedy, self.place(fault.index, column), self.file) from None
+
+    def texts(self, column: str) -> list[str]:
+        """A column's stripped cells as they were written."""
+        return list(_as_text(self._cells(column)).fill_null("").to_pylist())
+
+    def holds_only(self, row_index: int, column: str) -> bool:
+        """Whether every other cell of this row is empty."""
+        others = (self._stored(name)[row_index].as_py() for name in self.columns if name != self.find(column))
+        return all(cell in (None, "") for cell in others)
+
+    def is_mostly_numbers(self, column: str) -> bool:
+        """Whether a column that `numbers` refuses is numbers with faults, and not words."""
+        return mostly_numbers(_as_text(self._cells(column, self._read_amounts)))
+
+    def is_percent(self, column: str) -> bool:
+        """Whether a column of numbers is written with percent signs."""
+        return bool(pc.any(pc.ends_with(_as_text(self._cells(column).drop_null()[:1000]), "%")).as_py())
+
+    def is_categorical(self, column: str) -> bool:
+        """Whether the source itself declares categories, as a data frame can."""
+        return bool(pa.types.is_dictionary(self._stored(column).type))
+
+    def labels(self, column: str) -> pd.Categorical:
+        """A column as categories in order of appearance, with NaN where a value is missing.
+
+        Spellings that differ only in case or spacing are one category, named by the commonest.
+        """
+        text = _as_text(self._cells(column)).fill_null("")
+        self._refuse_failed_formulas(text, column)
+        encoded = text.dictionary_encode()
+        spellings, spelling_of_row = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        keys = pd.Series([label_key(spelling) for spelling in spellings], dtype=object)
+        category_of_spelling, _ = pd.factorize(keys.mask(keys.isin(MISSING_WORDS)))
+        # Among equally common spellings the shortest wins, then lower case, but never the first in the table.
+        ranks = pa.table({"length": pc.utf8_length(encoded.dictionary), "text": encoded.dictionary})
+        preferred = pc.sort_indices(ranks, [("length", "ascending"), ("text", "descending")]).to_numpy()
+        counts = pd.Series(np.bincount(spelling_of_row)).iloc[preferred]
+        commonest = counts.groupby(category_of_spelling[preferred]).idxmax()
+        names = [spellings[index] for index in commonest.drop(-1, errors="ignore")]
+        return pd.Categorical.from_codes(category_of_spelling[spelling_of_row], pd.Index(names))
+
+    def _refuse_failed_formulas(self, text: pa.Array, column: str) -> None:
+        if (row := pc.index(pc.is_in(text, _FAILED_FORMULAS), True).as_py()) >= 0:
+            cause = f"the cell is a formula with no result ({text[row]})"
+            remedy = "Open the table in a spreadsheet, correct or recalculate the cell, and save it."
+            raise InputError(cause, remedy, self.place(row, column), self.file)
+
+    def _cells(self, column: str, read: ColumnReader | None = None) -> pa.ChunkedArray:
+        cells = self._stored(column, read)
+        with _reading(self.file, f"column '{self.find(column)}'"):
+            return cells if pa.types.is_primitive(cells.type) else pa.chunked_array([_as_text(cells)])
+
+    def _stored(self, column: str, read: ColumnReader | None = None) -> pa.ChunkedArray:
+        name = self.find(column)
+        if name is None:
+            raise InputError(f"there is no column '{column}'", suggest(column, self.columns), file=self.file)
+        with _reading(self.file, f"column '{name}'"):
+            return (read or self._read_column)(self._positions[name])
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """The decimal marks that the first rows of any text column prove."""
+        heads = (self._read_column(position).slice(0, 1000) for position in self._positions.values())
+        texts = (head for head in heads if head.type in (pa.string(), pa.large_string()))
+        return {mark for text in texts for mark in decimal_marks(_as_text(text))}
+
+    def _settle_decimal_mark(self, used: str) -> str | None:
+        """The decimal mark for a column such as 1.234 or 1,234, going by the rest of the table."""
+        # Spreadsheets separate with semicolons where the comma is the decimal mark.
+        if used == "." and self._delimiter != ";":
+            return None if self._decimal_marks == {","} else "."
+        return next(iter(self._decimal_marks)) if len(self._decimal_marks) == 1 else None
+
+
+def _as_text(cells: pa.ChunkedArray) -> pa.Array:
+    return pc.utf8_trim_whitespace(pc.cast(cells, pa.large_string()).combine_chunks())
+
+
+@contextmanager
+def _reading(file: str, what: str) -> Iterator[None]:
+    """Name the file in every fault. Readers of binary formats raise almost anything on a damaged file."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.cause, error.remedy, error.place, file) from None
+    except (MemoryError, UnicodeError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"cannot read {what} ({error})", "Save it again as CSV, Excel, Parquet or Stata.", file=file
+        ) from error
+
+
+def read_table(source: TableSource, required: Sequence[str] = (), needs_others: bool = True) -> Table:
+    """Read a data frame, or a delimited text, Excel (.xlsx), Parquet or Stata (.dta) file.
+
+    In text and workbooks the header is the first row that holds the `required` columns. Rows above it
+    are titles, and blank rows are skipped; any other row that does not fit is an error. Without
+    `needs_others`, columns that are not required may be left out.
+    """
+    check_type(source, str | os.PathLike | pd.DataFrame, "a path or a pandas data frame", "table")
+    if isinstance(source, pd.DataFrame):
+        with _reading("data frame", "the table"):
+            table = _from_frame("data frame", source, required)
+    else:
+        path = as_path(source, "table")
+        with open_bytes(path, MAX_TABLE_BYTES) as stream, _reading(str(path), "the table"):
+            table = _from_file(str(path), stream, required, needs_others)
+    if not len(table):
+        raise InputError("the table has no rows of data", "Add rows under the header.", file=table.file)
+    return table
+
+
+def _from_file(file: str, stream: IO[bytes], required: Sequence[str], needs_others: bool) -> Table:
+    signature = stream.read(4)
+    stream.seek(0)
+    if signature == b"\xd0\xcf\x11\xe0":
+        raise InputError("an old or password-protected Excel file", "Save it as plain .xlsx or CSV.")
+    if signature.startswith(b"\x1f\x8b") or file.lower().endswith(".zip"):
+        raise InputError("a compressed file", "Unpack it first.")
+    if signature == b"PK\x03\x04":
+        from underlearn.tables.workbooks import workbook_grid
+
+        return _from_grid(file, workbook_grid(stream, required), required)
+    amounts = None
+    if signature == b"PAR1":
+        frame = _parquet_frame(stream, required, needs_others)
+    elif file.lower().endswith(".dta"):
+        from underlearn.tables.stata import stata_frames
+
+        frame, amounts = stata_frames(stream)
+    else:
+        with decode(stream) as text:
+            rows, delimiter = delimited_rows(text, required)
+            return _from_grid(file, Grid(rows, required), required, delimiter)
+    return _from_frame(file, frame, required, pd.RangeIndex(1, len(frame) + 1), amounts)
+
+
+def _parquet_frame(stream: IO[bytes], required: Sequence[str], needs_others: bool) -> pd.DataFrame:
+    parquet = pq.ParquetFile(stream)
+    check_size(parquet.metadata.num_rows, parquet.metadata.num_columns)
+    schema = parquet.schema_arrow
+    # Pandas keeps an index of consecutive numbers in its metadata, and not as a column.
+    indexes = (schema.pandas_metadata or {}).get("index_columns", ())
+    ranges = [str(index["name"] or "") for index in indexes if isinstance(index, dict)]
+    find_header([schema.names + ranges], required)
+    # A small file can hold gigabytes of other columns.
+    wanted = set(map(column_key, required))
+    names = [name for name in schema.names if needs_others or column_key(name) in wanted]
+    table = parquet.read(names, use_threads=False, use_pandas_metadata=True)
+    frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype)
+    return frame
+
+
+def _from_grid(file: str, grid: Grid, required: Sequence[str], delimiter: str = "") -> Table:
+    return Table(file, grid.headers, grid.column, pd.Index(grid.row_numbers), required, delimiter)
+
+
+def _from_frame(
+    file: str,
+    frame: pd.DataFrame,
+    required: Sequence[str],
+    row_labels: pd.Index | None = None,
+    amounts: pd.DataFrame | None = None,
+) -> Table:
+    check_size(*frame.shape)
+    wanted = {column_key(name) for name in required} - {column_key(name) for name in frame.columns}
+    levels = [name for name in frame.index.names if column_key(name) in wanted]
+    columns = frame.reset_index(levels) if levels else frame
+    headers = [str(name).strip() for name in columns.columns]
+    find_header([headers], required)
+    row_labels = frame.index if row_labels is None else row_labels
+    read_amounts = None if amounts is None else partial(_frame_column, amounts)
+    return Table(file, headers, partial(_frame_column, columns), row_labels, required, "", read_amounts)
+
+
+def _frame_column(frame: pd.DataFrame, position: int) -> pa.ChunkedArray:
+    series = frame.iloc[:, position]
+    if isinstance(series.dtype, pd.SparseDtype):
+        series = series.astype(series.dtype.subtype)
+    if series.dtype.kind == "m":
+        # Arrow would give a count of whichever unit the frame happens to use.
+        series = series.astype("timedelta64[us]") / pd.Timedelta(days=1)
+    elif isinstance(series.dtype, pd.CategoricalDtype):
+        if series.cat.categories.dtype.kind not in "biuf":
+            series = series.map(str, na_action="ignore").astype("str").astype("category")
+    elif series.dtype == object or isinstance(series.dtype, pd.PeriodDtype | pd.IntervalDtype):
+        # Python objects may mix numbers and words, which Arrow cannot hold.
+        series = series.astype("str")
+    return pa.chunked_array(pa.table({"cells": series})[0])

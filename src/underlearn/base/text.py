@@ -35,13 +35,15 @@ def open_bytes(path: str | Path, max_bytes: int) -> Iterator[IO[bytes]]:
         raise InputError(*_NOT_TEXT, file=path) from None
 
 
-def decode(stream: IO[bytes]) -> TextIO:
+def decode(stream: IO[bytes], encoding: str | None = None) -> TextIO:
     """A stream from `open_bytes` as text, with every kind of line ending read as a newline."""
     import chardet
 
-    encoding = chardet.detect(
-        stream.read(_DETECTED_BYTES), max_bytes=_DETECTED_BYTES, include_encodings=_ENCODINGS
-    )["encoding"]
+    sample = stream.read(_DETECTED_BYTES)
+    encoding = (
+        encoding
+        or chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)["encoding"]
+    )
     if encoding is None:
         raise UnicodeError
     stream.seek(0)

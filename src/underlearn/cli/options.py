@@ -21,6 +21,12 @@ Force = Annotated[bool, typer.Option("--force", help="Replace the result that --
 Threads = Annotated[
     int | None, typer.Option("--threads", metavar="N", min=1, help="Threads to use. Default: all cores.")
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        "--encoding", metavar="NAME", help="The encoding of text tables, such as cp1251. Default: detected."
+    ),
+]
 Rules = Annotated[
     list[Path] | None,
     typer.Option("--rules", metavar="FILE.py", help="Run this file, so that the scenario may use its rules."),

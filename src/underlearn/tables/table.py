@@ -191,12 +191,15 @@ def _reading(file: str, what: str) -> Iterator[None]:
         ) from error
 
 
-def read_table(source: TableSource, required: Sequence[str] = (), needs_others: bool = True) -> Table:
+def read_table(
+    source: TableSource, required: Sequence[str] = (), needs_others: bool = True, encoding: str | None = None
+) -> Table:
     """Read a data frame, or a delimited text, Excel (.xlsx), Parquet or Stata (.dta) file.
 
     In text and workbooks the header is the first row that holds the `required` columns. Rows above it
     are titles, and blank rows are skipped; any other row that does not fit is an error. Without
-    `needs_others`, columns that are not required may be left out.
+    `needs_others`, columns that are not required may be left out. `encoding` is that of a text file, and is
+    detected if not given.
     """
     check_type(source, str | os.PathLike | pd.DataFrame, "a path or a pandas data frame", "table")
     if isinstance(source, pd.DataFrame):
@@ -205,13 +208,15 @@ def read_table(source: TableSource, required: Sequence[str] = (), needs_others: 
     else:
         path = as_path(source, "table")
         with open_bytes(path, MAX_TABLE_BYTES) as stream, _reading(str(path), "the table"):
-            table = _from_file(str(path), stream, required, needs_others)
+            table = _from_file(str(path), stream, required, needs_others, encoding)
     if not len(table):
         raise InputError("the table has no rows of data", "Add rows under the header.", file=table.file)
     return table
 
 
-def _from_file(file: str, stream: IO[bytes], required: Sequence[str], needs_others: bool) -> Table:
+def _from_file(
+    file: str, stream: IO[bytes], required: Sequence[str], needs_others: bool, encoding: str | None
+) -> Table:
     signature = stream.read(4)
     stream.seek(0)
     if signature == b"\xd0\xcf\x11\xe0":
@@ -230,7 +235,7 @@ def _from_file(file: str, stream: IO[bytes], required: Sequence[str], needs_othe
 
         frame, amounts = stata_frames(stream)
     else:
-        with decode(stream) as text:
+        with decode(stream, encoding) as text:
             rows, delimiter = delimited_rows(text, required)
             return _from_grid(file, Grid(rows, required), required, delimiter)
     return _from_frame(file, frame, required, pd.RangeIndex(1, len(frame) + 1), amounts)

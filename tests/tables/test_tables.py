@@ -9,7 +9,7 @@ import pytest
 
 from underlearn.base.errors import InputError
 from underlearn.tables import grids
-from underlearn.tables.table import read_table
+from underlearn.tables.reading import read_table
 
 CLEAN = "group,score,age\nÉmile,1.5,30\nb,-2.25,41\nÉmile,,52\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")

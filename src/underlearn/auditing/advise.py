@@ -25,7 +25,7 @@ from underlearn.market.scenario import Market, Scenario
 from underlearn.market.spec.data import MarketData
 from underlearn.market.spec.learning import Learning
 from underlearn.tables.grids import column_key
-from underlearn.tables.table import TableSource
+from underlearn.tables.reading import TableSource
 
 RULES = ("information", "ucb", "hybrid", "rooney", "laissez-faire")
 """Those that need no lots drawn, and no count of hires kept from one selection to the next."""

@@ -26,7 +26,7 @@ from underlearn.market.spec.learning import Learning
 from underlearn.studies.design.run import Design, design
 from underlearn.studies.design.settings import POOLING
 from underlearn.studies.execution.effort import seconds_per_run, whole_blocks
-from underlearn.tables.table import TableSource
+from underlearn.tables.reading import TableSource
 
 FEWEST_RUNS, MOST_RUNS = 256, 4000
 MAX_SECONDS_PER_RUN = 0.1

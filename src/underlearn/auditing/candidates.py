@@ -11,7 +11,7 @@ from underlearn.auditing.labels import check_groups, extended, read_groups, reco
 from underlearn.auditing.process import Process
 from underlearn.base.errors import InputError
 from underlearn.market.spec.limits import MAX_CANDIDATES, check_limit
-from underlearn.tables.table import TableSource, read_table
+from underlearn.tables.reading import TableSource, read_table
 
 NO_GROUP = "(no group)"
 FAR = 1.5

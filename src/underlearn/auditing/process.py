@@ -15,7 +15,7 @@ from underlearn.market.scenario import Market, Scenario
 from underlearn.market.spec.data import MarketData
 from underlearn.market.spec.groups import Group, triangular_root
 from underlearn.market.spec.learning import Learning
-from underlearn.tables.table import TableSource
+from underlearn.tables.reading import TableSource
 
 FEWEST_ROWS, ROWS_PER_COEFFICIENT, FEWEST_EVENTS = 30, 3, 5
 TRUTHS = 4096

@@ -15,7 +15,8 @@ from underlearn.auditing.whitening import Whitening
 from underlearn.base.errors import InputError
 from underlearn.base.text import label_key
 from underlearn.market.spec.limits import MAX_MAGNITUDE, check_limit
-from underlearn.tables.table import Table, TableSource, read_table
+from underlearn.tables.reading import TableSource, read_table
+from underlearn.tables.table import Table
 
 MAX_WIDTH = 190
 """Columns, once every category and missing flag has its own."""

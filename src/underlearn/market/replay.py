@@ -14,7 +14,7 @@ from underlearn.market.kernel.state import GivenSource
 from underlearn.market.rounds import Rounds, read_rounds
 from underlearn.market.scenario import Scenario, check_is_scenario
 from underlearn.market.spec.limits import MAX_ROUND_FEATURES, MAX_ROUNDS, check_limit
-from underlearn.tables.table import TableSource
+from underlearn.tables.reading import TableSource
 
 
 def replay(

@@ -10,7 +10,8 @@ from underlearn.base.errors import InputError, suggest
 from underlearn.base.text import name_key
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.limits import MAX_MAGNITUDE
-from underlearn.tables.table import Table, TableSource, read_table
+from underlearn.tables.reading import TableSource, read_table
+from underlearn.tables.table import Table
 
 REQUIRED = ("round", "group", "skill")
 OPTIONAL = ("interview", "forced")

@@ -57,7 +57,7 @@ def find_header(rows: Sequence[Row], required: Sequence[str]) -> int:
     return best
 
 
-class Grid:
+class TextGrid:
     """The rows under the header, column by column. Only rows with no text at all are left out.
 
     Cells wait in a temporary Parquet file that moves to disk when it grows, so that a large table

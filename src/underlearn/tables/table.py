@@ -1,23 +1,18 @@
-"""A user's table, from a file or a data frame, with columns read as numbers or as labels."""
+"""A user's table, with columns read as numbers or as labels."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
-from pathlib import Path
-from typing import IO
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from underlearn.base.arguments import as_path, check_type
 from underlearn.base.errors import InputError, suggest
-from underlearn.base.text import decode, label_key, open_bytes
-from underlearn.tables.grids import Grid, check_size, column_key, delimited_rows, find_header
+from underlearn.base.text import label_key
+from underlearn.tables.grids import column_key
 from underlearn.tables.numerals import (
     MISSING_WORDS,
     UNCALCULATED,
@@ -27,11 +22,8 @@ from underlearn.tables.numerals import (
     parse_numbers,
 )
 
-MAX_TABLE_BYTES = 4 * 2**30
-
 _FAILED_FORMULAS = pa.array(["#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", UNCALCULATED])
 
-TableSource = str | Path | pd.DataFrame
 ColumnReader = Callable[[int], pa.ChunkedArray]
 
 
@@ -147,14 +139,14 @@ class Table:
 
     def _cells(self, column: str, read: ColumnReader | None = None) -> pa.ChunkedArray:
         cells = self._stored(column, read)
-        with _reading(self.file, f"column '{self.find(column)}'"):
+        with naming_faults(self.file, f"column '{self.find(column)}'"):
             return cells if pa.types.is_primitive(cells.type) else pa.chunked_array([_as_text(cells)])
 
     def _stored(self, column: str, read: ColumnReader | None = None) -> pa.ChunkedArray:
         name = self.find(column)
         if name is None:
             raise InputError(f"there is no column '{column}'", suggest(column, self.columns), file=self.file)
-        with _reading(self.file, f"column '{name}'"):
+        with naming_faults(self.file, f"column '{name}'"):
             return (read or self._read_column)(self._positions[name])
 
     @cached_property
@@ -177,7 +169,7 @@ def _as_text(cells: pa.ChunkedArray) -> pa.Array:
 
 
 @contextmanager
-def _reading(file: str, what: str) -> Iterator[None]:
+def naming_faults(file: str, what: str) -> Iterator[None]:
     """Name the file in every fault. Readers of binary formats raise almost anything on a damaged file."""
     try:
         yield
@@ -189,107 +181,3 @@ def _reading(file: str, what: str) -> Iterator[None]:
         raise InputError(
             f"cannot read {what} ({error})", "Save it again as CSV, Excel, Parquet or Stata.", file=file
         ) from error
-
-
-def read_table(
-    source: TableSource, required: Sequence[str] = (), needs_others: bool = True, encoding: str | None = None
-) -> Table:
-    """Read a data frame, or a delimited text, Excel (.xlsx), Parquet or Stata (.dta) file.
-
-    In text and workbooks the header is the first row that holds the `required` columns. Rows above it
-    are titles, and blank rows are skipped; any other row that does not fit is an error. Without
-    `needs_others`, columns that are not required may be left out. `encoding` is that of a text file, and is
-    detected if not given.
-    """
-    check_type(source, str | os.PathLike | pd.DataFrame, "a path or a pandas data frame", "table")
-    if isinstance(source, pd.DataFrame):
-        with _reading("data frame", "the table"):
-            table = _from_frame("data frame", source, required)
-    else:
-        path = as_path(source, "table")
-        with open_bytes(path, MAX_TABLE_BYTES) as stream, _reading(str(path), "the table"):
-            table = _from_file(str(path), stream, required, needs_others, encoding)
-    if not len(table):
-        raise InputError("the table has no rows of data", "Add rows under the header.", file=table.file)
-    return table
-
-
-def _from_file(
-    file: str, stream: IO[bytes], required: Sequence[str], needs_others: bool, encoding: str | None
-) -> Table:
-    signature = stream.read(4)
-    stream.seek(0)
-    if signature == b"\xd0\xcf\x11\xe0":
-        raise InputError("an old or password-protected Excel file", "Save it as plain .xlsx or CSV.")
-    if signature.startswith(b"\x1f\x8b") or file.lower().endswith(".zip"):
-        raise InputError("a compressed file", "Unpack it first.")
-    if signature == b"PK\x03\x04":
-        from underlearn.tables.workbooks import workbook_grid
-
-        return _from_grid(file, workbook_grid(stream, required), required)
-    amounts = None
-    if signature == b"PAR1":
-        frame = _parquet_frame(stream, required, needs_others)
-    elif file.lower().endswith(".dta"):
-        from underlearn.tables.stata import stata_frames
-
-        frame, amounts = stata_frames(stream)
-    else:
-        with decode(stream, encoding) as text:
-            rows, delimiter = delimited_rows(text, required)
-            return _from_grid(file, Grid(rows, required), required, delimiter)
-    return _from_frame(file, frame, required, pd.RangeIndex(1, len(frame) + 1), amounts)
-
-
-def _parquet_frame(stream: IO[bytes], required: Sequence[str], needs_others: bool) -> pd.DataFrame:
-    parquet = pq.ParquetFile(stream)
-    check_size(parquet.metadata.num_rows, parquet.metadata.num_columns)
-    schema = parquet.schema_arrow
-    # Pandas keeps an index of consecutive numbers in its metadata, and not as a column.
-    indexes = (schema.pandas_metadata or {}).get("index_columns", ())
-    ranges = [str(index["name"] or "") for index in indexes if isinstance(index, dict)]
-    find_header([schema.names + ranges], required)
-    # A small file can hold gigabytes of other columns.
-    wanted = set(map(column_key, required))
-    names = [name for name in schema.names if needs_others or column_key(name) in wanted]
-    table = parquet.read(names, use_threads=False, use_pandas_metadata=True)
-    frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype)
-    return frame
-
-
-def _from_grid(file: str, grid: Grid, required: Sequence[str], delimiter: str = "") -> Table:
-    return Table(file, grid.headers, grid.column, pd.Index(grid.row_numbers), required, delimiter)
-
-
-def _from_frame(
-    file: str,
-    frame: pd.DataFrame,
-    required: Sequence[str],
-    row_labels: pd.Index | None = None,
-    amounts: pd.DataFrame | None = None,
-) -> Table:
-    check_size(*frame.shape)
-    wanted = {column_key(name) for name in required} - {column_key(name) for name in frame.columns}
-    levels = [name for name in frame.index.names if column_key(name) in wanted]
-    columns = frame.reset_index(levels) if levels else frame
-    headers = [str(name).strip() for name in columns.columns]
-    find_header([headers], required)
-    row_labels = frame.index if row_labels is None else row_labels
-    read_amounts = None if amounts is None else partial(_frame_column, amounts)
-    return Table(file, headers, partial(_frame_column, columns), row_labels, required, "", read_amounts)
-
-
-def _frame_column(frame: pd.DataFrame, position: int) -> pa.ChunkedArray:
-    series = frame.iloc[:, position]
-    if isinstance(series.dtype, pd.SparseDtype):
-        series = series.astype(series.dtype.subtype)
-    if series.dtype.kind == "m":
-        # Arrow would give a count of whichever unit the frame happens to use.
-        series = series.astype("timedelta64[us]") / pd.Timedelta(days=1)
-    elif isinstance(series.dtype, pd.CategoricalDtype):
-        if series.cat.categories.dtype.kind not in "biuf":
-            series = series.map(str, na_action="ignore").astype("str").astype("category")
-    elif series.dtype == object or isinstance(series.dtype, pd.PeriodDtype | pd.IntervalDtype):
-        # Python objects may mix numbers and words, which Arrow cannot hold.
-        series = series.astype("str")
-    return pa.chunked_array(pa.table({"cells": series})[0])

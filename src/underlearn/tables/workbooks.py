@@ -12,7 +12,7 @@ import openpyxl
 from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 
 from underlearn.base.errors import InputError
-from underlearn.tables.grids import HEADER_SEARCH_ROWS, Grid, Row, find_header
+from underlearn.tables.grids import HEADER_SEARCH_ROWS, Row, TextGrid, find_header
 from underlearn.tables.numerals import UNCALCULATED
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
@@ -20,7 +20,7 @@ _NO_RESULT = re.compile(rb'<c r="([A-Z]+\d+)"(?![^>]*"str")[^>]*><f\b[^<]*(?:</f
 _CHUNK_BYTES, _LONGEST_CELL = 2**22, 2**15
 
 
-def workbook_grid(stream: IO[bytes], required: Sequence[str]) -> Grid:
+def workbook_grid(stream: IO[bytes], required: Sequence[str]) -> TextGrid:
     """The one visible sheet of an Excel workbook that holds the required columns."""
     with warnings.catch_warnings():
         # openpyxl warns of styles and extensions that it skips; only the values matter here.
@@ -39,7 +39,7 @@ def workbook_grid(stream: IO[bytes], required: Sequence[str]) -> Grid:
             except InputError as fault:
                 faults.append(fault)
             else:
-                grids[sheet.title] = Grid(chain(top, rows), required, ragged=True)
+                grids[sheet.title] = TextGrid(chain(top, rows), required, ragged=True)
     if len(grids) > 1:
         sheets = ", ".join(f"'{title}'" for title in grids)
         raise InputError(f"the sheets {sheets} all hold these columns", "Save the one you mean on its own.")

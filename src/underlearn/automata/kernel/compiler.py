@@ -1,17 +1,17 @@
 """How the kernels are compiled and cached."""
 
-import hashlib
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 
+from underlearn.base.machine_code import keep_on_disk, name_for
+from underlearn.base.sources import source_digest
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+_SOURCE = source_digest(Path(__file__).parent)
 
 # Kernels never allocate, so they need no reference counts, which would cost more than their short loops.
 _OPTIONS = {
@@ -24,11 +24,9 @@ _OPTIONS = {
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep it on disk."""
-    # Numba names its cache after the function, and does not notice an edit to a helper in another file.
-    function.__qualname__ += f"_{_DIGEST}"
+    name_for(function, _SOURCE)
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # there is nowhere to write the cache
-        compiled.enable_caching()
+    keep_on_disk(compiled)
     return cast(Function, compiled)
 
 

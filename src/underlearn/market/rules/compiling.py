@@ -1,10 +1,7 @@
 """From a rule's Python functions to a scoring kernel, and from Numba's complaints to a plain message."""
 
-import hashlib
-import inspect
-import random
 import re
-from collections.abc import Iterator
+from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -13,85 +10,34 @@ import numpy as np
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from underlearn.base.errors import InputError, suggest
+from underlearn.base.sources import source_digest
 from underlearn.market.kernel.door import PROGRAMS, Program
 from underlearn.market.kernel.scoring import scorer
+from underlearn.market.kernel.simd.compiler import THIS_PROCESS
 from underlearn.market.rules.candidate import PERSONAL_FIELDS, Candidate
+from underlearn.market.rules.fingerprints import Survey, digest, helper, members, names_in, surroundings
+from underlearn.market.rules.named_fields import WHOLE_CANDIDATE, NamedFieldsCompiler
 from underlearn.market.rules.rule import Rule
 
-LIBRARIES = ("numpy", "numba", "random")
+_SOURCE = source_digest(Path(__file__))
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _codes(constant)
-
-
-def _names(function: Any) -> list[str]:
-    return sorted({name for code in _codes(function.__code__) for name in code.co_names})
-
-
-def _helper(value: Any) -> FunctionType | None:
-    """The Python function behind a value, unless it is a library's, for which Numba has its own."""
-    function = value.bonus if isinstance(value, Rule) else getattr(value, "py_func", value)
-    if inspect.isfunction(function) and str(function.__module__).partition(".")[0] not in LIBRARIES:
-        return function
-    return None
-
-
-def _surroundings(function: FunctionType) -> dict[str, Any]:
-    """The globals and enclosed variables that a function may use."""
-    used = {name: function.__globals__[name] for name in _names(function) if name in function.__globals__}
-    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
-    return used | {name: cell.cell_contents for name, cell in cells}
-
-
-def _describe(value: Any, names: list[str], seen: list[Any]) -> str:
-    """All that Numba would bake into code from this value. Functions that it reaches gather in `seen`."""
-    if isinstance(value, np.ndarray):
-        return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
-    if isinstance(value, tuple):
-        return str([getattr(value, "_fields", ""), *(_describe(item, names, seen) for item in value)])
-    if isinstance(getattr(value, "__self__", None), random.Random | np.random.RandomState):
-        value = random
-    function = _helper(value)
-    if function is None and not isinstance(value, ModuleType):
-        return repr(value).partition(" at 0x")[0]
-    if any(earlier is (function or value) for earlier in seen):
-        return str((function or value).__name__)
-    seen.append(function or value)
-    if function is None:
-        parts = {name: vars(value)[name] for name in names if name in vars(value)}
-        return str(value.__name__) + str({name: _describe(part, names, seen) for name, part in parts.items()})
-    codes = [
-        (
-            code.co_code,
-            code.co_names,
-            [repr(item) for item in code.co_consts if not isinstance(item, CodeType)],
-        )
-        for code in _codes(function.__code__)
-    ]
-    parts = _surroundings(function) | {"": function.__defaults__} | (function.__kwdefaults__ or {})
-    return str([codes, {name: _describe(part, _names(function), seen) for name, part in parts.items()}])
-
-
-def _fields_read(functions: list[Any]) -> frozenset[str]:
-    return frozenset(name for found in functions if inspect.isfunction(found) for name in _names(found))
-
-
-def _usable(value: Any, names: list[str], done: dict[Any, Any]) -> Any:
-    """A value as compiled code can use it: functions compiled, also within a module, and lists as arrays."""
-    if helper := _helper(value):
-        return _jitted(helper, done)
+def _usable(value: Any, names: tuple[str, ...], done: dict[Any, Any]) -> Any:
+    """A value as compiled code can use it: functions compiled, classes as modules, and lists as arrays."""
+    if function := helper(value):
+        return _jitted(function, done)
+    if isinstance(value, np.ndarray | np.void):
+        # Code points to a large array rather than hold it, and would see later changes.
+        return value.copy()
     if isinstance(value, list) and all(isinstance(item, int | float) for item in value):
         return np.array(value)
-    if not isinstance(value, ModuleType) or value.__name__.partition(".")[0] in (*LIBRARIES, "math"):
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(_usable(item, names, done) for item in value)
+    if (parts := members(value, names)) is None:
         return value
-    if (key := (value, *names)) not in done:
-        done[key] = ModuleType(value.__name__)
-        for name in vars(value).keys() & names:
-            setattr(done[key], name, _usable(vars(value)[name], names, done))
+    if (key := (id(value), names)) not in done:
+        done[key] = ModuleType(getattr(value, "__name__", "namespace"))
+        vars(done[key]).update({name: _usable(part, names, done) for name, part in parts.items()})
     return done[key]
 
 
@@ -110,11 +56,14 @@ def _jitted(function: FunctionType, done: dict[Any, Any]) -> Any:
         names = function.__globals__ | {"__name__": __name__}
         cells = tuple(CellType() for _ in function.__code__.co_freevars)
         code, defaults = _without_keyword_only(function)
-        copy = FunctionType(code, names, None, defaults, cells)
-        done[function] = numba.njit(forceinline=True, error_model="numpy", boundscheck=True)(copy)
+        copy = FunctionType(code, names, None, _usable(defaults, names_in(function), done), cells)
+        done[function] = numba.njit(
+            forceinline=True, error_model="numpy", boundscheck=True, pipeline_class=NamedFieldsCompiler
+        )(copy)
+        done[function].reads_by_name = True
         enclosed = dict(zip(function.__code__.co_freevars, cells, strict=True))
-        for name, value in _surroundings(function).items():
-            usable = _usable(value, _names(function), done)
+        for name, value in surroundings(function).items():
+            usable = _usable(value, names_in(function), done)
             if name in enclosed:
                 enclosed[name].cell_contents = usable
             else:
@@ -122,27 +71,17 @@ def _jitted(function: FunctionType, done: dict[Any, Any]) -> Any:
     return done[function]
 
 
-def fingerprint(rule: Rule) -> str:
-    """A digest of the rule's code and of every value that it uses, as they stand now."""
-    parts = [_describe(part, [], []) for part in (rule.prepare, rule.bonus)]
-    return hashlib.sha256(
-        repr([parts, rule.mandate, list(rule.defaults), Candidate._fields]).encode()
-    ).hexdigest()
-
-
 def _register(rule: Rule) -> str:
     """The name under which the engine knows the rule."""
-    name = fingerprint(rule)
+    for_prepare, for_bonus = Survey(rule.prepare), Survey(rule.bonus)
+    scope = _SOURCE if for_prepare.lasting and for_bonus.lasting else THIS_PROCESS
+    name = scope + digest(rule, for_prepare, for_bonus)
     if name not in PROGRAMS:
-        for_prepare: list[Any] = []
-        for_bonus: list[Any] = []
-        _describe(rule.prepare, [], for_prepare)
-        _describe(rule.bonus, [], for_bonus)
-        reads = _fields_read(for_prepare + for_bonus)
-        if "random" in reads or any(getattr(found, "__name__", "") == "random" for found in for_bonus):
+        reads = frozenset(for_prepare.names | for_bonus.names)
+        if "random" in reads:
             remedy = "Use candidate.draw or candidate.coin, which follow the scenario's seed."
             raise rule.error("it draws its own random numbers, so no result could be repeated", remedy)
-        if too_early := _fields_read(for_prepare) & set(PERSONAL_FIELDS):
+        if too_early := for_prepare.names & set(PERSONAL_FIELDS):
             cause = f"its prepare step reads '{min(too_early)}', which belongs to one candidate"
             raise rule.error(cause, "Read it in the rule itself.")
         if "prepared" in reads and rule.prepare is None:
@@ -159,6 +98,9 @@ def _complaint(rule: Rule, error: Exception) -> InputError:
     line = int(lines[0]) if lines else None
     if unknown := re.search(r"Unknown attribute '(\w+)' of type Candidate", text):
         return rule.error(f"a candidate has no '{unknown[1]}'", suggest(unknown[1], Candidate._fields), line)
+    if WHOLE_CANDIDATE in text:
+        remedy = "Read each field by name, as in candidate.se. Pass the candidate only to plain functions."
+        return rule.error(WHOLE_CANDIDATE, remedy, line)
     if "No conversion from" in text:
         return rule.error("it does not return a number", "Return one number on every path.", line)
     reasons = (reason.strip() for reason in text.splitlines())

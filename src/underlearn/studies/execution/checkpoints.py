@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from underlearn.base.arguments import as_path, check_type
 from underlearn.base.errors import InputError
 from underlearn.base.writing import writing_to
-from underlearn.market.rules.compiling import fingerprint
+from underlearn.market.rules.fingerprints import fingerprint
 from underlearn.market.rules.mechanisms import UserMechanism
 from underlearn.market.scenario import Scenario
 from underlearn.version import __version__

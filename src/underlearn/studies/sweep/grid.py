@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from underlearn.base.errors import InputError
-from underlearn.market.rules.compiling import fingerprint
+from underlearn.market.rules.fingerprints import fingerprint
 from underlearn.market.rules.mechanisms import Mechanism, UserMechanism
 from underlearn.market.scenario import Scenario
 

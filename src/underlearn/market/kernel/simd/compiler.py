@@ -1,13 +1,15 @@
 """Compiling kernels, with a disk cache that never serves stale code."""
 
-import hashlib
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from numba import cfunc, types
+from numba import types
+from numba.core.ccallback import CFunc
 from numba.extending import register_jitable
+
+from underlearn.base.machine_code import keep_on_disk, name_for
+from underlearn.base.sources import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Kernel = Callable[[Any, int], None]
@@ -15,6 +17,10 @@ Kernel = Callable[[Any, int], None]
 ANY = -1
 UNROLLED_FEATURES = 8
 """Up to this many features get kernels of their own, with loops unrolled. Larger markets share one set."""
+THIS_PROCESS = "this process only: "
+"""Starts the name of a variant that means nothing in another process, and so is not kept on disk."""
+
+_SOURCE = source_digest(Path(__file__).parents[1])
 
 
 def step(function: Function) -> Function:
@@ -34,22 +40,11 @@ class Shape(NamedTuple):
         return cls(groups if groups == 2 else ANY, features if features <= UNROLLED_FEATURES else ANY)
 
 
-@cache
-def _kernel_sources() -> bytes:
-    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-
-
 def compile_kernel(function: Kernel, *variant: object) -> Any:
-    """Machine code for `function(struct address, round)`, specialised as `variant` describes.
-
-    Numba's cache watches only the function's own file, and keeps all closures of a function under one
-    index, which two processes can garble. Naming the function for everything it depends on cures both.
-    """
-    digest = hashlib.sha256(_kernel_sources() + repr(variant).encode()).hexdigest()[:20]
-    function.__qualname__ = f"{function.__name__}_{digest}"
-    signature = types.void(types.voidptr, types.int64)
-    try:
-        return cfunc(signature, cache=True, error_model="numpy")(function)
-    except (OSError, RuntimeError):
-        # There is nowhere to write the cache.
-        return cfunc(signature, error_model="numpy")(function)
+    """Machine code for `function(struct address, round)`, specialised as `variant` describes."""
+    name_for(function, _SOURCE, variant)
+    compiled = CFunc(function, ((types.voidptr, types.int64), types.void), {}, {"error_model": "numpy"})
+    if THIS_PROCESS not in repr(variant):
+        keep_on_disk(compiled)
+    compiled.compile()
+    return compiled

@@ -1,11 +1,15 @@
 """Tables of given rounds."""
 
+import json
+
+import numpy as np
 import pandas as pd
 import pytest
 
 from tests.market.markets import paper_market
 from underlearn.base.errors import InputError
 from underlearn.market.replay import replay
+from underlearn.market.rounds import Rounds
 
 TABLE = pd.DataFrame(
     {
@@ -57,3 +61,55 @@ def test_the_row_numbers_that_pandas_saves_are_no_feature(tmp_path):
     assert (
         baseline(tmp_path / "rounds.csv") == baseline(pd.read_csv(tmp_path / "rounds.csv")) == baseline(TABLE)
     )
+
+
+ARRAYS = {
+    "round": [0, 0, 1, 1, 1, 2],
+    "group": [1, 0, 1, 0, 0, 1],
+    "features": TABLE[["x"]].to_numpy(np.float32),
+    "skill": TABLE["skill"].astype(int),
+    "interview": [0] * 6,
+    "forced": TABLE["forced"],
+}
+
+
+def test_rounds_built_by_hand_give_the_tables_result():
+    assert baseline(Rounds(**ARRAYS)) == baseline(TABLE)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("features", np.empty((6, 0))),
+        ("features", np.ones((6, 2))),
+        ("features", np.ones(6)),
+        ("features", np.full((6, 1), np.inf)),
+        ("skill", [1.0] * 5),
+        ("skill", [np.nan] * 6),
+        ("interview", ["1"] * 6),
+        ("group", [2] * 6),
+        ("group", [-1] * 6),
+        ("group", [0.5] * 6),
+        ("round", [1, 1, 2, 2, 2, 3]),
+        ("round", []),
+        ("forced", [1, 1, 0, 0, 0, 0]),
+        ("forced", [2, 0, 0, 0, 0, 0]),
+    ],
+)
+def test_rounds_that_do_not_fit_are_refused(name, values):
+    with pytest.raises(InputError, match=rf"^rounds\.{name}: "):
+        baseline(Rounds(**ARRAYS | {name: values}))
+
+
+def test_the_horizon_cannot_come_before_the_tables_end():
+    assert replay(paper_market(), TABLE, horizon=3).to_json() == replay(paper_market(), TABLE).to_json()
+    with pytest.raises(InputError, match=r"horizon: 2 .*The table has 3 rounds"):
+        replay(paper_market(), TABLE, horizon=2)
+
+
+def test_the_command_takes_the_tables_encoding(cli):
+    market = paper_market()
+    market.with_changes(groups=dict(zip(["þ", "ð"], market.groups.values(), strict=True))).save("market.toml")
+    TABLE.replace({"majority": "þ", "minority": "ð"}).to_csv("rounds.csv", index=False, encoding="cp861")
+    answer = cli("replay", "market.toml", "rounds.csv", "--encoding", "cp861", "--json")
+    assert json.loads(answer.stdout)["mechanisms"]["baseline"]["hired"] == [1, 1, 0]

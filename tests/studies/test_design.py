@@ -7,6 +7,7 @@ from scipy import stats
 from tests.studies.markets import market
 from underlearn import InputError
 from underlearn.market.rules.mechanisms import UCB, LaissezFaire
+from underlearn.market.rules.rule import rule
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
 from underlearn.studies.design.recommendation import unbeaten
@@ -36,6 +37,16 @@ def test_the_winner_meets_the_target_on_other_draws(found):
         for measure, claimed in [("regret", option.regret), ("cost_saving_subsidy", option.bill)]:
             assert claimed.mean == pytest.approx(check.estimate(name, measure).mean, abs=5 * claimed.se)
     assert check.estimate("best", "regret").mean < check.estimate("free", "regret").mean
+
+
+def test_two_closures_with_one_name_are_both_tried():
+    def optimist(errors):
+        return rule(lambda candidate: errors * candidate.se)
+
+    idle, bold = optimist(0.0), optimist(3.0)
+    answer = design(market(mechanisms={"a": idle, "b": bold}), 0.05, **QUICK | {"families": ["<lambda>"]})
+    assert answer.best.mechanism.code is bold
+    assert answer.search["settings"].duplicated().any()
 
 
 def test_the_upper_limit_is_exact(found):

@@ -6,12 +6,13 @@ import tomllib
 from collections.abc import Callable, Mapping, Set
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NoReturn, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from underlearn.base.arguments import as_path
 from underlearn.base.errors import InputError, suggest
+from underlearn.base.frozen import frozen, refuse_change
 from underlearn.base.text import read_text
 
 MAX_DOCUMENT_BYTES = 64 * 2**20
@@ -40,26 +41,6 @@ Number = Annotated[float, BeforeValidator(_not_true_or_false)]
 Whole = Annotated[int, BeforeValidator(_not_true_or_false)]
 
 
-def _refuse_change(*_: object, **__: object) -> NoReturn:
-    remedy = "Make a copy with other values: scenario.with_changes(...), or model_copy(update={...})."
-    raise InputError("this object cannot be changed in place", remedy)
-
-
-class FrozenDict(dict[Any, Any]):
-    """A table inside a frozen object. Changing it would go round the checks on which kernels rely."""
-
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse_change
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FrozenDict, (dict(self),)
-
-
-def _frozen(value: Any) -> Any:
-    if type(value) is dict:
-        return FrozenDict({key: _frozen(item) for key, item in value.items()})
-    return value
-
-
 class Model(BaseModel):
     """A frozen input object. Building one with bad values raises `InputError`.
 
@@ -84,12 +65,20 @@ class Model(BaseModel):
             _validating.reset(token)
 
     def model_post_init(self, context: Any, /) -> None:
-        vars(self).update({key: _frozen(value) for key, value in vars(self).items()})
+        vars(self).update(frozen(vars(self)))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_"):
-            _refuse_change()
+            refuse_change()
         super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        refuse_change()
+
+    @property
+    def model_fields_set(self) -> frozenset[str]:  # type: ignore[override]
+        """The keys that were given."""
+        return frozenset(super().model_fields_set)
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
         """A copy. Unlike in Pydantic, new values are checked, and all that follows from them is renewed."""

@@ -22,25 +22,32 @@ def replay(
     rounds: TableSource | Rounds,
     progress: Progress | None = None,
     horizon: int | None = None,
+    encoding: str | None = None,
 ) -> Replay:
     """Each mechanism's hires among the candidates of a table, which is a path or a data frame.
 
     The table has a row per candidate: `round`, `group`, `skill`, optionally `interview` and `forced`, and
     the features in order. It sets the rounds, the candidates and the initial hires. Ties go to the first
     listed. Rules that look ahead take the last round to be `horizon`, by default the table's last.
+    `encoding` names the encoding of a text file, such as "cp1251". By default it is detected.
     """
     check_is_scenario(scenario)
-    given = rounds if isinstance(rounds, Rounds) else read_rounds(rounds, scenario)
+    given = rounds if isinstance(rounds, Rounds) else read_rounds(rounds, scenario, encoding)
+    if given is rounds and encoding is not None:
+        raise InputError("only a text file has an encoding", "Leave it out.", "encoding")
+    given.check_fits(scenario)
     count, groups, rows = int(given.round.max()) + 1, len(scenario.groups), len(given.round)
-    if horizon is not None and not (isinstance(horizon, Integral) and 1 <= horizon <= MAX_ROUNDS):
-        remedy = f"Give a whole number from 1 to {MAX_ROUNDS:,}."
-        raise InputError(f"{horizon!r} is not a round", remedy, "horizon")
+    last_round = count if horizon is None else horizon
+    if isinstance(horizon, bool) or not (
+        isinstance(last_round, Integral) and count <= last_round <= MAX_ROUNDS
+    ):
+        remedy = f"The table has {count:,} rounds, so give a whole number from that to {MAX_ROUNDS:,}."
+        raise InputError(f"{horizon!r} cannot be the last round", remedy, "horizon")
     check_log_size(scenario, count, rows)
     arrived = np.bincount(given.round * groups + given.group, minlength=count * groups).reshape(count, groups)
     slots, first_row = arrived.max(axis=0), np.concatenate([[0], arrived.sum(axis=1).cumsum()])
     check_limit(slots.sum(), MAX_ROUND_FEATURES, "the count of candidates in a round", "Split the round.")
-    last_round = max(int(horizon or 0), count)
-    check_state_size(scenario, int(slots.sum()), last_round)
+    check_state_size(scenario, int(slots.sum()), int(last_round))
 
     position = np.empty(rows, np.int64)
     listed = np.argsort(given.round, kind="stable")
@@ -49,7 +56,7 @@ def replay(
     forced, forced_row = np.flatnonzero(given.forced[order]), np.full(count, -1)
     forced_row[given.round[order[forced]]] = forced
     source = GivenSource(
-        pool=new_pool(scenario, slots, last_round, True, bool(given.interview.any())),
+        pool=new_pool(scenario, slots, int(last_round), True, bool(given.interview.any())),
         first_row=first_row,
         forced_row=forced_row,
         group=given.group[order],

@@ -1,5 +1,6 @@
 """A table of given rounds, as arrays."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.base.errors import InputError, suggest
+from underlearn.base.frozen import FrozenArrays
 from underlearn.base.text import name_key
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.limits import MAX_MAGNITUDE
@@ -20,7 +22,7 @@ ROW_NAMES = ("(column 1)", "Unnamed: 0")
 
 
 @dataclass(frozen=True, eq=False)
-class Rounds:
+class Rounds(FrozenArrays):
     """One entry per candidate. Within a round, candidates keep the order in which they are listed."""
 
     round: NDArray[np.int64]
@@ -32,6 +34,45 @@ class Rounds:
     interview: NDArray[np.float64]
     forced: NDArray[np.bool_]
     """At most one in a round."""
+
+    def __post_init__(self) -> None:
+        for name, kind in _KINDS.items():
+            vars(self)[name] = array = _array(getattr(self, name), kind, name)
+            if len(array) != len(self.round):
+                cause = f"its length is {len(array)}, but that of round is {len(self.round)}"
+                raise InputError(cause, "Give one entry per candidate.", f"rounds.{name}")
+        if len(np.unique(self.round)) != self.round.max() + 1:
+            raise InputError("a round has no candidates", "Number them from 0, with no gaps.", "rounds.round")
+        if np.bincount(self.round, self.forced).max() > 1:
+            raise InputError("a round has several forced hires", "Mark one at most.", "rounds.forced")
+        super().__post_init__()
+
+    def check_fits(self, scenario: Scenario) -> None:
+        """Raise `InputError` unless the groups and the number of features are the scenario's."""
+        if self.group.max() >= len(scenario.groups):
+            remedy = f"Give each group's place in the scenario, from 0 to {len(scenario.groups) - 1}."
+            raise InputError(f"the scenario has no group {self.group.max()}", remedy, "rounds.group")
+        if (columns := self.features.shape[1]) != scenario.feature_count:
+            cause = f"the scenario's number of features is {scenario.feature_count}, but this has {columns}"
+            raise InputError(cause, "Give a column for each feature.", "rounds.features")
+
+
+_KINDS = {"round": int, "group": int, "features": float, "skill": float, "interview": float, "forced": bool}
+
+
+def _array(values: Any, kind: type, name: str) -> NDArray[Any]:
+    """One field of `Rounds`. Kernels read it without checks of their own."""
+    axes, shape = (2, "a matrix") if name == "features" else (1, "a list")
+    wanted = {int: "whole numbers from 0", float: f"numbers up to {MAX_MAGNITUDE:g}", bool: "True or False"}
+    with suppress(TypeError, ValueError):
+        given = np.asarray(values)
+        sound = given.dtype.kind in "biuf" and given.ndim == axes and not np.ma.is_masked(values)
+        if sound and len(given) and (np.abs(given := given.astype(float)) <= MAX_MAGNITUDE).all():
+            array: NDArray[Any] = given.astype(kind)
+            if kind is float or ((array == given) & (given >= 0)).all():
+                return array
+    remedy = "Give one entry per candidate, with none missing."
+    raise InputError(f"it is not {shape} of {wanted[kind]}", remedy, f"rounds.{name}")
 
 
 def _refuse_first(table: Table, bad: NDArray[Any], column: str, cause: str, remedy: str) -> None:
@@ -76,9 +117,9 @@ def _forced(table: Table, rounds: NDArray[np.int64]) -> NDArray[np.bool_]:
     return forced
 
 
-def read_rounds(source: TableSource, scenario: Scenario) -> Rounds:
+def read_rounds(source: TableSource, scenario: Scenario, encoding: str | None = None) -> Rounds:
     """Read one row per candidate. Rounds are played in the order of their numbers."""
-    table = read_table(source, REQUIRED)
+    table = read_table(source, REQUIRED, encoding=encoding)
     named = {table.find(column) for column in REQUIRED + OPTIONAL}
     features = [column for column in table.columns if column not in named]
     if len(features) > scenario.feature_count and features[0] in ROW_NAMES:

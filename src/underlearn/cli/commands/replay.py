@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from underlearn.cli.options import Force, Json, Out, Rules, ScenarioFile, Settings, parse_settings
+from underlearn.cli.options import Encoding, Force, Json, Out, Rules, ScenarioFile, Settings, parse_settings
 from underlearn.cli.output import Output
 from underlearn.cli.progress import progress_line
 
@@ -24,6 +24,7 @@ def command(
     rounds_file: RoundsFile,
     settings: Settings = None,
     rules: Rules = None,
+    encoding: Encoding = None,
     threads: UnusedThreads = None,
     as_json: Json = False,
     out: Out = None,
@@ -37,5 +38,5 @@ def command(
 
     scenario = Scenario.load(scenario_file, parse_settings(settings), rules or ())
     with progress_line("Replaying") as progress:
-        history = replay(scenario, rounds_file, progress)
+        history = replay(scenario, rounds_file, progress, encoding=encoding)
     output.deliver(history, history.to_json, lambda: history_blocks(history))

@@ -49,7 +49,7 @@ def _without_keyword_only(function: FunctionType) -> tuple[CodeType, tuple[Any, 
     return code.replace(co_argcount=count, co_kwonlyargcount=0), defaults
 
 
-def _jitted(function: FunctionType, done: dict[Any, Any]) -> Any:
+def _jitted(function: Any, done: dict[Any, Any]) -> Any:
     """A compiled copy, whose calls to plain helper functions go to compiled copies too."""
     if function not in done:
         # Loading cached code imports the module that it names, which a user's file or notebook is not.

@@ -213,7 +213,7 @@ class UserMechanism(Mechanism):
             for key in parameters.keys() - code.defaults.keys():
                 raise InputError("unknown key", suggest(key, [*code.defaults, *RESERVED_NAMES[1:]]), key)
             switches = {key: _as_number(value) for key, value in parameters.items() if code.is_switch(key)}
-            parameters = code.defaults | parameters | switches
+            parameters = {**code.defaults, **parameters, **switches}
             for key in (key for key, value in parameters.items() if value is None):
                 raise InputError(f"rule '{code.name}' has no default for this key", "Give it a value.", key)
         return cls(**shared, parameters=parameters, code=code)

@@ -3,13 +3,14 @@
 import inspect
 import math
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from numbers import Real
 from typing import TYPE_CHECKING, Any, overload
 
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
+from underlearn.base.frozen import frozen, refuse_change
 
 if TYPE_CHECKING:
     from underlearn.market.rules.mechanisms import Mechanism
@@ -24,15 +25,23 @@ _pickling: ContextVar[bool] = ContextVar("pickling", default=False)
 class Rule:
     """A function that gives each candidate a bonus. Call it with parameters to get a mechanism."""
 
-    def __init__(self, bonus: Formula, prepare: Formula | None = None, mandate: bool = False) -> None:
+    bonus: Formula
+    prepare: Formula | None
+    mandate: bool
+    name: str
+    defaults: Mapping[str, float | None]
+    """Each parameter's default, or None where it must be given. The engine takes them all as floats."""
+
+    __setattr__ = __delattr__ = refuse_change
+
+    def __init__(
+        self, bonus: Formula, prepare: Formula | None = None, mandate: bool = False, name: str = ""
+    ) -> None:
         if not inspect.isfunction(bonus) or not (prepare is None or inspect.isfunction(prepare)):
             raise InputError("a rule must be a plain function", "Put @rule straight above a def.")
         check_type(mandate, bool, "True or False", "mandate")
-        self.bonus, self.prepare, self.mandate = bonus, prepare, mandate
-        self.name = bonus.__name__
-        self.__doc__ = bonus.__doc__
-        self.defaults = self._parameters(bonus)
-        """Each parameter's default, or None where it must be given. The engine takes them all as floats."""
+        vars(self).update(bonus=bonus, prepare=prepare, mandate=mandate, name=name or bonus.__name__)
+        vars(self).update(defaults=frozen(self._parameters(bonus)), __doc__=bonus.__doc__)
         if prepare is not None and list(self._parameters(prepare)) != list(self.defaults):
             remedy = f"Write it as def {prepare.__name__}({', '.join(['candidate', *self.defaults])})."
             raise self.error("its prepare step takes other parameters than the rule", remedy)
@@ -63,9 +72,7 @@ class Rule:
 
     def named(self, name: str) -> "Rule":
         """The same rule under another name."""
-        renamed = Rule(self.bonus, self.prepare, self.mandate)
-        renamed.name = name
-        return renamed
+        return type(self)(self.bonus, self.prepare, self.mandate, name)
 
     def is_switch(self, parameter: str) -> bool:
         """Whether a parameter is declared as true or false."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from underlearn.base.arguments import as_path, check_type
 from underlearn.base.errors import InputError
-from underlearn.base.models import FrozenDict
+from underlearn.base.frozen import FrozenArrays, frozen
 from underlearn.base.writing import write_file
 from underlearn.market.spec.limits import MAX_MAGNITUDE, MAX_RESULT_CELLS, check_limit
 
@@ -30,12 +30,11 @@ def _matrix(rows: Any, place: str) -> NDArray[np.float64]:
         raise refusal from None
     if matrix.ndim != 2 or not (np.abs(matrix) <= MAX_MAGNITUDE).all():
         raise refusal
-    matrix.flags.writeable = False
     return matrix
 
 
 @dataclass(frozen=True, eq=False)
-class MarketData:
+class MarketData(FrozenArrays):
     """Each kind is optional, and holds a matrix for each group by name."""
 
     applicants: ByGroup = field(default_factory=dict)
@@ -56,16 +55,17 @@ class MarketData:
             given = getattr(self, kind)
             check_type(given, Mapping, "a dictionary with a matrix for each group", f"data.{kind}")
             matrices = {name: _matrix(rows, f"data.{kind}.{name}") for name, rows in given.items()}
-            object.__setattr__(self, kind, FrozenDict(matrices))
+            object.__setattr__(self, kind, frozen(matrices))
 
     @cached_property
     def moments(self) -> Mapping[str, tuple[NDArray[np.float64], NDArray[np.float64]]]:
         """The mean and covariance of each group's applicants, kept for all copies of a scenario."""
-        return {
-            name: (rows.mean(axis=0), np.atleast_2d(np.cov(rows, rowvar=False, bias=True)))
+        moments: dict[str, Any] = {
+            name: [rows.mean(axis=0), np.atleast_2d(np.cov(rows, rowvar=False, bias=True))]
             for name, rows in self.applicants.items()
             if rows.size
         }
+        return frozen(moments)  # type: ignore[no-any-return]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, MarketData) and self.to_bytes() == other.to_bytes()

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, field_serializer, model_validator
 
 from underlearn.base.errors import InputError, suggest
+from underlearn.base.frozen import FrozenArrays
 from underlearn.base.models import Model, Number
 from underlearn.market.spec.data import KINDS, MarketData
 from underlearn.market.spec.limits import MAX_CANDIDATES, MAX_FEATURES, MAX_MAGNITUDE, NonNegative, Real
@@ -76,7 +77,7 @@ def triangular_root(covariance: NDArray[Any]) -> NDArray[Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class Population:
+class Population(FrozenArrays):
     """The groups as arrays, each with the group as its first axis."""
 
     candidates: NDArray[np.float64]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from underlearn.market.measures import check_name
+from underlearn.market.rules.fingerprints import fingerprint
 from underlearn.market.rules.mechanisms import (
     UCB,
     Blind,
@@ -93,7 +94,9 @@ class Lattice:
             until = self.initial + max(1, round(self.span / self.ratio ** (end / COARSE)))
             changes["until"] = until if until < self.initial + self.span else None
         mechanism = shape.build(size).model_copy(update=changes)
-        return Setting(repr(mechanism.to_document()), mechanism, shape, (strength, end))
+        # Closures and lambdas share their names, so only their code tells them apart.
+        code = fingerprint(mechanism.formula) if isinstance(mechanism, UserMechanism) else ""
+        return Setting(repr(mechanism.to_document()) + code, mechanism, shape, (strength, end))
 
     def coarse(self, shape: Shape) -> list[Setting]:
         places = product((-COARSE, 0, COARSE), range(0, 4 * COARSE, COARSE))

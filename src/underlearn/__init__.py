@@ -34,7 +34,7 @@ _EXPORTS = {
     "Quota": "market.rules.mechanisms",
     "FlatSubsidy": "market.rules.mechanisms",
     "rule": "market.rules.rule",
-    "Candidate": "market.rules.candidate",
+    "Candidate": "market.candidate",
     "Result": "market.results",
     "Trace": "market.decisions",
     "Replay": "market.decisions",
@@ -64,11 +64,11 @@ if TYPE_CHECKING:
     from underlearn.base.errors import UnderlearnError as UnderlearnError
     from underlearn.examples import example as example
     from underlearn.examples import list_examples as list_examples
+    from underlearn.market.candidate import Candidate as Candidate
     from underlearn.market.decisions import Replay as Replay
     from underlearn.market.decisions import Trace as Trace
     from underlearn.market.replay import replay as replay
     from underlearn.market.results import Result as Result
-    from underlearn.market.rules.candidate import Candidate as Candidate
     from underlearn.market.rules.mechanisms import UCB as UCB
     from underlearn.market.rules.mechanisms import Blind as Blind
     from underlearn.market.rules.mechanisms import EpsilonGreedy as EpsilonGreedy

@@ -4,6 +4,7 @@ from functools import cache
 from math import inf, nan
 from typing import Any
 
+from underlearn.market.candidate import Candidate
 from underlearn.market.kernel.beliefs import dot, log_det, own_column, squared_width
 from underlearn.market.kernel.door import PROGRAMS, apply_rule
 from underlearn.market.kernel.draws import Purpose, normal_pair, random_words, stream, uniform
@@ -21,7 +22,6 @@ from underlearn.market.kernel.simd.lanes import (
 )
 from underlearn.market.kernel.simd.memory import Lanes1, known, viewer
 from underlearn.market.kernel.state import BONUS, GAP, HIRES, LOWEST_BONUS, SLOT, Policy, Pool
-from underlearn.market.rules.candidate import Candidate
 
 as_policy = viewer(Policy)
 

@@ -11,13 +11,13 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from underlearn.base.errors import InputError, suggest
 from underlearn.base.sources import source_digest
+from underlearn.market.candidate import PERSONAL_FIELDS, Candidate
 from underlearn.market.kernel.door import PROGRAMS, Program
 from underlearn.market.kernel.scoring import scorer
 from underlearn.market.kernel.simd.compiler import THIS_PROCESS
-from underlearn.market.rules.candidate import PERSONAL_FIELDS, Candidate
 from underlearn.market.rules.fingerprints import Survey, digest, helper, members, names_in, surroundings
+from underlearn.market.rules.formula import Formula
 from underlearn.market.rules.named_fields import WHOLE_CANDIDATE, NamedFieldsCompiler
-from underlearn.market.rules.rule import Rule
 
 _SOURCE = source_digest(Path(__file__))
 
@@ -71,7 +71,7 @@ def _jitted(function: Any, done: dict[Any, Any]) -> Any:
     return done[function]
 
 
-def _register(rule: Rule) -> str:
+def _register(rule: Formula) -> str:
     """The name under which the engine knows the rule."""
     for_prepare, for_bonus = Survey(rule.prepare), Survey(rule.bonus)
     scope = _SOURCE if for_prepare.lasting and for_bonus.lasting else THIS_PROCESS
@@ -91,7 +91,7 @@ def _register(rule: Rule) -> str:
     return name
 
 
-def _complaint(rule: Rule, error: Exception) -> InputError:
+def _complaint(rule: Formula, error: Exception) -> InputError:
     """The gist of a Numba error: its innermost reason, and the line of the rule's file that it names."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     lines = re.findall(rf"{re.escape(rule.bonus.__code__.co_filename)}(?: \(|\", line )(\d+)", text)
@@ -114,7 +114,7 @@ def _complaint(rule: Rule, error: Exception) -> InputError:
     return rule.error(f"it cannot be compiled: {reason[:200].rstrip(':')}", remedy, line)
 
 
-def scoring_kernel(rule: Rule | None, *shape: Any) -> Any:
+def scoring_kernel(rule: Formula | None, *shape: Any) -> Any:
     """`scorer` for a rule, or for laissez-faire."""
     if rule is None:
         return scorer("", *shape)

@@ -19,7 +19,7 @@ from numba.core.typing.templates import builtin_registry
 from numba.extending import is_jitted
 
 from underlearn.base.errors import InputError
-from underlearn.market.rules.rule import Rule
+from underlearn.market.rules.formula import Formula
 
 LIBRARIES = ("numpy", "numba", "random", "math", "cmath", "operator", "_operator", "builtins")
 """Numba has its own code for their functions."""
@@ -82,7 +82,7 @@ def _overloads_of(value: Any) -> list[Any]:
 
 def helper(value: Any) -> FunctionType | None:
     """The Python function behind a value, if it is ours to compile."""
-    function = value.bonus if isinstance(value, Rule) else value.py_func if is_jitted(value) else value
+    function = value.bonus if isinstance(value, Formula) else value.py_func if is_jitted(value) else value
     if inspect.isfunction(function) and not _from_library(function) and not _overloads_of(function):
         return function
     return None
@@ -181,7 +181,7 @@ class Survey:
         return name
 
 
-def fingerprint(rule: Rule) -> str:
+def fingerprint(rule: Formula) -> str:
     """A digest of the rule's code and of every value that it uses, as they stand now.
 
     If the rule uses something that cannot be seen into, no other process gets the same digest.
@@ -189,6 +189,6 @@ def fingerprint(rule: Rule) -> str:
     return digest(rule, Survey(rule.prepare), Survey(rule.bonus))
 
 
-def digest(rule: Rule, *surveys: Survey) -> str:
+def digest(rule: Formula, *surveys: Survey) -> str:
     parts = [rule.mandate, list(rule.defaults), *(survey.description for survey in surveys)]
     return hashlib.sha256(repr(parts).encode()).hexdigest()

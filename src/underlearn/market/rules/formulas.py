@@ -1,9 +1,10 @@
 """The built-in rules, written as a user would write one."""
 
 import math
+from functools import partial
 
-from underlearn.market.rules.candidate import Candidate
-from underlearn.market.rules.rule import rule
+from underlearn.market.candidate import Candidate
+from underlearn.market.rules.formula import Formula
 
 INFORMATION_PRICE = 1.5
 """The one fitted constant of `information`. Regret changes little from 1 to 3, and the bill rises with it."""
@@ -16,13 +17,13 @@ def radius(candidate: Candidate, slope: float, floor: float, offset: float, thre
     return candidate.noise_sd * math.sqrt(slope * candidate.log_det + floor) + offset
 
 
-@rule(prepare=radius)
+@partial(Formula, prepare=radius)
 def ucb(candidate: Candidate, slope: float, floor: float, offset: float, threshold: float) -> float:
     """β·w."""
     return candidate.prepared * candidate.width
 
 
-@rule(prepare=radius)
+@partial(Formula, prepare=radius)
 def hybrid(candidate: Candidate, slope: float, floor: float, offset: float, threshold: float) -> float:
     """β·w while that exceeds threshold·√(θ̂ᵀΣθ̂)."""
     bonus = candidate.prepared * candidate.width
@@ -36,7 +37,7 @@ def information_price(candidate: Candidate, strength: float) -> float:
     return price if candidate.spread > 0.0 else MAX_PRICE
 
 
-@rule(prepare=information_price)
+@partial(Formula, prepare=information_price)
 def information(candidate: Candidate, strength: float) -> float:
     """What later firms gain from this hire's outcome; `docs/mechanisms.md` derives it.
 
@@ -46,24 +47,24 @@ def information(candidate: Candidate, strength: float) -> float:
     return strength * candidate.se * min(candidate.prepared * candidate.se, plausible)
 
 
-@rule
+@Formula
 def thompson(candidate: Candidate, scale: float) -> float:
     """The firm acts on a draw from the posterior."""
     return scale * (candidate.sampled - candidate.predicted)
 
 
-@rule
+@Formula
 def flat(candidate: Candidate, amount: float) -> float:
     return amount
 
 
-@rule(mandate=True)
+@partial(Formula, mandate=True)
 def epsilon_greedy(candidate: Candidate, epsilon: float) -> float:
     """With probability ε, the candidate with the largest draw: one at random."""
     return candidate.draw if candidate.coin < epsilon else 0.0
 
 
-@rule(mandate=True)
+@partial(Formula, mandate=True)
 def quota(candidate: Candidate, share: float) -> float:
     """The whole hires that the group is owed. The margin keeps 0.29 × 100 from rounding down to 28."""
     owed = share * candidate.round - candidate.hires + 1e-6

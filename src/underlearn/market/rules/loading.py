@@ -12,7 +12,6 @@ from typing import Any
 
 from underlearn.base.arguments import as_path
 from underlearn.base.errors import InputError
-from underlearn.market.rules import formulas
 from underlearn.market.rules.rule import Rule
 
 RuleSource = Rule | ModuleType | str | Path
@@ -48,11 +47,7 @@ def _rules_in(source: Any) -> list[Rule]:
         source, names = source.__name__, vars(source)
     else:
         names = dict(_run(as_path(source, "rules")))
-    held = {
-        name: value
-        for name, value in names.items()
-        if isinstance(value, Rule) and value.bonus.__module__ != formulas.__name__
-    }
+    held = {name: value for name, value in names.items() if isinstance(value, Rule)}
     if not held:
         raise InputError("there is no rule in it", "Put @underlearn.rule above a function.", file=source)
     own_names = [found.name for found in held.values()]

@@ -3,7 +3,7 @@
 import inspect
 import math
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 from pydantic import Field, SkipValidation, model_validator
@@ -11,17 +11,26 @@ from pydantic import Field, SkipValidation, model_validator
 from underlearn.base.errors import InputError, suggest
 from underlearn.base.models import Model, Number, Whole
 from underlearn.market.rules import formulas
-from underlearn.market.rules.rule import RESERVED_NAMES, Rule
+from underlearn.market.rules.formula import RESERVED_NAMES, Formula
+from underlearn.market.spec.groups import Population
 from underlearn.market.spec.learning import Learning
 from underlearn.market.spec.limits import NonNegative, Real, Share
 from underlearn.market.spec.values import either, one_or_by_group
 
-if TYPE_CHECKING:
-    from underlearn.market.scenario import Scenario
-
 Arguments = Mapping[str, float | Mapping[str, float]]
 RadiusName = Literal["authors", "theorem", "abbasi-yadkori"]
 GroupNames = Annotated[tuple[str, ...], Field(min_length=1)]
+
+
+class Context(Protocol):
+    """What a mechanism reads of the scenario that holds it."""
+
+    @property
+    def groups(self) -> Mapping[str, Any]: ...
+    @property
+    def population(self) -> Population: ...
+    @property
+    def learning(self) -> Learning: ...
 
 
 class Mechanism(Model):
@@ -33,10 +42,10 @@ class Mechanism(Model):
     learning: Learning | None = None
     """Settings that replace the scenario's for this mechanism, in every round."""
 
-    _formula: ClassVar[Rule | None] = None
+    _formula: ClassVar[Formula | None] = None
 
     @property
-    def formula(self) -> Rule | None:
+    def formula(self) -> Formula | None:
         """The function that gives bonuses or claims, if there is one."""
         return self._formula
 
@@ -45,11 +54,11 @@ class Mechanism(Model):
         """Whether firms are paid to follow it."""
         return self.formula is not None
 
-    def arguments(self, scenario: "Scenario") -> Arguments:
+    def arguments(self, scenario: Context) -> Arguments:
         """The formula's parameters: one number for all groups, or numbers by group with 0 for the rest."""
         return self.model_dump(exclude=set(RESERVED_NAMES))
 
-    def protected_groups(self, scenario: "Scenario") -> tuple[str, ...]:
+    def protected_groups(self, scenario: Context) -> tuple[str, ...]:
         """The groups for which the oracle of `constrained_regret` reserves a seat."""
         return tuple(scenario.groups)
 
@@ -76,7 +85,7 @@ class Rooney(Mechanism):
     protected: GroupNames | None = None
     """Default: every group."""
 
-    def protected_groups(self, scenario: "Scenario") -> tuple[str, ...]:
+    def protected_groups(self, scenario: Context) -> tuple[str, ...]:
         return tuple(name for name in scenario.groups if self.protected is None or name in self.protected)
 
     def named_groups(self) -> Mapping[str, Iterable[str]]:
@@ -91,12 +100,12 @@ class _ConfidenceBonus(Mechanism):
     norm_bound: NonNegative | None = None
     """The bound S on the length of the coefficients. Default: the longest true ones."""
 
-    def arguments(self, scenario: "Scenario") -> Arguments:
+    def arguments(self, scenario: Context) -> Arguments:
         """With L = ½·log det + log(1/delta), each named radius is σ·√(multiple·L) + offset."""
         threshold = getattr(self, "threshold", 0.0)
         if not isinstance(self.radius, str):
             return {"slope": 0.0, "floor": self.radius**2, "offset": 0.0, "threshold": threshold}
-        d = scenario.feature_count
+        d = scenario.population.coefficients.shape[1]
         multiple = {"authors": 2 / d, "theorem": d, "abbasi-yadkori": 2}[self.radius]
         bound = self.norm_bound
         if bound is None:
@@ -154,7 +163,7 @@ class Blind(Mechanism):
     rule: Literal["blind"] = "blind"
     _formula = formulas.epsilon_greedy
 
-    def arguments(self, scenario: "Scenario") -> Arguments:
+    def arguments(self, scenario: Context) -> Arguments:
         return {"epsilon": 1.0}
 
 
@@ -174,7 +183,7 @@ class Quota(Mechanism):
             raise InputError("the quotas add up to more than all hires", "Lower them.", "shares")
         return self
 
-    def arguments(self, scenario: "Scenario") -> Arguments:
+    def arguments(self, scenario: Context) -> Arguments:
         proportional = dict(zip(scenario.groups, self.fraction * scenario.population.shares, strict=True))
         return {"share": proportional if self.shares is None else self.shares}
 
@@ -190,7 +199,7 @@ class FlatSubsidy(Mechanism):
     groups: GroupNames
     _formula = formulas.flat
 
-    def arguments(self, scenario: "Scenario") -> Arguments:
+    def arguments(self, scenario: Context) -> Arguments:
         return {"amount": dict.fromkeys(self.groups, self.amount)}
 
     def named_groups(self) -> Mapping[str, Iterable[str]]:
@@ -205,7 +214,7 @@ class UserMechanism(Mechanism):
     """The `Rule`. A result that is opened again holds its name and parameters, but no code."""
 
     @classmethod
-    def from_settings(cls, settings: Mapping[str, Any], code: Rule | None) -> Self:
+    def from_settings(cls, settings: Mapping[str, Any], code: Formula | None) -> Self:
         """From a table in which the rule's parameters stand beside `until` and `learning`."""
         shared = {key: value for key, value in settings.items() if key in RESERVED_NAMES}
         parameters = {key: value for key, value in settings.items() if key not in RESERVED_NAMES}
@@ -219,8 +228,8 @@ class UserMechanism(Mechanism):
         return cls(**shared, parameters=parameters, code=code)
 
     @property
-    def formula(self) -> Rule:
-        if not isinstance(self.code, Rule):
+    def formula(self) -> Formula:
+        if not isinstance(self.code, Formula):
             remedy = "Load the scenario with --rules FILE.py, or with rules=[...] in Python."
             raise InputError(f"the code of rule '{self.rule}' is not loaded", remedy)
         return self.code
@@ -229,7 +238,7 @@ class UserMechanism(Mechanism):
     def pays(self) -> bool:
         return True
 
-    def arguments(self, scenario: "Scenario") -> Arguments:
+    def arguments(self, scenario: Context) -> Arguments:
         """A group that a table of values leaves out gets the parameter's default, or else 0."""
         return {
             key: dict.fromkeys(scenario.groups, self.formula.defaults[key] or 0.0) | value
@@ -276,8 +285,8 @@ def built_in_spelling(rule: object) -> str:
 
 def as_mechanism(value: Any) -> Mechanism:
     """A mechanism from itself, from a rule with its defaults, or from its table in a scenario file."""
-    if isinstance(value, Rule):
-        return value()
+    if isinstance(value, Formula):
+        return UserMechanism.from_settings({"rule": value.name}, value)
     if type(value) is Mechanism:
         value = value.to_document()
     if isinstance(value, Mechanism):

@@ -7,7 +7,7 @@ from typing import Any
 
 from numba.core import compiler, compiler_machinery, errors, ir, typed_passes
 
-from underlearn.market.rules.candidate import Candidate
+from underlearn.market.candidate import Candidate
 
 WHOLE_CANDIDATE = "it uses its candidate without naming a field"
 

@@ -27,7 +27,7 @@ from underlearn.studies.design.recommendation import Verdict, describe, unbeaten
 from underlearn.studies.design.settings import DO_NOTHING, Setting, checked_families, shapes
 from underlearn.studies.execution.checkpoints import identity, open_checkpoints
 from underlearn.studies.execution.effort import seconds_per_run, whole_blocks
-from underlearn.studies.execution.workers import open_workers
+from underlearn.studies.execution.placement import open_workers
 
 DEFAULT_EFFORT = 10.0
 MAX_EFFORT = 10**6

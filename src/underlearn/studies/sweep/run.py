@@ -24,7 +24,8 @@ from underlearn.market.simulate import check_size, simulate_runs
 from underlearn.market.spec.limits import MAX_RESULT_CELLS, MAX_RUNS, check_limit
 from underlearn.studies.execution.checkpoints import Checkpoints, identity, open_checkpoints
 from underlearn.studies.execution.effort import seconds_per_run, split, whole_blocks
-from underlearn.studies.execution.workers import Workers, open_workers
+from underlearn.studies.execution.placement import open_workers
+from underlearn.studies.execution.workers import Workers
 from underlearn.studies.sweep.grid import Grid, at_point
 from underlearn.studies.sweep.surface import NUMBERS, imprecise, summarise
 from underlearn.studies.sweep.surface import Sweep as Sweep

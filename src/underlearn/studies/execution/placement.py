@@ -1,0 +1,18 @@
+"""Where a study's tasks run: on this machine's threads, or on a Dask cluster."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+from underlearn.base.threads import thread_count
+from underlearn.market.scenario import Scenario
+from underlearn.studies.execution.workers import Workers, local_threads
+
+
+def open_workers(scenario: Scenario, threads: int | None, scheduler: Any) -> AbstractContextManager[Workers]:
+    """Threads, unless `scheduler` is a Dask client or the address of a Dask scheduler."""
+    count = thread_count(threads)
+    if scheduler is None:
+        return local_threads(scenario, count)
+    from underlearn.studies.execution.cluster import cluster
+
+    return cluster(scenario, scheduler)

@@ -14,21 +14,19 @@ from underlearn.auditing.pool import LEAST_SHARE
 from underlearn.auditing.posterior import Array, Posterior
 from underlearn.auditing.process import RIDGE, Process, history_factors, market_groups
 from underlearn.auditing.question import Question
-from underlearn.auditing.results import LEVEL, STANDARD_ERRORS, Advice, Audit
+from underlearn.auditing.results import LEVEL, Advice, Audit
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.market.kernel.simd.compiler import UNROLLED_FEATURES
 from underlearn.market.replay import replay
 from underlearn.market.rounds import Rounds
-from underlearn.market.rules.mechanisms import UCB, Hybrid, Mechanism, Rooney, as_mechanism
+from underlearn.market.rules.mechanisms import BUILT_IN, UCB, Mechanism, Rooney, as_mechanism
 from underlearn.market.scenario import Market, Scenario
 from underlearn.market.spec.data import MarketData
 from underlearn.market.spec.learning import Learning
 from underlearn.tables.grids import column_key
 from underlearn.tables.reading import TableSource
 
-RULES = ("information", "ucb", "hybrid", "rooney", "laissez-faire")
-"""Those that need no lots drawn, and no count of hires kept from one selection to the next."""
 FINALISTS = 3
 NOVELTY_SD = 0.5
 """The prior sd, in units of the noise, of the effect of a value that the history never had."""
@@ -92,8 +90,7 @@ def advise(
             "flags": today.flags,
         }
     )
-    looks_ahead = mechanism.rule in ("information", "hybrid")
-    notes = [*table_notes(process), *(pool_notes(process) if looks_ahead else ())]
+    notes = [*table_notes(process), *(pool_notes(process) if mechanism.depends_on_applicants else ())]
     return Advice(question, mechanism, frame, notes, process.shortage)
 
 
@@ -107,12 +104,11 @@ def _mechanism(policy: str | Mechanism | Audit, question: Question) -> Mechanism
         mechanism, pooling = policy.recommended_mechanism(), False
     else:
         mechanism, pooling = as_mechanism({"rule": policy} if isinstance(policy, str) else policy), True
-    if mechanism.rule not in RULES:
-        raise InputError(f"advice cannot apply the rule '{mechanism.rule}'", f"Use {', '.join(RULES)}.")
-    changes: dict[str, Any] = {"learning": Learning(pooling=pooling).overridden(mechanism.learning)}
-    if isinstance(mechanism, UCB | Hybrid) and isinstance(mechanism.radius, str):
-        changes["radius"] = STANDARD_ERRORS[mechanism.rule]
-    return mechanism.model_copy(update=changes)
+    if not mechanism.advisable:
+        usable = ", ".join(name for name, kind in BUILT_IN.items() if kind.advisable)
+        raise InputError(f"advice cannot apply the rule '{mechanism.rule}'", f"Use {usable}.")
+    learning = Learning(pooling=pooling).overridden(mechanism.learning)
+    return mechanism.for_advice().model_copy(update={"learning": learning})
 
 
 def _widened(rows: Array, width: int) -> Array:

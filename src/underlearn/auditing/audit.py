@@ -13,13 +13,13 @@ from underlearn.auditing import forecast
 from underlearn.auditing.notes import pool_notes, table_notes
 from underlearn.auditing.process import Process
 from underlearn.auditing.question import Question
-from underlearn.auditing.results import DO_NOTHING, POOL, STANDARD_ERRORS, Audit
+from underlearn.auditing.results import DO_NOTHING, POOL, Audit
 from underlearn.auditing.verdict import judge
 from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number
 from underlearn.base.progress import Progress, part_of
 from underlearn.base.threads import thread_count
-from underlearn.market.rules.mechanisms import UCB, Hybrid, Information, LaissezFaire, Mechanism
+from underlearn.market.rules.mechanisms import BUILT_IN, LaissezFaire, Mechanism
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
 from underlearn.market.spec.learning import Learning
@@ -35,12 +35,6 @@ FREE_POLICIES: dict[str, Mechanism] = {
     DO_NOTHING: LaissezFaire(),
     POOL: LaissezFaire(learning=Learning(pooling=True)),
 }
-BONUSES: dict[str, Mechanism] = {
-    "information": Information(),
-    "ucb": UCB(radius=STANDARD_ERRORS["ucb"]),
-    "hybrid": Hybrid(radius=STANDARD_ERRORS["hybrid"]),
-}
-"""The rules that `advise` can apply, at the settings that are shown where no search is needed."""
 
 
 class _Target(Model):
@@ -177,13 +171,19 @@ def _with_forecast(
     )
 
 
+def _bonuses() -> dict[str, Mechanism]:
+    """The bonuses that `advise` can apply, at the settings that are shown where no search is needed."""
+    usable = {name: kind for name, kind in BUILT_IN.items() if kind.advisable and kind.strength_key}
+    return {name: kind.from_document({}).for_advice() for name, kind in usable.items()}
+
+
 def _search(scenario: Scenario, target: _Target, threads: int, progress: Progress | None) -> Design:
     search = partial(
         design,
         scenario,
         target.max_risk,
         consider_pooling=True,
-        families=list(BONUSES),
+        families=list(_bonuses()),
         effort=1.5 * target.effort,
         threads=threads,
     )
@@ -199,7 +199,7 @@ def _name(family: str) -> str:
 def _policies(found: Design | None) -> dict[str, Mechanism]:
     """The best of each family, those without pooling first."""
     if found is None:
-        return FREE_POLICIES | BONUSES
+        return FREE_POLICIES | _bonuses()
     # The cheapest bonus to add to a policy that already suffices is none.
     suffices = found.best is not None and found.best.family == POOLING
     families = [family for family in found.families if not (suffices and POOLING in family)]

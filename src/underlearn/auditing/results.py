@@ -13,8 +13,6 @@ from underlearn.market.scenario import Scenario
 
 LEVEL = 0.9
 """The probability of every range and interval."""
-STANDARD_ERRORS = {"ucb": 1.0, "hybrid": 2.0}
-"""The usual size of a confidence bonus. The paper's radii give bonuses larger than most outcomes' range."""
 DO_NOTHING, POOL = "do nothing", "pool"
 
 Verdict = Literal["no action", "intervene", "too little data"]

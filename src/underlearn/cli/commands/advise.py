@@ -10,8 +10,6 @@ from underlearn.cli.commands import _field_options as field
 from underlearn.cli.options import Force, Json, Out, Threads
 from underlearn.cli.output import Output
 
-STRENGTH_KEYS = {"ucb": "radius", "hybrid": "radius", "information": "strength"}
-
 
 def command(
     table: field.History,
@@ -59,9 +57,9 @@ def command(
 
     mechanism = as_mechanism({"rule": rule or "ucb"})
     if strength is not None:
-        if mechanism.rule not in STRENGTH_KEYS:
+        if mechanism.strength_key is None:
             raise InputError(f"'{mechanism.rule}' has no strength", "Leave it out.", "--strength")
-        mechanism = as_mechanism({"rule": mechanism.rule, STRENGTH_KEYS[mechanism.rule]: strength})
+        mechanism = as_mechanism({"rule": mechanism.rule, mechanism.strength_key: strength})
     policy = load(follow) if follow else mechanism
     if not isinstance(policy, Audit | Mechanism):
         raise InputError(

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
@@ -10,11 +10,12 @@ from pydantic import Field, SkipValidation, model_validator
 
 from underlearn.base.errors import InputError, suggest
 from underlearn.base.models import Model, Number, Whole
+from underlearn.base.numbers import counted
 from underlearn.market.rules import formulas
 from underlearn.market.rules.formula import RESERVED_NAMES, Formula
 from underlearn.market.spec.groups import Population
 from underlearn.market.spec.learning import Learning
-from underlearn.market.spec.limits import NonNegative, Real, Share
+from underlearn.market.spec.limits import MAX_MAGNITUDE, NonNegative, Real, Share
 from underlearn.market.spec.values import either, one_or_by_group
 
 Arguments = Mapping[str, float | Mapping[str, float]]
@@ -43,6 +44,40 @@ class Mechanism(Model):
     """Settings that replace the scenario's for this mechanism, in every round."""
 
     _formula: ClassVar[Formula | None] = None
+    strength_key: ClassVar[str | None] = None
+    """The key that makes the rule stronger: standard errors, a share or a multiple, so units never matter."""
+    usual_strength: ClassVar[float] = 1.0
+    greatest_strength: ClassVar[float] = MAX_MAGNITUDE
+    """`design` searches around the usual strength, and never past the greatest."""
+    reserves_seats: ClassVar[bool] = False
+    """Whether it needs a market with finalists."""
+    advisable: ClassVar[bool] = False
+    """Whether `advise` can apply it: it draws nothing at random, and keeps no count of earlier hires."""
+    depends_on_applicants: ClassVar[bool] = False
+    """Whether a candidate's bonus depends on who else tends to apply."""
+
+    @classmethod
+    def variants(cls, group_count: int, at_risk: Sequence[str], finalists: int) -> Sequence["Mechanism"]:
+        """What `design` tries, at other strengths and end dates too. The worst of `at_risk` comes first."""
+        return [cls.from_document({})]
+
+    def with_strength(self, strength: float, outcome_sd: float) -> "Mechanism":
+        """A copy at this strength, in a market whose outcomes have this standard deviation."""
+        return self.model_copy(update={self.strength_key: strength} if self.strength_key else None)
+
+    def for_advice(self) -> "Mechanism":
+        """As `audit` and `advise` apply it."""
+        return self
+
+    def _action(self) -> str:
+        return f"follow the rule '{self.rule}'"
+
+    def in_words(self) -> str:
+        """What following it takes, as a clause."""
+        pools = self.learning and self.learning.pooling
+        steps = filter(None, ["pool the groups' records when predicting" if pools else "", self._action()])
+        ending = f" for the next {counted(self.until, 'selection')}" if self.until else ""
+        return ", and ".join(steps) + ending or "choose the best predicted candidate"
 
     @property
     def formula(self) -> Formula | None:
@@ -76,20 +111,27 @@ class LaissezFaire(Mechanism):
     """Firms hire the best predicted candidate."""
 
     rule: Literal["laissez-faire"] = "laissez-faire"
+    advisable = True
+
+    @classmethod
+    def variants(cls, group_count: int, at_risk: Sequence[str], finalists: int) -> Sequence[Mechanism]:
+        return []
+
+    def _action(self) -> str:
+        return ""
 
 
-class Rooney(Mechanism):
-    """One finalist seat goes to the best of each protected group."""
+class Information(Mechanism):
+    """A bonus that prices what the hire would teach later firms, and fades as the last round nears."""
 
-    rule: Literal["rooney"] = "rooney"
-    protected: GroupNames | None = None
-    """Default: every group."""
+    rule: Literal["information"] = "information"
+    strength: NonNegative = 1.0
+    """A multiple of that price."""
+    _formula = formulas.information
+    strength_key, advisable, depends_on_applicants = "strength", True, True
 
-    def protected_groups(self, scenario: Context) -> tuple[str, ...]:
-        return tuple(name for name in scenario.groups if self.protected is None or name in self.protected)
-
-    def named_groups(self) -> Mapping[str, Iterable[str]]:
-        return {"protected": self.protected or ()}
+    def _action(self) -> str:
+        return f"add a bonus for what a selection would teach (strength {self.strength:g})"
 
 
 class _ConfidenceBonus(Mechanism):
@@ -99,6 +141,18 @@ class _ConfidenceBonus(Mechanism):
     """The chance of missing the truth that a named radius allows."""
     norm_bound: NonNegative | None = None
     """The bound S on the length of the coefficients. Default: the longest true ones."""
+    strength_key, advisable = "radius", True
+    _advised_radius: ClassVar[float]
+
+    def for_advice(self) -> Mechanism:
+        """In standard errors, since the named radii give bonuses larger than most outcomes' range."""
+        named = isinstance(self.radius, str)
+        return self.model_copy(update={"radius": self._advised_radius}) if named else self
+
+    def _action(self) -> str:
+        if isinstance(self.radius, str):
+            return super()._action()
+        return f"give each candidate a bonus of {self.radius:g} × the standard error"
 
     def arguments(self, scenario: Context) -> Arguments:
         """With L = ½·log det + log(1/delta), each named radius is σ·√(multiple·L) + offset."""
@@ -121,6 +175,7 @@ class UCB(_ConfidenceBonus):
 
     rule: Literal["ucb"] = "ucb"
     _formula = formulas.ucb
+    usual_strength, _advised_radius = 1.5, 1.0
 
 
 class Hybrid(_ConfidenceBonus):
@@ -129,15 +184,14 @@ class Hybrid(_ConfidenceBonus):
     rule: Literal["hybrid"] = "hybrid"
     threshold: NonNegative = 1.0
     _formula = formulas.hybrid
+    usual_strength, _advised_radius, depends_on_applicants = 3.0, 2.0, True
 
+    @classmethod
+    def variants(cls, group_count: int, at_risk: Sequence[str], finalists: int) -> Sequence[Mechanism]:
+        return [cls(threshold=0.5), cls(threshold=1.0)]
 
-class Information(Mechanism):
-    """A bonus that prices what the hire would teach later firms, and fades as the last round nears."""
-
-    rule: Literal["information"] = "information"
-    strength: NonNegative = 1.0
-    """A multiple of that price."""
-    _formula = formulas.information
+    def _action(self) -> str:
+        return f"{super()._action()} (only where that is large)"
 
 
 class Thompson(Mechanism):
@@ -147,6 +201,7 @@ class Thompson(Mechanism):
     scale: NonNegative = 1.0
     """A multiple of the posterior's standard deviation."""
     _formula = formulas.thompson
+    strength_key = "scale"
 
 
 class EpsilonGreedy(Mechanism):
@@ -155,6 +210,7 @@ class EpsilonGreedy(Mechanism):
     rule: Literal["epsilon-greedy"] = "epsilon-greedy"
     epsilon: Share = 0.05
     _formula = formulas.epsilon_greedy
+    strength_key, usual_strength, greatest_strength = "epsilon", 0.1, 0.9
 
 
 class Blind(Mechanism):
@@ -176,6 +232,7 @@ class Quota(Mechanism):
     shares: dict[str, Share] | None = None
     """Quotas as shares of all hires, by group. They replace `fraction`, and other groups have none."""
     _formula = formulas.quota
+    strength_key, usual_strength, greatest_strength = "fraction", 0.5, 1.0
 
     @model_validator(mode="after")
     def _feasible(self) -> Self:
@@ -198,12 +255,44 @@ class FlatSubsidy(Mechanism):
     amount: NonNegative
     groups: GroupNames
     _formula = formulas.flat
+    strength_key, usual_strength = "amount", 0.25
+
+    @classmethod
+    def variants(cls, group_count: int, at_risk: Sequence[str], finalists: int) -> Sequence[Mechanism]:
+        favoured = tuple(at_risk[: group_count - 1])
+        return [cls(amount=0, groups=favoured)] if favoured else []
+
+    def with_strength(self, strength: float, outcome_sd: float) -> Mechanism:
+        return super().with_strength(min(float(f"{strength * outcome_sd:.3g}"), MAX_MAGNITUDE), outcome_sd)
 
     def arguments(self, scenario: Context) -> Arguments:
         return {"amount": dict.fromkeys(self.groups, self.amount)}
 
     def named_groups(self) -> Mapping[str, Iterable[str]]:
         return {"groups": self.groups}
+
+
+class Rooney(Mechanism):
+    """One finalist seat goes to the best of each protected group."""
+
+    rule: Literal["rooney"] = "rooney"
+    protected: GroupNames | None = None
+    """Default: every group."""
+    reserves_seats = advisable = True
+
+    @classmethod
+    def variants(cls, group_count: int, at_risk: Sequence[str], finalists: int) -> Sequence[Mechanism]:
+        few = [cls(protected=tuple(at_risk[: max(1, finalists - 1)]))] if finalists else []
+        return [*few, cls()] if group_count <= finalists else few
+
+    def _action(self) -> str:
+        return "reserve a finalist seat for each group"
+
+    def protected_groups(self, scenario: Context) -> tuple[str, ...]:
+        return tuple(name for name in scenario.groups if self.protected is None or name in self.protected)
+
+    def named_groups(self) -> Mapping[str, Iterable[str]]:
+        return {"protected": self.protected or ()}
 
 
 class UserMechanism(Mechanism):
@@ -264,19 +353,10 @@ def _as_number(switch: Any) -> Any:
 
 BUILT_IN: dict[str, type[Mechanism]] = {
     kind.model_fields["rule"].default: kind
-    for kind in (
-        LaissezFaire,
-        UCB,
-        Hybrid,
-        Information,
-        Rooney,
-        Thompson,
-        EpsilonGreedy,
-        Blind,
-        Quota,
-        FlatSubsidy,
-    )
+    for kind in list(globals().values())
+    if inspect.isclass(kind) and issubclass(kind, Mechanism) and not kind.model_fields["rule"].is_required()
 }
+"""Every class above that names its rule. `design` tries them in this order, which settles its ties."""
 
 
 def built_in_spelling(rule: object) -> str:

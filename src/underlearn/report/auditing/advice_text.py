@@ -7,7 +7,7 @@ import pandas as pd
 
 from underlearn.auditing.results import LEVEL, Advice
 from underlearn.base.numbers import number
-from underlearn.report.auditing.terms import LIMITS, policy_in_words, rows_of
+from underlearn.report.auditing.terms import LIMITS, rows_of
 from underlearn.report.terminal import TextTable
 
 SHOWN_CANDIDATES = 40
@@ -25,7 +25,7 @@ def advice_findings(advice: Advice) -> Iterator[str]:
         )
     else:
         yield "They have the best prediction, so no payment is needed."
-    yield f"The policy is to {policy_in_words(advice.mechanism)}."
+    yield f"The policy is to {advice.mechanism.in_words()}."
 
 
 def leading_candidates(advice: Advice, most: int) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from underlearn.auditing.results import DO_NOTHING, LEVEL, POOL, Audit
 from underlearn.base.numbers import UNDEFINED, counted, number, percent
-from underlearn.report.auditing.terms import LIMITS, policy_in_words, rows_of
+from underlearn.report.auditing.terms import LIMITS, rows_of
 from underlearn.report.terminal import TextTable
 
 HEADLINES = {"no action": "No action needed", "intervene": "Intervene", "too little data": "Too little data"}
@@ -39,7 +39,7 @@ def findings(audit: Audit) -> Iterator[str]:
     cost, way = "needs no payments", "rises" if after["loss"] > before["loss"] else "falls"
     if after["payments"]:
         cost = f"needs payments worth {number(after['payments'])} of '{outcome}' in all"
-    yield f"{opening} '{audit.recommended}': {policy_in_words(audit.recommended_mechanism())}."
+    yield f"{opening} '{audit.recommended}': {audit.recommended_mechanism().in_words()}."
     yield (
         f"That takes the highest risk from {percent(before['risk'])} to {percent(after['risk'])}, and "
         f"{cost}. The loss from wrong choices over {counted(audit.question.rounds, 'selection')} {way} from "

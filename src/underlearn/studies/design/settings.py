@@ -11,20 +11,7 @@ import numpy as np
 
 from underlearn.market.measures import check_name
 from underlearn.market.rules.fingerprints import fingerprint
-from underlearn.market.rules.mechanisms import (
-    UCB,
-    Blind,
-    EpsilonGreedy,
-    FlatSubsidy,
-    Hybrid,
-    Information,
-    LaissezFaire,
-    Mechanism,
-    Quota,
-    Rooney,
-    Thompson,
-    UserMechanism,
-)
+from underlearn.market.rules.mechanisms import BUILT_IN, LaissezFaire, Mechanism, UserMechanism
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.learning import Learning
 from underlearn.market.spec.limits import MAX_MAGNITUDE
@@ -32,9 +19,7 @@ from underlearn.market.spec.limits import MAX_MAGNITUDE
 COARSE = 16
 """Steps of the lattice that double a strength, or lengthen a rule's life about fourfold."""
 STRONGEST = 5 * COARSE
-HYBRID_THRESHOLDS = (0.5, 1.0)
 POOLING = "pooling"
-FAMILIES = ("information", "ucb", "hybrid", "thompson", "epsilon-greedy", "blind", "quota", "flat", "rooney")
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +101,10 @@ def checked_families(scenario: Scenario, families: Iterable[str] | None) -> list
     given: Any = () if families is None else families
     names = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
     own = (found.rule for found in scenario.mechanisms.values() if isinstance(found, UserMechanism))
-    known = [*(name for name in FAMILIES if name != "rooney" or scenario.market.finalists), *own]
+    possible = (
+        name for name, kind in BUILT_IN.items() if scenario.market.finalists or not kind.reserves_seats
+    )
+    known = [*(name for name in possible if name != DO_NOTHING.family), *own]
     for name in names:
         check_name(name, known, "family in this market called")
     return sorted({*map(str, names)})
@@ -136,29 +124,12 @@ def shapes(
 
 
 def _built_in(scenario: Scenario, at_risk: Sequence[str]) -> Iterator[Shape]:
-    """Strengths are standard errors, shares or multiples, so the outcome's units never matter."""
-    yield Shape("information", lambda size: Information(strength=size), 1.0)
-    yield Shape("ucb", lambda size: UCB(radius=size), 1.5)
-    for threshold in HYBRID_THRESHOLDS:
-        yield Shape("hybrid", partial(_hybrid, threshold), 3.0)
-    yield Shape("thompson", lambda size: Thompson(scale=size), 1.0)
-    yield Shape("epsilon-greedy", lambda size: EpsilonGreedy(epsilon=size), 0.1, most=0.9)
-    yield _fixed(Blind())
-    yield Shape("quota", lambda size: Quota(fraction=size), 0.5, most=1.0)
-    if favoured := tuple(at_risk[: len(scenario.groups) - 1]):
-        yield Shape("flat", partial(_flat, favoured, _outcome_sd(scenario)), 0.25)
-    if seats := scenario.market.finalists:
-        yield _fixed(Rooney(protected=tuple(at_risk[: max(1, seats - 1)])))
-        if len(scenario.groups) <= seats:
-            yield _fixed(Rooney())
-
-
-def _hybrid(threshold: float, radius: float) -> Mechanism:
-    return Hybrid(radius=radius, threshold=threshold)
-
-
-def _flat(groups: tuple[str, ...], unit: float, size: float) -> Mechanism:
-    return FlatSubsidy(amount=min(float(f"{size * unit:.3g}"), MAX_MAGNITUDE), groups=groups)
+    for name, kind in BUILT_IN.items():
+        for variant in kind.variants(len(scenario.groups), at_risk, scenario.market.finalists or 0):
+            build = partial(variant.with_strength, outcome_sd=_outcome_sd(scenario))
+            yield Shape(
+                name, build, kind.usual_strength if kind.strength_key else None, kind.greatest_strength
+            )
 
 
 def _outcome_sd(scenario: Scenario) -> float:

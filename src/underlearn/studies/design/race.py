@@ -12,7 +12,7 @@ from scipy import special
 from underlearn.market.estimates import risk_interval
 from underlearn.studies.design.evidence import BILL, EXCESS, REGRET, Laboratory, Tally
 from underlearn.studies.design.goal import LEVEL
-from underlearn.studies.design.settings import COARSE, DO_NOTHING, Lattice, Setting, Shape
+from underlearn.studies.design.settings import COARSE, DO_NOTHING, Lattice, Setting, Variant
 
 HOPELESS, EVEN, SURE = 0.03, 0.5, 0.97
 RUNGS = (0.3, 0.5, 0.7, 0.85, 0.95, 0.995)
@@ -82,9 +82,9 @@ class Race:
         self.tallies: dict[Setting, Tally] = {}
         self.standings: dict[Setting, Standing] = {}
 
-    def start(self, shapes: Iterable[Shape]) -> list[Setting]:
+    def start(self, variants: Iterable[Variant]) -> list[Setting]:
         """The settings of the coarse look."""
-        coarse = (setting for shape in shapes for setting in self.lattice.coarse(shape))
+        coarse = (setting for variant in variants for setting in self.lattice.coarse(variant))
         return list(dict.fromkeys([DO_NOTHING, *coarse]))
 
     def run(self, settings: Sequence[Setting], first_runs: int, budget: float) -> None:

@@ -24,7 +24,7 @@ from underlearn.studies.design.race import Race, leader
 from underlearn.studies.design.recommendation import Design as Design
 from underlearn.studies.design.recommendation import Option as Option
 from underlearn.studies.design.recommendation import Verdict, describe, unbeaten
-from underlearn.studies.design.settings import DO_NOTHING, Setting, checked_families, shapes
+from underlearn.studies.design.settings import DO_NOTHING, Setting, checked_families, variants
 from underlearn.studies.execution.checkpoints import identity, open_checkpoints
 from underlearn.studies.execution.effort import seconds_per_run, whole_blocks
 from underlearn.studies.execution.placement import open_workers
@@ -119,7 +119,7 @@ def _search(laboratory: Laboratory, families: Sequence[str], consider_pooling: b
         risks = np.where(assessed > 0, pilot.events / np.maximum(pilot.assessed, 1), -1)
         worst_first, names = np.argsort(-risks, kind="stable"), list(scenario.groups)
         at_risk = [names[at] for at in worst_first if at == worst_first[0] or risks[at] > max_risk / 2]
-        coarse = race.start(shapes(scenario, at_risk, families, consider_pooling))
+        coarse = race.start(variants(scenario, at_risk, families, consider_pooling))
         share = budget / len(coarse)
         race.run(coarse, whole_blocks(max(min(0.15 * share, 2 / max_risk), 0.03 * share)), budget * 0.6)
     return race

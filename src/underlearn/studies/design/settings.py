@@ -23,7 +23,7 @@ POOLING = "pooling"
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class Variant:
     """A rule with all but its strength and end date settled."""
 
     family: str
@@ -42,17 +42,17 @@ class Setting:
 
     name: str
     mechanism: Mechanism = field(compare=False)
-    shape: Shape = field(compare=False)
+    variant: Variant = field(compare=False)
     place: tuple[int, int] = field(compare=False)
     """Steps from the usual strength, and steps back from having no end."""
 
     @property
     def family(self) -> str:
-        return self.shape.family
+        return self.variant.family
 
 
-def _fixed(mechanism: Mechanism, family: str | None = None, ends: bool = True) -> Shape:
-    return Shape(family or mechanism.rule, lambda strength: mechanism, ends=ends)
+def _fixed(mechanism: Mechanism, family: str | None = None, ends: bool = True) -> Variant:
+    return Variant(family or mechanism.rule, lambda strength: mechanism, ends=ends)
 
 
 DO_NOTHING = Setting("", LaissezFaire(), _fixed(LaissezFaire(), ends=False), (0, 0))
@@ -70,22 +70,22 @@ class Lattice:
         # However long the horizon, the coarse end dates reach down to a dozen rounds or so.
         self.ratio = max(4.0, (self.span / 16) ** (1 / 3))
 
-    def at(self, shape: Shape, strength: int, end: int) -> Setting:
-        strength = 0 if shape.usual is None else max(-STRONGEST, min(strength, STRONGEST))
-        end = max(0, end) if shape.ends else 0
-        size = min(_rounded((shape.usual or 0) * 2 ** (strength / COARSE)), shape.most)
-        changes: dict[str, Any] = {"learning": shape.learning}
-        if shape.ends:
+    def at(self, variant: Variant, strength: int, end: int) -> Setting:
+        strength = 0 if variant.usual is None else max(-STRONGEST, min(strength, STRONGEST))
+        end = max(0, end) if variant.ends else 0
+        size = min(_rounded((variant.usual or 0) * 2 ** (strength / COARSE)), variant.most)
+        changes: dict[str, Any] = {"learning": variant.learning}
+        if variant.ends:
             until = self.initial + max(1, round(self.span / self.ratio ** (end / COARSE)))
             changes["until"] = until if until < self.initial + self.span else None
-        mechanism = shape.build(size).model_copy(update=changes)
+        mechanism = variant.build(size).model_copy(update=changes)
         # Closures and lambdas share their names, so only their code tells them apart.
         code = fingerprint(mechanism.formula) if isinstance(mechanism, UserMechanism) else ""
-        return Setting(repr(mechanism.to_document()) + code, mechanism, shape, (strength, end))
+        return Setting(repr(mechanism.to_document()) + code, mechanism, variant, (strength, end))
 
-    def coarse(self, shape: Shape) -> list[Setting]:
+    def coarse(self, variant: Variant) -> list[Setting]:
         places = product((-COARSE, 0, COARSE), range(0, 4 * COARSE, COARSE))
-        return list(dict.fromkeys(self.at(shape, *place) for place in places))
+        return list(dict.fromkeys(self.at(variant, *place) for place in places))
 
     def around(self, setting: Setting, step: int) -> list[Setting]:
         """Its neighbours: stronger, weaker, shorter, longer, and each of those traded for the other."""
@@ -93,7 +93,7 @@ class Lattice:
         # Strength moves the bill more than the end date does, so fine steps of it pair with longer ones.
         far = max(1, min(4, COARSE // step // 2))
         moves = ((1, 0), (-1, 0), (0, far), (0, -far), (1, far), (-1, -far))
-        return [self.at(setting.shape, strength + step * up, end + step * back) for up, back in moves]
+        return [self.at(setting.variant, strength + step * up, end + step * back) for up, back in moves]
 
 
 def checked_families(scenario: Scenario, families: Iterable[str] | None) -> list[str]:
@@ -110,26 +110,25 @@ def checked_families(scenario: Scenario, families: Iterable[str] | None) -> list
     return sorted({*map(str, names)})
 
 
-def shapes(
+def variants(
     scenario: Scenario, at_risk: Sequence[str], families: Sequence[str], consider_pooling: bool
-) -> list[Shape]:
+) -> list[Variant]:
     """All that may be tried. Rules that name groups name those `at_risk`, of which the worst is first."""
     offered = [*_built_in(scenario, at_risk), *_from_scenario(scenario)]
-    chosen = [shape for shape in offered if not families or shape.family in families]
+    chosen = [variant for variant in offered if not families or variant.family in families]
     if not consider_pooling or scenario.learning.pooling:
         return chosen
     pooled = partial(replace, learning=Learning(pooling=True))
     alone = pooled(_fixed(LaissezFaire(), POOLING, ends=False))
-    return [*chosen, alone, *(pooled(shape, family=f"{POOLING} + {shape.family}") for shape in chosen)]
+    return [*chosen, alone, *(pooled(variant, family=f"{POOLING} + {variant.family}") for variant in chosen)]
 
 
-def _built_in(scenario: Scenario, at_risk: Sequence[str]) -> Iterator[Shape]:
+def _built_in(scenario: Scenario, at_risk: Sequence[str]) -> Iterator[Variant]:
     for name, kind in BUILT_IN.items():
-        for variant in kind.variants(len(scenario.groups), at_risk, scenario.market.finalists or 0):
-            build = partial(variant.with_strength, outcome_sd=_outcome_sd(scenario))
-            yield Shape(
-                name, build, kind.usual_strength if kind.strength_key else None, kind.greatest_strength
-            )
+        usual = kind.usual_strength if kind.strength_key else None
+        for mechanism in kind.variants(len(scenario.groups), at_risk, scenario.market.finalists or 0):
+            build = partial(mechanism.with_strength, outcome_sd=_outcome_sd(scenario))
+            yield Variant(name, build, usual, kind.greatest_strength)
 
 
 def _outcome_sd(scenario: Scenario) -> float:
@@ -141,7 +140,7 @@ def _outcome_sd(scenario: Scenario) -> float:
     return math.sqrt(people.shares @ spreads + scenario.market.noise_sd**2) or 1.0
 
 
-def _from_scenario(scenario: Scenario) -> Iterator[Shape]:
+def _from_scenario(scenario: Scenario) -> Iterator[Variant]:
     """The scenario's own mechanisms, as they stand and with other end dates, if they keep its learner."""
     for mechanism in scenario.mechanisms.values():
         if (
@@ -152,7 +151,7 @@ def _from_scenario(scenario: Scenario) -> Iterator[Shape]:
         yield _fixed(mechanism, ends=False)
         usual = mechanism.parameters.get("strength") if isinstance(mechanism, UserMechanism) else None
         if isinstance(mechanism, UserMechanism) and isinstance(usual, float):
-            yield Shape(mechanism.rule, partial(_with_strength, mechanism), usual)
+            yield Variant(mechanism.rule, partial(_with_strength, mechanism), usual)
         else:
             yield _fixed(mechanism)
 

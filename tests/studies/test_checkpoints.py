@@ -88,6 +88,13 @@ def test_a_rules_code_is_part_of_the_input():
     assert identity(with_rule(1.0)) == identity(with_rule(1.0)) != identity(with_rule(2.0))
 
 
+def test_work_by_other_code_of_the_same_version_is_refused(tmp_path, monkeypatch):
+    sweep(market(), VARY, checkpoints=tmp_path)
+    monkeypatch.setattr(checkpoints, "SOURCE", "another commit")
+    with pytest.raises(InputError, match="code of underlearn"):
+        sweep(market(), VARY, checkpoints=tmp_path)
+
+
 def test_a_study_that_saved_nothing_does_not_hold_the_folder(tmp_path):
     with open_checkpoints(tmp_path, "failed at once", force=False):
         pass

@@ -1,28 +1,33 @@
 """A real scheduler and two worker processes, on loopback."""
 
 import json
+import os
+import shutil
 import socket
 import subprocess
 import sys
 import threading
+from importlib import import_module
 
 import numpy as np
 import pytest
 
 from tests.studies.markets import market
 from underlearn import InputError, UnderlearnError
+from underlearn.base.sources import PACKAGE
 from underlearn.market.scenario import Scenario
 from underlearn.studies.design.run import design
+from underlearn.studies.execution.own_modules import own_modules
 from underlearn.studies.sweep.run import sweep
 
 distributed = pytest.importorskip("distributed")
 
 
-def start_worker(address, name, folder):
+def start_worker(address, name, folder, environment=None):
     options = ["--no-nanny", "--nthreads=1", "--no-dashboard", "--host=127.0.0.1", f"--name={name}"]
     command = [sys.executable, "-m", "distributed.cli.dask_worker", address, *options]
     command += [f"--local-directory={folder}", "--dashboard-address=127.0.0.1:0"]
-    return subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+    return subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
 
 
 def new_scheduler():
@@ -75,6 +80,32 @@ def test_the_command_takes_an_address(cluster, cli, tmp_path):
     remote = cli(*command, "--scheduler", cluster[0].scheduler.address)
     assert remote.exit_code == 0
     assert json.loads(remote.stdout) == json.loads(cli(*command).stdout)
+
+
+def test_one_worker_with_other_code_among_several_is_refused(cluster, tmp_path):
+    client, _ = cluster
+    shutil.copytree(PACKAGE, tmp_path / "underlearn", ignore=shutil.ignore_patterns("__pycache__"))
+    with open(tmp_path / "underlearn/market/spec/learning.py", "a") as source:
+        source.write("GROUP_GAP_VARIANCE = 1.0\n")
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    odd = start_worker(client.scheduler.address, "odd", tmp_path, os.environ | {"PYTHONPATH": path})
+    try:
+        client.wait_for_workers(3, timeout=60)
+        with pytest.raises(InputError, match="a worker's underlearn has different code"):
+            sweep(market(runs=2000), {"seed": range(100)}, scheduler=client)
+    finally:
+        odd.kill()
+        odd.wait()
+
+
+def test_a_library_on_the_path_is_not_taken_for_the_users_own_module(tmp_path, monkeypatch):
+    (tmp_path / "shelved-1.dist-info").mkdir()
+    (tmp_path / "shelved-1.dist-info/RECORD").write_text("shelved.py,,\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    for name in ("shelved", "homemade"):
+        (tmp_path / f"{name}.py").touch()
+    modules = [import_module(name) for name in ("shelved", "homemade")]
+    assert [module in own_modules([]) for module in modules] == [False, True]
 
 
 def test_killing_a_worker_loses_nothing(cluster):

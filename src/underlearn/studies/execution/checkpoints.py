@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from underlearn.base.arguments import as_path, check_type
 from underlearn.base.errors import InputError
+from underlearn.base.sources import source_digest
 from underlearn.base.writing import writing_to
 from underlearn.market.rules.fingerprints import fingerprint
 from underlearn.market.rules.mechanisms import UserMechanism
 from underlearn.market.scenario import Scenario
-from underlearn.version import __version__
 
+SOURCE = source_digest(Path(__file__).parents[1])
+"""The code that decides a study's numbers. Two copies of underlearn may differ and have the same version."""
 DATABASE = "finished.sqlite"
 # Exclusive: a second process is refused, and the log needs no shared memory, which network disks lack.
 SET_UP = """
@@ -30,10 +32,10 @@ SET_UP = """
 
 
 def identity(scenario: Scenario, *options: object) -> str:
-    """A digest of all that decides a study's numbers: the scenario, its data and rules, and the options."""
+    """A digest of all that decides a study's numbers: our code, the scenario, data, rules and options."""
     own = (found for found in scenario.mechanisms.values() if isinstance(found, UserMechanism))
     rules = [fingerprint(mechanism.formula) for mechanism in own]
-    digest = hashlib.sha256(repr([__version__, rules, options]).encode())
+    digest = hashlib.sha256(repr([SOURCE, rules, options]).encode())
     for content in scenario.files().values():
         digest.update(content)
     return digest.hexdigest()
@@ -71,7 +73,7 @@ def open_checkpoints(folder: str | Path | None, study: str, force: bool) -> Iter
     with _database(as_path(folder, "checkpoints")) as database:
         owner = _owner(database)
         if owner not in (None, study) and not force:
-            cause = "this folder holds work on a different scenario, options, rules or version of underlearn"
+            cause = "this folder holds work on a different scenario, options, rules or code of underlearn"
             remedy = "Repeat the first command to resume, choose another folder, or start afresh with --force"
             raise InputError(cause, f"{remedy} (force=True in Python).", file=folder)
         if owner != study:

@@ -3,16 +3,12 @@
 import asyncio
 import logging
 import pickle
-import site
 import socket
-import sys
-import sysconfig
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
-from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 from weakref import WeakSet
@@ -24,8 +20,9 @@ from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError, UnderlearnError
 from underlearn.market.rules.mechanisms import UserMechanism
 from underlearn.market.scenario import Scenario
+from underlearn.studies.execution.checkpoints import SOURCE
+from underlearn.studies.execution.own_modules import own_modules
 from underlearn.studies.execution.workers import Task, Workers
-from underlearn.version import __version__
 
 try:
     import cloudpickle  # type: ignore[import-untyped]
@@ -33,13 +30,7 @@ try:
 except ImportError:
     raise InputError("Dask is not installed", "Run: pip install 'underlearn[dask]'", "scheduler") from None
 
-CLUSTER_FAULTS = (
-    distributed.KilledWorker,
-    distributed.client.ClosedClientError,
-    OSError,
-    ImportError,
-    RuntimeError,
-)
+CLUSTER_FAULTS = (distributed.KilledWorker, OSError, ImportError, RuntimeError)
 CONNECT_SECONDS = 10
 RECOUNT_SECONDS = 2
 TASKS_PER_THREAD = 4
@@ -59,7 +50,7 @@ def cluster(scenario: Scenario, scheduler: Any) -> Iterator[Workers]:
             client = stack.enter_context(_connect(scheduler))
         elif client.status != "running" or client.asynchronous:
             raise InputError("this client is closed, or asynchronous", WHAT_TO_GIVE, "scheduler")
-        for module in _users_modules():
+        for module in own_modules(cloudpickle.list_registry_pickle_by_value()):
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
@@ -69,7 +60,10 @@ def cluster(scenario: Scenario, scheduler: Any) -> Iterator[Workers]:
             raise _in_users_file(error, scenario) from None
         except (distributed.CancelledError, asyncio.CancelledError) as error:
             raise _failure("its tasks were cancelled, or the connection was lost") from error
-        except CLUSTER_FAULTS as error:
+        except Exception as error:
+            # What a closed client raises depends on Dask's version.
+            if not isinstance(error, CLUSTER_FAULTS) and client.status == "running":
+                raise
             raise _failure(str(error).rstrip(".") or type(error).__name__) from error
 
 
@@ -81,7 +75,7 @@ def _failure(cause: str) -> UnderlearnError:
 @contextmanager
 def _workers(client: Any, scenario: Scenario) -> Iterator[Workers]:
     # As a task's result, the scenario is sent once, and Dask makes it again if its worker is lost.
-    shared = client.submit(_unpack, cloudpickle.dumps(scenario), __version__, pure=False)
+    shared = client.submit(_unpack, cloudpickle.dumps(scenario), SOURCE, pure=False)
     if not client.nthreads():
         logging.getLogger(__name__).warning("The scheduler has no workers yet. Waiting for one.")
     unfinished: WeakSet[Any] = WeakSet()
@@ -91,7 +85,7 @@ def _workers(client: Any, scenario: Scenario) -> Iterator[Workers]:
 
     def submit(task: Task) -> Future[NDArray[np.float64]]:
         # Not `client.get_executor()`: its futures never finish if fetching a result fails.
-        unfinished.add(future := client.submit(_perform, cloudpickle.dumps(task), shared, pure=False))
+        unfinished.add(future := client.submit(_perform, cloudpickle.dumps(task), shared, SOURCE, pure=False))
         return asyncio.run_coroutine_threadsafe(fetch(future), client.loop.asyncio_loop)
 
     @lru_cache(1)
@@ -139,27 +133,19 @@ def _host_and_port(address: str) -> tuple[str, int]:
     raise InputError(f"'{address}' is not a scheduler's address", WHAT_TO_GIVE, "scheduler")
 
 
-def _users_modules() -> list[ModuleType]:
-    """Modules that are not installed, and so unknown to workers. What a rule uses of them travels with it."""
-    installed = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-    skipped = {"underlearn", *cloudpickle.list_registry_pickle_by_value()}
-    return [
-        module
-        for name, module in list(sys.modules.items())
-        if isinstance(module, ModuleType)
-        and not (vars(module).get("__file__") or installed[0]).startswith(installed)
-        and module.__name__ == name
-        and skipped.isdisjoint([name, name.partition(".")[0]])
-    ]
+def _check_source(source: str) -> None:
+    """Each task checks, since workers may differ from one another, and may join at any time."""
+    if source != SOURCE:
+        cause = "a worker's underlearn has different code from this machine's"
+        raise InputError(cause, "Install the same copy on all, and restart the workers.", "scheduler")
 
 
-def _unpack(scenario: bytes, version: str) -> Any:
-    if version != __version__:
-        cause = f"a worker has underlearn {__version__}, and this machine has {version}"
-        raise InputError(cause, "Install the same version on all.", "scheduler")
+def _unpack(scenario: bytes, source: str) -> Any:
+    _check_source(source)
     return pickle.loads(scenario)
 
 
-def _perform(task: bytes, scenario: Scenario) -> NDArray[np.float64]:
+def _perform(task: bytes, scenario: Scenario, source: str) -> NDArray[np.float64]:
+    _check_source(source)
     found: NDArray[np.float64] = pickle.loads(task)(scenario, None)
     return found

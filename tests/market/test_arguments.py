@@ -43,6 +43,8 @@ def calls(scenario):
     result = ul.simulate(scenario, 1)
     measure = {"mechanism": "ucb", "measure": "hires", "group": "minority"}
     scenario.save("market.toml")
+    ul.MarketData().save("data.npz")
+    ul.save(result, "earlier")
     models = [
         scenario,
         scenario.market,
@@ -55,14 +57,17 @@ def calls(scenario):
     return [
         *((type(model), dict(model)) for model in models),
         (ul.MarketData, {"applicants": {}, "truths": {}, "history": {}, "binary": False}),
-        (ul.MarketData.load, {"path": "absent.npz"}),
+        (ul.MarketData.load, {"path": "data.npz"}),
         (ul.Scenario.load, {"path": "market.toml", "changes": None, "rules": ()}),
         (lambda changes: scenario.with_changes(changes), {"changes": None}),
-        (lambda value: scenario.with_changes({"mechanisms.new": value}), {"value": None}),
+        (lambda value: scenario.with_changes({"mechanisms.new": value}), {"value": {"rule": "ucb"}}),
         (scenario.save, {"path": "copy.toml"}),
         (ul.simulate, {"scenario": scenario, "threads": 1, "progress": None, "curves": False}),
         (ul.trace, {"scenario": scenario, "run": 0, "rounds": 1, "progress": None}),
-        (ul.replay, {"scenario": scenario, "rounds": TABLE, "progress": None, "horizon": None}),
+        (
+            ul.replay,
+            {"scenario": scenario, "rounds": TABLE, "progress": None, "horizon": None, "encoding": None},
+        ),
         (result.estimate, measure | {"level": 0.9}),
         (result.difference, {"mechanism": "ucb", "baseline": None, "level": 0.9}),
         (result.curves, {"measure": None}),
@@ -71,18 +76,19 @@ def calls(scenario):
             lambda bonus, **options: ul.rule(**options)(bonus),
             {"bonus": lambda c: 0.0, "prepare": None, "mandate": False},
         ),
-        (ul.load, {"folder": "absent"}),
-        (ul.save, {"result": None, "folder": "saved", "force": False}),
-        (ul.report_html, {"result": None}),
+        (ul.load, {"folder": "earlier"}),
+        (ul.save, {"result": result, "folder": "saved", "force": False}),
+        (ul.report_html, {"result": result}),
         (ul.plot, {"result": result, "measure": "regret", "mechanisms": None, "groups": None, "band": None}),
         (lambda feature: ul.plot(result, "beliefs", feature=feature), {"feature": None}),
     ]
 
 
 def count_refusals(calls, odd):
-    """Try odd values for each argument of each call. Any error but an `InputError` fails the test."""
+    """Each call must work as it stands. With an odd value for one argument, it may raise `InputError`."""
     choose, faults, refusals = random.Random(1), [], 0
     for function, arguments in calls:
+        function(**arguments)
         for name in arguments:
             for value in choose.sample(odd, 20):
                 try:

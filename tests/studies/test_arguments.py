@@ -21,16 +21,16 @@ def test_an_odd_argument_is_taken_or_refused_in_words(tmp_path, monkeypatch):
     goal = {"max_risk": 0.5, "risk": "under_hired", "max_regret": None, "bill": None}
     calls = [
         (ul.sweep, shared | {"vary": vary, "precision": None, "max_runs": 10}),
-        (lambda values: ul.sweep(scenario, {"market.noise_sd": values}), {"values": None}),
-        (lambda value: ul.sweep(scenario, {"groups.minority.mean": [value]}), {"value": None}),
-        (lambda width: ul.sweep(scenario, vary, precision={"regret": width}, max_runs=16), {"width": None}),
+        (lambda values: ul.sweep(scenario, {"market.noise_sd": values}), {"values": [1]}),
+        (lambda value: ul.sweep(scenario, {"groups.minority.mean": [value]}), {"value": 1}),
+        (lambda width: ul.sweep(scenario, vary, precision={"regret": width}, max_runs=16), {"width": 1}),
         (ul.design, shared | goal | TINY | {"consider_pooling": False, "checkpoints": None}),
         (swept.scenario_at, {"point": 0}),
         (swept.array, {"mechanism": "ucb", "measure": "hires", "group": "minority", "number": "se"}),
         (swept.summary, {"measure": None}),
         (swept.to_json, {"lazy": False}),
         (ul.plot, {"result": swept, "x": None, "y": None, "at": None}),
-        (lambda value: ul.plot(swept, at={"seed": value}), {"value": None}),
+        (lambda value: ul.plot(swept, at={"seed": value}), {"value": 1}),
     ]
     assert count_refusals(calls, [*ODD, np.array(1.0), {(1, 2): 3}]) > 300
 

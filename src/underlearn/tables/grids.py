@@ -134,8 +134,10 @@ def delimited_rows(lines: Iterator[str], required: Sequence[str]) -> tuple[Itera
     # Titles follow no dialect, so the sample starts at the line that names the most required columns.
     mentions = [sum(column_key(name) in column_key(line) for name in required) for line in top]
     start = max(range(min(len(top), HEADER_SEARCH_ROWS)), key=mentions.__getitem__, default=0)
-    if any("\0" in line for line in top):
-        raise UnicodeError
+    for number, line in enumerate(top, 1):
+        if "\0" in line:
+            remedy = "Remove it, or save the table again as UTF-8 text."
+            raise InputError("there is a null character, which text never holds", remedy, f"line {number}")
     delimiter = _sniff_delimiter(top[start:])
     titles = (re.sub(r'^"([^"]*)"(?= +\w)', r"\1", line) for line in top[:start])
     # The reader skips spaces before an opening quote, but not those after a closing one.

@@ -1,89 +1,135 @@
 """Open a table, whatever its source and format."""
 
+import io
 import os
-from collections.abc import Sequence
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
 import pandas as pd
-import pyarrow.parquet as pq
 
 from underlearn.base.arguments import as_path, check_type
 from underlearn.base.errors import InputError
-from underlearn.base.text import decode, open_bytes
-from underlearn.tables.frames import frame_table
-from underlearn.tables.grids import TextGrid, check_size, column_key, delimited_rows, find_header
+from underlearn.base.text import check_bytes, check_encoding, decode, open_bytes
+from underlearn.tables import columnar
+from underlearn.tables.columnar import ArrowSource, LazyFrame
+from underlearn.tables.compression import UNPACKERS, check_unpacked_size, unpacked
+from underlearn.tables.formats import Format, format_of
+from underlearn.tables.frames import arrow_table, frame_table
+from underlearn.tables.grids import TextGrid, delimited_rows
+from underlearn.tables.json_rows import JSON_START, json_frame
 from underlearn.tables.table import Table, naming_faults
 
 MAX_TABLE_BYTES = 4 * 2**30
+STANDARD_INPUT = "-"
 
-TableSource = str | Path | pd.DataFrame
+TableSource = str | Path | pd.DataFrame | ArrowSource | LazyFrame
+
+# `Path` drops the second slash, and on Windows turns the first.
+_URL = re.compile(r"[a-z][a-z0-9+]+:[/\\]", re.IGNORECASE)
 
 
 def read_table(
     source: TableSource, required: Sequence[str] = (), needs_others: bool = True, encoding: str | None = None
 ) -> Table:
-    """Read a data frame, or a delimited text, Excel (.xlsx), Parquet or Stata (.dta) file.
+    """Read a pandas, Polars or Arrow frame, a file of any `Format`, or standard input, which is called "-".
 
     In text and workbooks the header is the first row that holds the `required` columns. Rows above it
     are titles, and blank rows are skipped; any other row that does not fit is an error. Without
     `needs_others`, columns that are not required may be left out. `encoding` is that of a text file, and is
     detected if not given.
     """
-    check_type(source, str | os.PathLike | pd.DataFrame, "a path or a pandas data frame", "table")
-    if isinstance(source, pd.DataFrame):
-        with naming_faults("data frame", "the table"):
-            table = frame_table("data frame", source, required)
-    else:
+    check_type(
+        source,
+        (str, os.PathLike, pd.DataFrame, ArrowSource, LazyFrame),
+        "a path, or a pandas, Polars or Arrow data frame",
+        "table",
+    )
+    check_encoding(encoding)
+    if isinstance(source, str | os.PathLike):
         path = as_path(source, "table")
-        with open_bytes(path, MAX_TABLE_BYTES) as stream, naming_faults(str(path), "the table"):
-            table = _from_file(str(path), stream, required, needs_others, encoding)
+        file = "standard input" if str(path) == STANDARD_INPUT else str(path)
+        with ExitStack() as opened, naming_faults(file, "the table", "It may be damaged. Save it again."):
+            stream = opened.enter_context(_open(path))
+            if (found := format_of(stream)) in UNPACKERS:
+                stream = opened.enter_context(unpacked(stream, found, MAX_TABLE_BYTES))
+                found = format_of(stream)
+            table = _from_stream(file, stream, found, required, needs_others, encoding)
+    else:
+        with naming_faults("data frame", "the table", "Correct the frame, or the query that makes it."):
+            if isinstance(source, pd.DataFrame):
+                table = frame_table("data frame", source, required)
+            else:
+                table = arrow_table("data frame", columnar.from_object(source), required, first_row=0)
     if not len(table):
         raise InputError("the table has no rows of data", "Add rows under the header.", file=table.file)
     return table
 
 
-def _from_file(
-    file: str, stream: IO[bytes], required: Sequence[str], needs_others: bool, encoding: str | None
-) -> Table:
-    signature = stream.read(4)
-    stream.seek(0)
-    if signature == b"\xd0\xcf\x11\xe0":
-        raise InputError("an old or password-protected Excel file", "Save it as plain .xlsx or CSV.")
-    if signature.startswith(b"\x1f\x8b") or file.lower().endswith(".zip"):
-        raise InputError("a compressed file", "Unpack it first.")
-    if signature == b"PK\x03\x04":
-        from underlearn.tables.workbooks import workbook_grid
-
-        return _from_grid(file, workbook_grid(stream, required), required)
-    amounts = None
-    if signature == b"PAR1":
-        frame = _parquet_frame(stream, required, needs_others)
-    elif file.lower().endswith(".dta"):
-        from underlearn.tables.stata import stata_frames
-
-        frame, amounts = stata_frames(stream)
+@contextmanager
+def _open(path: Path) -> Iterator[IO[bytes]]:
+    if str(path) == STANDARD_INPUT:
+        content = (
+            b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(MAX_TABLE_BYTES + 1)
+        )
+        if not content:
+            raise InputError("there is nothing to read", "Pipe a table in. Only one table can be '-'.")
+        check_bytes(len(content), MAX_TABLE_BYTES)
+        yield io.BytesIO(content)
+    elif _URL.match(str(path)) and not os.path.exists(path):
+        raise InputError(
+            "this is a URL, and underlearn downloads nothing", "Download the table, and give its path."
+        )
     else:
-        with decode(stream, encoding) as text:
-            rows, delimiter = delimited_rows(text, required)
-            return _from_grid(file, TextGrid(rows, required), required, delimiter)
-    return frame_table(file, frame, required, pd.RangeIndex(1, len(frame) + 1), amounts)
+        with open_bytes(path, MAX_TABLE_BYTES) as stream:
+            yield stream
 
 
-def _parquet_frame(stream: IO[bytes], required: Sequence[str], needs_others: bool) -> pd.DataFrame:
-    parquet = pq.ParquetFile(stream)
-    check_size(parquet.metadata.num_rows, parquet.metadata.num_columns)
-    schema = parquet.schema_arrow
-    # Pandas keeps an index of consecutive numbers in its metadata, and not as a column.
-    indexes = (schema.pandas_metadata or {}).get("index_columns", ())
-    ranges = [str(index["name"] or "") for index in indexes if isinstance(index, dict)]
-    find_header([schema.names + ranges], required)
-    # A small file can hold gigabytes of other columns.
-    wanted = set(map(column_key, required))
-    names = [name for name in schema.names if needs_others or column_key(name) in wanted]
-    table = parquet.read(names, use_threads=False, use_pandas_metadata=True)
-    frame: pd.DataFrame = table.to_pandas(types_mapper=pd.ArrowDtype)
-    return frame
+def _from_stream(
+    file: str,
+    stream: IO[bytes],
+    found: Format,
+    required: Sequence[str],
+    needs_others: bool,
+    encoding: str | None,
+) -> Table:
+    match found:
+        case "text":
+            return _from_text(file, stream, required, encoding)
+        case "xlsx" | "xls" | "ods":
+            from underlearn.tables.workbooks import workbook_grid
+
+            if found != "xls":
+                check_unpacked_size(stream, MAX_TABLE_BYTES)
+            return _from_grid(file, workbook_grid(stream, found, required), required)
+        case "stata":
+            from underlearn.tables.stata import stata_frames
+
+            frame, amounts = stata_frames(stream)
+            return frame_table(file, frame, required, pd.RangeIndex(1, len(frame) + 1), amounts)
+        case "parquet":
+            columns = columnar.from_parquet(stream, required, needs_others, MAX_TABLE_BYTES)
+        case "arrow":
+            columns = columnar.from_feather(stream, MAX_TABLE_BYTES)
+        case "arrow stream":
+            columns = columnar.from_arrow_stream(stream, MAX_TABLE_BYTES)
+        case _:
+            raise InputError("the file is compressed twice", "Unpack it first.")
+    return arrow_table(file, columns, required, first_row=1)
+
+
+def _from_text(file: str, stream: IO[bytes], required: Sequence[str], encoding: str | None) -> Table:
+    with decode(stream, encoding) as text:
+        is_json = JSON_START.match(text.read(1000))
+        text.seek(0)
+        if is_json:
+            frame = json_frame(text.read())
+            return frame_table(file, frame, required, pd.RangeIndex(1, len(frame) + 1))
+        rows, delimiter = delimited_rows(text, required)
+        return _from_grid(file, TextGrid(rows, required), required, delimiter)
 
 
 def _from_grid(file: str, grid: TextGrid, required: Sequence[str], delimiter: str = "") -> Table:

@@ -1,5 +1,6 @@
 """A user's table, with columns read as numbers or as labels."""
 
+import errno
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -22,7 +23,11 @@ from underlearn.tables.numerals import (
     parse_numbers,
 )
 
-_FAILED_FORMULAS = pa.array(["#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", UNCALCULATED])
+_FAILED_FORMULAS = pa.array(
+    ["#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", UNCALCULATED]
+)
+
+_PLAIN_CELLS = "Give one number or one word in each cell."
 
 ColumnReader = Callable[[int], pa.ChunkedArray]
 
@@ -93,7 +98,7 @@ class Table:
 
     def texts(self, column: str) -> list[str]:
         """A column's stripped cells as they were written."""
-        return list(_as_text(self._cells(column)).fill_null("").to_pylist())
+        return list(self._written(column).to_pylist())
 
     def holds_only(self, row_index: int, column: str) -> bool:
         """Whether every other cell of this row is empty."""
@@ -117,7 +122,7 @@ class Table:
 
         Spellings that differ only in case or spacing are one category, named by the commonest.
         """
-        text = _as_text(self._cells(column)).fill_null("")
+        text = self._written(column)
         self._refuse_failed_formulas(text, column)
         encoded = text.dictionary_encode()
         spellings, spelling_of_row = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
@@ -131,6 +136,9 @@ class Table:
         names = [spellings[index] for index in commonest.drop(-1, errors="ignore")]
         return pd.Categorical.from_codes(category_of_spelling[spelling_of_row], pd.Index(names))
 
+    def _written(self, column: str) -> pa.Array:
+        return _without_added_decimals(_as_text(self._cells(column)).fill_null(""))
+
     def _refuse_failed_formulas(self, text: pa.Array, column: str) -> None:
         if (row := pc.index(pc.is_in(text, _FAILED_FORMULAS), True).as_py()) >= 0:
             cause = f"the cell is a formula with no result ({text[row]})"
@@ -139,14 +147,14 @@ class Table:
 
     def _cells(self, column: str, read: ColumnReader | None = None) -> pa.ChunkedArray:
         cells = self._stored(column, read)
-        with naming_faults(self.file, f"column '{self.find(column)}'"):
+        with naming_faults(self.file, f"column '{self.find(column)}'", _PLAIN_CELLS):
             return cells if pa.types.is_primitive(cells.type) else pa.chunked_array([_as_text(cells)])
 
     def _stored(self, column: str, read: ColumnReader | None = None) -> pa.ChunkedArray:
         name = self.find(column)
         if name is None:
             raise InputError(f"there is no column '{column}'", suggest(column, self.columns), file=self.file)
-        with naming_faults(self.file, f"column '{name}'"):
+        with naming_faults(self.file, f"column '{name}'", _PLAIN_CELLS):
             return (read or self._read_column)(self._positions[name])
 
     @cached_property
@@ -165,19 +173,36 @@ class Table:
 
 
 def _as_text(cells: pa.ChunkedArray) -> pa.Array:
-    return pc.utf8_trim_whitespace(pc.cast(cells, pa.large_string()).combine_chunks())
+    if pa.types.is_dictionary(cells.type):
+        cells = pc.cast(cells, cells.type.value_type)
+    text = pc.cast(cells, pa.large_string())
+    if pa.types.is_floating(cells.type):
+        # One gap turns a column of IDs into floats, which Arrow would write with an exponent.
+        numbers = pc.cast(cells, pa.float64())
+        is_whole = pc.and_(pc.equal(pc.floor(numbers), numbers), pc.less_equal(pc.abs(numbers), 2.0**53))
+        digits = pc.cast(pc.cast(pc.if_else(is_whole, numbers, None), pa.int64()), pa.large_string())
+        text = pc.if_else(pc.is_nan(numbers), None, pc.coalesce(digits, text))
+    return pc.utf8_trim_whitespace(text.combine_chunks())
+
+
+def _without_added_decimals(text: pa.Array) -> pa.Array:
+    """Whole numbers as they were before a gap among them made pandas save each with ".0"."""
+    has_gap = pc.any(pc.equal(text, "")).as_py()
+    if has_gap and pc.all(pc.match_substring_regex(text, r"^(-?\d+[.,]0)?$")).as_py():
+        return pc.utf8_slice_codeunits(text, 0, -2)
+    return text
 
 
 @contextmanager
-def naming_faults(file: str, what: str) -> Iterator[None]:
+def naming_faults(file: str, what: str, remedy: str) -> Iterator[None]:
     """Name the file in every fault. Readers of binary formats raise almost anything on a damaged file."""
     try:
         yield
     except InputError as error:
         raise InputError(error.cause, error.remedy, error.place, file) from None
-    except (MemoryError, UnicodeError):
+    except MemoryError:
         raise
     except Exception as error:
-        raise InputError(
-            f"cannot read {what} ({error})", "Save it again as CSV, Excel, Parquet or Stata.", file=file
-        ) from error
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            remedy = "Free some space for temporary files."
+        raise InputError(f"cannot read {what} ({error})", remedy, file=file) from error

@@ -116,6 +116,7 @@ def third(a, b, c, *others):
         rule(lambda c: second(c)),
         rule(lambda c: third(*c)),
         rule(lambda c: max(c)),
+        rule(lambda c: sum([value for value in c])),  # noqa: C416
         rule(lambda c: getattr(c, "se")),  # noqa: B009
         rule(lambda c: 1.0 if c == c else 0.0),
         rule(prepare=lambda c: c[0])(lambda c: c.prepared),

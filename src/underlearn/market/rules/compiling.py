@@ -98,7 +98,7 @@ def _complaint(rule: Formula, error: Exception) -> InputError:
     line = int(lines[0]) if lines else None
     if unknown := re.search(r"Unknown attribute '(\w+)' of type Candidate", text):
         return rule.error(f"a candidate has no '{unknown[1]}'", suggest(unknown[1], Candidate._fields), line)
-    if WHOLE_CANDIDATE in text:
+    if WHOLE_CANDIDATE in text or "getiter with parameters (Candidate" in text:
         remedy = "Read each field by name, as in candidate.se. Pass the candidate only to plain functions."
         return rule.error(WHOLE_CANDIDATE, remedy, line)
     if "No conversion from" in text:

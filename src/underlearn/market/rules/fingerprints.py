@@ -69,21 +69,27 @@ def _from_library(value: Any) -> bool:
     return _is_library(home) and getattr(sys.modules.get(home), getattr(value, "__name__", ""), None) is value
 
 
-def _users_overloads(templates: Any) -> list[Any]:
-    # Numba has no public way to ask what `@overload` has registered.
-    found = (getattr(template, "_overload_func", None) for template in templates)
-    return [function for function in found if function and not _is_library(function.__module__)]
+@lru_cache(1)
+def _users_overloads(*registry_size: int) -> dict[int | str, list[Any]]:
+    """By the `id` of a function or the name of a method. Numba has no public way to ask for these."""
+    templates: list[Any] = [(getattr(one, "_attr", ""), one) for one in builtin_registry.attributes]
+    for known, kind in builtin_registry.globals:
+        templates += [(id(known), template) for template in getattr(kind, "templates", ())]
+    found: dict[int | str, list[Any]] = {}
+    for key, template in templates:
+        if (function := getattr(template, "_overload_func", None)) and not _is_library(function.__module__):
+            found.setdefault(key, []).append(function)
+    return found
 
 
-def _overloads_of(value: Any) -> list[Any]:
-    kinds = [kind for known, kind in builtin_registry.globals if known is value]
-    return _users_overloads(template for kind in kinds for template in getattr(kind, "templates", ()))
+def _overloads_of(key: int | str) -> list[Any]:
+    return _users_overloads(len(builtin_registry.globals), len(builtin_registry.attributes)).get(key, [])
 
 
 def helper(value: Any) -> FunctionType | None:
     """The Python function behind a value, if it is ours to compile."""
     function = value.bonus if isinstance(value, Formula) else value.py_func if is_jitted(value) else value
-    if inspect.isfunction(function) and not _from_library(function) and not _overloads_of(function):
+    if inspect.isfunction(function) and not _from_library(function) and not _overloads_of(id(function)):
         return function
     return None
 
@@ -114,13 +120,13 @@ class Survey:
             return repr(value)
         if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
             return repr(value.dtype), value.shape, hashlib.sha256(value.tobytes()).hexdigest()
-        if isinstance(value, tuple | list):
+        if isinstance(value, tuple):
             items = [self._describe(item, names) for item in value]
             return type(value).__name__, getattr(value, "_fields", ()), items
         if isinstance(value, Enum):
             return value.name, self._describe(type(value), names)
         if isinstance(value, EnumType):
-            values = [(name, member.value) for name, member in dict[str, Any](value.__members__).items()]
+            values = tuple((name, member.value) for name, member in dict[str, Any](value.__members__).items())
             return value.__name__, issubclass(value, int), self._describe(values, names)
         if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
             return value._fields, self._describe(value.__new__.__defaults__, names)
@@ -135,9 +141,12 @@ class Survey:
         self._seen[key] = len(self._seen)
         if function:
             return self._function(function)
+        if isinstance(value, list | dict):
+            contents = tuple(value.items() if isinstance(value, dict) else value)
+            return type(value).__name__, self._describe(contents, names)
         if parts is not None:
             return {name: self._describe(part, names) for name, part in parts.items()}
-        if overloads := _overloads_of(value):
+        if overloads := _overloads_of(id(value)):
             return [self._sealed(overload, [overload]) for overload in overloads]
         if _from_library(value):
             if isinstance(value, ModuleType):
@@ -161,8 +170,7 @@ class Survey:
         ]
         defaults = (function.__defaults__, *(function.__kwdefaults__ or {}).items())
         parts = surroundings(function) | {"": defaults}
-        methods = (found for found in builtin_registry.attributes if getattr(found, "_attr", "") in names)
-        added = [self._describe(method, names) for method in _users_overloads(methods)]
+        added = [self._describe(method, names) for name in names for method in _overloads_of(name)]
         return codes, added, {name: self._describe(part, names) for name, part in parts.items()}
 
     def _sealed(self, value: Any, functions: list[Any]) -> str:

@@ -51,6 +51,7 @@ def test_an_edited_example_is_replaced_only_with_force(cli, tmp_path):
     assert (cli("example", "hiring").exit_code, written.read_text()) == (2, "mine")
     cli("example", "hiring", "--force")
     assert written.read_bytes() == ul.example("hiring").read_bytes()
+    assert (tmp_path / "hiring.backup-1.toml").read_text() == "mine"
 
 
 def test_settings_are_toml_values_or_bare_words():

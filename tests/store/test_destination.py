@@ -1,37 +1,25 @@
-"""A result folder is whole or plainly not, and never costs the user a file."""
+"""A result folder never costs the user a file."""
 
 import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 import underlearn as ul
-from underlearn.store.destination import check_destination, staged_result
+from tests.store.folders import everything_in, store, texts
 from underlearn.store.layout import read_manifest
 
-
-def store(folder, files, force=False):
-    with staged_result(folder, {"kind": "none"}, force) as stage:
-        for name, text in files.items():
-            (stage / name).write_text(text)
-
-
-def texts(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "manifest.json")
-    return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
+STORED = Path(__file__).parent / "format-1"
 
 
 def test_other_work_is_refused_without_force(tmp_path):
     store(tmp_path / "result", {"a": "1"})
     for folder, cause in [("result", "holds a result"), (".", "other files"), ("result/a/b", "is a file")]:
         with pytest.raises(ul.InputError, match=cause):
-            check_destination(tmp_path / folder)
+            store(tmp_path / folder, {"a": "2"})
     assert texts(tmp_path) == {"result/a": "1"}
-
-
-def test_checking_creates_nothing(tmp_path):
-    check_destination(tmp_path / "new" / "deep")
-    assert list(tmp_path.iterdir()) == []
 
 
 def test_force_replaces_only_the_earlier_result(tmp_path):
@@ -68,25 +56,36 @@ def test_a_failure_while_writing_keeps_the_earlier_result(tmp_path):
     assert read_manifest(tmp_path)["complete"]
 
 
-def test_a_crash_while_moving_in_never_looks_whole(tmp_path, monkeypatch):
-    files = {"a": "1", "summary.json": "2", "report.html": "3"}
-    store(tmp_path, files)
-    replace = Path.replace
+def test_edits_are_kept_whether_or_not_their_name_is_needed(tmp_path):
+    store(tmp_path, {"a.txt": "old", "b.txt": "old", "c.txt": "old"})
+    for name in ("a.txt", "b.txt", "a.backup-1.txt"):
+        (tmp_path / name).write_text(f"my {name}")
+    store(tmp_path, {"a.txt": "new"}, force=True)
+    mine = {"a.backup-1.txt": "my a.backup-1.txt", "a.backup-2.txt": "my a.txt", "b.backup-1.txt": "my b.txt"}
+    assert texts(tmp_path) == {"a.txt": "new", **mine}
 
-    def crash_at_summary(self, target):
-        if self.name == "summary.json":
-            raise KeyboardInterrupt
-        return replace(self, target)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Path, "replace", crash_at_summary)
-        with pytest.raises(KeyboardInterrupt):
-            store(tmp_path, files, force=True)
-    assert not (tmp_path / "report.html").exists()
-    with pytest.raises(ul.InputError, match="interrupted"):
-        ul.load(tmp_path)
-    store(tmp_path, files)
-    assert texts(tmp_path) == files
+def test_a_file_where_a_folder_must_be_is_kept(tmp_path):
+    (tmp_path / "tables").write_text("mine")
+    store(tmp_path, {"tables/a": "1", "tables/b": "2"}, force=True)
+    assert texts(tmp_path) == {"tables.backup-1": "mine", "tables/a": "1", "tables/b": "2"}
+
+
+def test_a_result_without_digests_is_kept_but_not_its_peoples_rows(tmp_path):
+    folder = shutil.copytree(STORED / "audit", tmp_path / "audit")
+    (folder / "scenario.toml").write_text("my edit")
+    os.utime(folder / "scenario-data.npz", (0, 0))
+    before = everything_in(folder)
+    store(folder, {"scenario.toml": "new"}, force=True)
+    del before["manifest.json"], before["scenario-data.npz"]
+    assert everything_in(folder / "earlier.backup-1") == before
+    assert {path.name for path in folder.iterdir()} == {"earlier.backup-1", "manifest.json", "scenario.toml"}
+
+
+@pytest.mark.parametrize("kind", ["advice", "replication"])
+def test_every_csv_file_has_a_byte_order_mark(tmp_path, kind):
+    ul.save(ul.load(STORED / kind), tmp_path)
+    assert {path.read_bytes()[:3] for path in tmp_path.rglob("*.csv")} == {b"\xef\xbb\xbf"}
 
 
 def test_what_cannot_be_loaded_or_saved_says_why(tmp_path):

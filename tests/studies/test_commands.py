@@ -11,7 +11,7 @@ import pytest
 
 import underlearn as ul
 from tests.studies.markets import market
-from underlearn.cli.commands.sweep import parse_values
+from underlearn.cli.values import parse_values
 from underlearn.market.scenario import Scenario
 from underlearn.studies.design.run import design
 from underlearn.studies.sweep.run import sweep

@@ -6,13 +6,15 @@ import json
 import math
 import os
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from underlearn.base.arguments import as_path
 from underlearn.base.errors import InputError
+from underlearn.base.interrupts import interrupts_held
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,12 +25,15 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 @contextmanager
 def writing_to(path: str | Path) -> Iterator[None]:
-    """Report a full disk or a forbidden folder as an `InputError` about `path`."""
+    """Report a full disk, a forbidden folder or a locked file as an `InputError` about `path`."""
     try:
         yield
     except OSError as error:
         cause = f"cannot be written ({error.strerror or error})"
-        raise InputError(cause, "Check the path, its permissions and the free space.", file=path) from None
+        remedy = "Check the path, its permissions and the free space."
+        if isinstance(error, PermissionError):
+            remedy = "Check its permissions, and close any program that has it open."
+        raise InputError(cause, remedy, file=path) from None
 
 
 def flush_to_disk(path: Path) -> None:
@@ -37,25 +42,62 @@ def flush_to_disk(path: Path) -> None:
         os.fsync(stream.fileno())
 
 
-@contextmanager
-def atomic_path(path: str | Path) -> Iterator[Path]:
-    """A temporary path to write to, which becomes `path` when the block ends without an error."""
-    target = as_path(path)
-    partial = target.parent / f"{PARTIAL_PREFIX}{secrets.token_hex(8)}{target.suffix}"
-    with writing_to(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
+def partial_path(folder: Path) -> Path:
+    """A fresh name for unfinished work. `tempfile` would retry for hours where Windows denies writing."""
+    return folder / f"{PARTIAL_PREFIX}{secrets.token_hex(8)}"
+
+
+def backup_path(path: Path) -> Path:
+    """The first of `NAME.backup-1.EXT`, `NAME.backup-2.EXT` and so on that is free."""
+    backups = (path.with_name(f"{path.stem}.backup-{number}{path.suffix}") for number in count(1))
+    return next(backup for backup in backups if not os.path.lexists(backup))
+
+
+def is_among(path: Path, others: Iterable[Path | int]) -> bool:
+    """Whether `path` is one of these files or folders, under any spelling and through any link."""
+    for other in others:
+        with suppress(OSError, ValueError):
+            if os.path.samefile(path, other):
+                return True
+    return False
+
+
+def missing_folders(folder: Path) -> list[Path]:
+    """The folders that making `folder` would create, innermost first."""
+    return list(takewhile(lambda path: not os.path.lexists(path), (folder, *folder.parents)))
+
+
+def remove_if_empty(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+def write_file(path: str | Path, content: str | bytes, backup: bool = False) -> Path | None:
+    """Write a file whole or not at all; text as UTF-8.
+
+    With `backup`, a different file of that name is renamed instead of lost, and its new path is returned.
+    """
+    target, data = as_path(path), content.encode() if isinstance(content, str) else content
+    partial, new_folders, kept = partial_path(target.parent), missing_folders(target.parent), None
+    with interrupts_held(), writing_to(target):
+        if target.exists() and not target.is_file():
+            raise InputError("this is a folder or a device, not a file", "Name a file.", file=target)
         try:
-            yield partial
+            target.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(data)
             flush_to_disk(partial)
+            if backup and target.exists() and target.read_bytes() != data:
+                kept = target.rename(backup_path(target))
             partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-
-
-def write_file(path: str | Path, content: str | bytes) -> None:
-    """Write a file atomically; text as UTF-8."""
-    with atomic_path(path) as partial:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        except BaseException:
+            with suppress(OSError):
+                partial.unlink()
+            if kept:
+                kept.rename(target)
+            remove_if_empty(new_folders)
+            raise
+    return kept
 
 
 def _json_ready(value: Any) -> Any:
@@ -95,13 +137,11 @@ def _never_a_formula(cell: Any) -> Any:
 
 
 def csv_text(table: pd.DataFrame) -> str:
-    """A table as CSV, without its index. Text that a spreadsheet would run gets a leading apostrophe."""
+    """A table as CSV for a spreadsheet, without its index.
+
+    Text that a spreadsheet would run gets a leading apostrophe. Excel needs the byte-order mark to see UTF-8.
+    """
     safe: pd.DataFrame = table.apply(
         lambda column: column if column.dtype.kind in "biuf" else column.map(_never_a_formula)
     )
-    return safe.rename(columns=_never_a_formula).to_csv(index=False, lineterminator="\r\n")
-
-
-def write_csv(path: str | Path, table: pd.DataFrame) -> None:
-    """Write `csv_text(table)` atomically."""
-    write_file(path, csv_text(table))
+    return "\ufeff" + safe.rename(columns=_never_a_formula).to_csv(index=False, lineterminator="\r\n")

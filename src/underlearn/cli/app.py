@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 from underlearn.base.errors import InputError, UnderlearnError
 from underlearn.base.text import printable
 from underlearn.cli import commands
+from underlearn.cli.invocation import with_invocation
 from underlearn.version import __version__
 
 
@@ -60,5 +61,5 @@ def build_app() -> typer.Typer:
         if isinstance(module.command, typer.Typer):
             app.add_typer(module.command, name=name)
         else:
-            app.command(name)(module.command)
+            app.command(name)(with_invocation(module.command))
     return app

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from underlearn.base.text import printable
 from underlearn.base.writing import json_pieces
+from underlearn.cli.invocation import running
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 def print_json(document: Any) -> None:
     """Print one strict JSON object."""
     sys.stdout.writelines(json_pieces(document))
+    sys.stdout.flush()
 
 
 def print_blocks(blocks: Iterable[RenderableType]) -> None:
@@ -33,9 +36,14 @@ def print_blocks(blocks: Iterable[RenderableType]) -> None:
         console.print(paragraph(block) if isinstance(block, str) else block)
 
 
+def tell_of_backup(backup: Path | None) -> None:
+    if backup:
+        print(f"Kept as {printable(backup)}, since it may hold your own work.", file=sys.stderr)
+
+
 @dataclass(frozen=True)
 class Output:
-    """The shared output options. Make one before any work: it refuses an unusable `--out` at once."""
+    """The shared output options. Make one before any work: it claims `--out`, or refuses it at once."""
 
     as_json: bool
     folder: Path | None
@@ -45,7 +53,7 @@ class Output:
         if self.folder is not None:
             from underlearn.store.destination import check_destination
 
-            check_destination(self.folder, self.force)
+            check_destination(running().claim(self.folder), self.force)
 
     def deliver(
         self, result: object, document: Callable[[], Any], blocks: Callable[[], Iterable[RenderableType]]
@@ -61,7 +69,6 @@ class Output:
                 self._save(result, self.folder)
 
     def _save(self, result: object, folder: Path) -> None:
-        from underlearn.base.text import printable
         from underlearn.report.saving import save
         from underlearn.store.layout import REPORT
 
@@ -69,5 +76,7 @@ class Output:
             # Matplotlib warns of each letter that its font lacks. The report uses the browser's fonts.
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             save(result, folder, force=self.force)
+        for backup in running().claim(folder).backups:
+            tell_of_backup(backup)
         if not self.as_json:
             print(f"\nSaved. Open {printable(folder / REPORT)}")

@@ -9,10 +9,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from underlearn.base.arguments import as_path, check_type
+from underlearn.base.interrupts import stop_if_interrupted
 from underlearn.base.writing import json_pieces
 from underlearn.kinds import KINDS, kind_name
 from underlearn.report.figures import figure_files
 from underlearn.report.view import view_of
+from underlearn.store.claim import claimed
 from underlearn.store.destination import check_destination, staged_result
 from underlearn.store.layout import FIGURES, REPORT, SUMMARY, table_file
 from underlearn.version import __version__
@@ -21,34 +23,43 @@ from underlearn.version import __version__
 def save(result: object, folder: str | Path, force: bool = False) -> Path:
     """Write a result folder: input, summary, tables, figures and `report.html`. Returns its path.
 
-    A folder that holds anything else is refused unless `force` is set. Even then only the files of an
-    earlier result are deleted; a file of yours that is in the way is renamed.
+    A folder that holds anything else is refused unless `force` is set. Even then only the unedited files of
+    an earlier result are deleted; a file that you edited, or one of yours that is in the way, is renamed.
+    A folder that another call or command is using is refused. If saving fails, the folder stays as it was.
     """
     check_type(force, bool, "True or False", "force")
-    check_destination(as_path(folder, "folder"), force)
-    kind = kind_name(result)
-    contents, view = KINDS[kind].codec.contents(result), view_of(result)
-    description = {
-        "kind": kind,
-        "package_version": __version__,
-        "seed": contents.seed,
-        "details": contents.details,
-    }
-    with staged_result(Path(folder), description, force) as stage:
-        for name, table in contents.tables.items():
-            _write_table(_room_for(stage / table_file(name)), table)
-        with open(stage / SUMMARY, "w", encoding="utf-8", newline="\n") as summary:
-            summary.writelines(json_pieces(contents.summary))
-        files = dict(contents.files)
-        svgs = {}
-        for name, figure in view.figures(result).items():
-            drawn = figure_files(figure)
-            svgs[name] = drawn["svg"]
-            files |= {f"{FIGURES}/{name}.{suffix}": content for suffix, content in drawn.items()}
-        files[REPORT] = view.page(result, svgs)
-        for name, content in files.items():
-            _room_for(stage / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return Path(folder)
+    folder, kind = as_path(folder, "folder"), kind_name(result)
+    with claimed(folder) as claim:
+        check_destination(claim, force)
+        contents = KINDS[kind].codec.contents(result)
+        files = {**contents.files, **_report_files(result)}
+        description = {
+            "kind": kind,
+            "package_version": __version__,
+            "seed": contents.seed,
+            "details": contents.details,
+        }
+        with staged_result(claim, description, force) as stage:
+            for name, table in contents.tables.items():
+                _write_table(_room_for(stage / table_file(name)), table)
+            with open(stage / SUMMARY, "w", encoding="utf-8", newline="\n") as summary:
+                for piece in json_pieces(contents.summary):
+                    stop_if_interrupted()
+                    summary.write(piece)
+            for name, content in files.items():
+                _room_for(stage / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def _report_files(result: object) -> dict[str, str | bytes]:
+    view = view_of(result)
+    files: dict[str, str | bytes] = {}
+    svgs = {}
+    for name, figure in view.figures(result).items():
+        drawn = figure_files(figure)
+        svgs[name] = drawn["svg"]
+        files |= {f"{FIGURES}/{name}.{suffix}": content for suffix, content in drawn.items()}
+    return files | {REPORT: view.page(result, svgs)}
 
 
 def _room_for(path: Path) -> Path:
@@ -60,6 +71,8 @@ def _write_table(path: Path, table: pd.DataFrame | Iterable[pd.DataFrame]) -> No
     frames = [table] if isinstance(table, pd.DataFrame) else table
     pieces = (pa.Table.from_pandas(frame, preserve_index=False, nthreads=1) for frame in frames)
     first = next(pieces)
-    with pq.ParquetWriter(path, first.schema, write_page_checksum=True) as writer:
+    # Python opens the file, so that it is closed even if Arrow fails. Windows cannot delete an open one.
+    with open(path, "wb") as file, pq.ParquetWriter(file, first.schema, write_page_checksum=True) as writer:
         for piece in chain([first], pieces):
+            stop_if_interrupted()
             writer.write_table(piece)

@@ -1,90 +1,153 @@
 """Putting a finished set of files into a folder without harming what is there."""
 
-import shutil
-import tempfile
-from collections.abc import Iterator, Mapping
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from underlearn.base.errors import InputError
-from underlearn.base.writing import PARTIAL_PREFIX, flush_to_disk, json_text, write_file, writing_to
-from underlearn.store.layout import CHECKPOINTS, FORMAT, FORMAT_VERSION, MANIFEST, REPORT, read_manifest
+from underlearn.base.interrupts import interrupts_held, stop_if_interrupted
+from underlearn.base.writing import (
+    PARTIAL_PREFIX,
+    backup_path,
+    flush_to_disk,
+    is_among,
+    json_text,
+    partial_path,
+    write_file,
+    writing_to,
+)
+from underlearn.store.claim import Claim
+from underlearn.store.layout import (
+    CHECKPOINTS,
+    FORMAT,
+    FORMAT_VERSION,
+    LOCK,
+    MANIFEST,
+    REPORT,
+    lies_within,
+    read_manifest,
+)
+from underlearn.store.swap import Rename, clear_up, swap
 
-_NOT_WORK = (CHECKPOINTS, ".DS_Store", "Thumbs.db")
+_NOT_WORK = (CHECKPOINTS, LOCK, ".DS_Store", "Thumbs.db")
 
 
-def check_destination(folder: str | Path, force: bool = False) -> None:
-    """Raise `InputError` unless a result may be saved in `folder`. Nothing is left behind."""
-    folder = Path(folder)
+def check_destination(claim: Claim, force: bool = False) -> None:
+    """Raise `InputError` unless a result may be saved in the claimed folder."""
+    folder = claim.folder
     with writing_to(folder):
-        nearest = next(path for path in (folder, *folder.parents) if path.exists() or path.is_symlink())
-        if not nearest.is_dir():
-            raise InputError(f"'{nearest}' is a file, not a folder", "Choose another folder.", file=folder)
-        tempfile.TemporaryFile(dir=nearest).close()
-        if force or nearest != folder:
-            return
         manifest = read_manifest(folder)
+        earlier = _earlier_files(folder, manifest)
+        _spare_inputs(claim, [folder, *earlier])
         if manifest is None:
             cause = "this folder already holds other files" if any(map(_is_work, folder.iterdir())) else ""
         else:
             cause = "this folder already holds a result" if manifest.get("complete") else ""
-    if cause:
+    if cause and not force:
         raise InputError(cause, "Choose another folder, or use --force (force=True in Python).", file=folder)
+    for path in earlier:
+        with writing_to(path):
+            # This changes nothing, but fails on Windows while a program such as Excel has the file open.
+            os.rename(path, path)
 
 
 def _is_work(path: Path) -> bool:
     return path.name not in _NOT_WORK and not path.name.startswith(PARTIAL_PREFIX)
 
 
+def _earlier_files(folder: Path, manifest: Mapping[str, Any] | None) -> list[Path]:
+    """The manifest and the report make a result look finished, so they are the first to go."""
+    if manifest is None:
+        return []
+    names = dict.fromkeys([MANIFEST, *sorted(manifest["files"], key=lambda name: name != REPORT)])
+    return [folder / name for name in names if lies_within(folder, name) and (folder / name).is_file()]
+
+
+def _spare_inputs(claim: Claim, replaced: Iterable[Path]) -> None:
+    for path in replaced:
+        if is_among(path, claim.inputs):
+            cause = "this is an input of the command, and the result would replace it"
+            raise InputError(cause, "Choose another folder for --out.", file=path)
+
+
 @contextmanager
-def staged_result(folder: Path, description: Mapping[str, Any], force: bool) -> Iterator[Path]:
-    """An empty folder to write a result in. If the block ends well, its files move into `folder`.
+def staged_result(claim: Claim, description: Mapping[str, Any], force: bool) -> Iterator[Path]:
+    """An empty folder to write a result in. If the block ends well, its files move into the claimed folder.
 
-    `description` goes into the manifest. Until the block ends, an earlier result stays whole.
+    `description` goes into the manifest. Whatever fails, the folder is left as it was. Interrupts are held,
+    so the block calls `stop_if_interrupted` between its steps.
     """
-    check_destination(folder, force)
-    with writing_to(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        for left_by_a_crash in folder.glob(f"{PARTIAL_PREFIX}*"):
-            if left_by_a_crash.is_dir():
-                shutil.rmtree(left_by_a_crash)
-            else:
-                left_by_a_crash.unlink()
-        with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=folder) as stage:
-            yield Path(stage)
-            check_destination(folder, force)
-            _move_in(Path(stage), folder, description)
+    workspace = partial_path(claim.folder)
+    stage = workspace / "new"
+    with interrupts_held(), writing_to(claim.folder):
+        try:
+            stage.mkdir(parents=True)
+            yield stage
+            names = _seal(stage, description)
+            check_destination(claim, force)
+            leaving, backups = _making_room(claim, names, workspace / "old")
+            swap(
+                claim.folder, workspace, [*leaving, *((stage / name, claim.folder / name) for name in names)]
+            )
+            claim.backups += backups
+        finally:
+            clear_up(claim.folder)
 
 
-def _move_in(stage: Path, folder: Path, description: Mapping[str, Any]) -> None:
+def _digest(path: Path) -> str:
+    stop_if_interrupted()
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _seal(stage: Path, description: Mapping[str, Any]) -> list[str]:
+    """Write the manifest. Returns every file's name, in the order in which they should appear."""
     staged = (path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file())
-    # A report is what people take for a finished result, so it is the first to go and the last to come.
-    new = sorted(staged, key=lambda name: (name == REPORT, name))
-    for name in new:
+    names = sorted(staged, key=lambda name: (name == REPORT, name))
+    digests = {}
+    for name in names:
+        digests[name] = _digest(stage / name)
         flush_to_disk(stage / name)
-    previous = read_manifest(folder)
-    old = list(previous["files"]) if previous else []
-    _set_aside(folder, {*new, MANIFEST} - ({*old, MANIFEST} if previous else set()))
-
-    def write_manifest(complete: bool, files: list[str]) -> None:
-        header = {"format": FORMAT, "format_version": FORMAT_VERSION, "complete": complete}
-        write_file(folder / MANIFEST, json_text({**header, **description, "files": files}))
-
-    write_manifest(False, sorted({*old, *new}))
-    for name in sorted(old, key=lambda name: name != REPORT):
-        if (folder / name).is_file() and (folder / name).parent.resolve().is_relative_to(folder.resolve()):
-            (folder / name).unlink()
-    for name in new:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (stage / name).replace(folder / name)
-    write_manifest(True, new)
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "complete": True}
+    write_file(stage / MANIFEST, json_text({**header, **description, "files": names, "sha256": digests}))
+    return [*names, MANIFEST]
 
 
-def _set_aside(folder: Path, names: set[str]) -> None:
-    """Rename the user's own files that stand where the result's must go."""
-    for path in (folder / name for name in names):
-        if path.exists():
-            backups = (path.with_name(f"{path.stem}.backup-{number}{path.suffix}") for number in count(1))
-            path.rename(next(backup for backup in backups if not backup.exists()))
+def _making_room(claim: Claim, names: list[str], discarded: Path) -> tuple[list[Rename], list[Path]]:
+    """The renames that take away the earlier result and whatever has one of `names`, and the backups made."""
+    folder, manifest = claim.folder, read_manifest(claim.folder)
+    digests = (manifest or {}).get("sha256")
+    targets: dict[Path, Path] = {}
+    backups: list[Path] = []
+    for path in _earlier_files(folder, manifest):
+        name = path.relative_to(folder).as_posix()
+        if name == MANIFEST or _is_unedited(folder, name, digests):
+            targets[path] = discarded / name
+        elif not isinstance(digests, dict):
+            backups = backups or [backup_path(folder / "earlier")]
+            targets[path] = backups[0] / name
+    in_the_way = [*_earlier_files(folder, manifest), *(_obstacle(folder, name) for name in names)]
+    for path in in_the_way:
+        if os.path.lexists(path) and path not in targets:
+            targets[path] = backup_path(path)
+            backups.append(targets[path])
+    _spare_inputs(claim, targets)
+    return list(targets.items()), backups
+
+
+def _is_unedited(folder: Path, name: str, digests: object) -> bool:
+    path = folder / name
+    if isinstance(digests, dict):
+        return not path.is_symlink() and digests.get(name) == _digest(path)
+    # Release 0.1.0 recorded no digests, so any of its files may hold an edit. Its arrays are not edited by
+    # hand, though, and an audit's hold people's rows, which must not travel on with the new result.
+    return path.suffix == ".npz" and path.stat().st_mtime_ns <= (folder / MANIFEST).stat().st_mtime_ns
+
+
+def _obstacle(folder: Path, name: str) -> Path:
+    """The file's own place, or else a file or link that stands where one of its folders must be."""
+    parents = (folder / parent for parent in reversed(Path(name).parents[:-1]))
+    return next((path for path in parents if path.is_symlink() or path.is_file()), folder / name)

@@ -1,6 +1,7 @@
 """The names in a result folder, and the manifest that says whether it is whole."""
 
 import json
+import os
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -14,6 +15,7 @@ TABLES = "tables"
 FIGURES = "figures"
 # Work in progress that a command can resume from. Saving neither counts it as other work nor touches it.
 CHECKPOINTS = "checkpoints"
+LOCK = ".underlearn-lock"
 
 
 def table_file(name: str) -> str:
@@ -35,3 +37,10 @@ def _stays_inside(name: str) -> bool:
     """Listed files are deleted on replacement, so a name must not lead out of the folder on any system."""
     path = PureWindowsPath(name)
     return bool(path.parts) and not path.anchor and ".." not in path.parts
+
+
+def lies_within(folder: Path, name: str) -> bool:
+    """Whether `folder / name` is in the folder, with no link on the way that leads out of it."""
+    return _stays_inside(name) and Path(os.path.realpath((folder / name).parent)).is_relative_to(
+        os.path.realpath(folder)
+    )

@@ -1,13 +1,15 @@
 """Opening a result folder."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 from underlearn.base.arguments import as_path
 from underlearn.base.errors import InputError
+from underlearn.base.writing import PARTIAL_PREFIX
 from underlearn.kinds import KINDS
 from underlearn.store.contents import Folder
-from underlearn.store.layout import FORMAT_VERSION, MANIFEST, read_manifest
+from underlearn.store.layout import FORMAT_VERSION, LOCK, MANIFEST, read_manifest
 
 _REDO = "Run the command that made it again."
 
@@ -15,6 +17,7 @@ _REDO = "Run the command that made it again."
 def load(folder: str | Path) -> Any:
     """The result that `save`, or a command's `--out`, wrote to `folder`."""
     folder = as_path(folder, "folder")
+    _recover(folder)
     manifest = read_manifest(folder)
     if manifest is None:
         cause = f"not a result folder: it has no usable {MANIFEST}" if folder.exists() else "no such folder"
@@ -33,3 +36,19 @@ def load(folder: str | Path) -> Any:
         raise
     except (OSError, ValueError, LookupError) as error:
         raise InputError(f"a file is missing, damaged or changed ({error})", _REDO, file=folder) from error
+
+
+def _recover(folder: Path) -> None:
+    """Put right what a killed command left. A whole result opens even if the folder is busy or read-only."""
+    if not os.path.lexists(folder / LOCK) and not (
+        os.path.isdir(folder) and any(folder.glob(f"{PARTIAL_PREFIX}*"))
+    ):
+        return
+    from underlearn.store.claim import claimed
+
+    try:
+        with claimed(folder):
+            pass
+    except InputError:
+        if read_manifest(folder) is None:
+            raise

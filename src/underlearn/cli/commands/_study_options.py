@@ -7,6 +7,7 @@ import typer
 
 from underlearn.base.errors import InputError
 from underlearn.base.text import printable
+from underlearn.cli.invocation import running
 from underlearn.cli.output import Output
 
 Scheduler = Annotated[
@@ -35,6 +36,7 @@ def resuming_output(as_json: bool, folder: Path | None, force: bool) -> tuple[Ou
     from underlearn.store.layout import CHECKPOINTS, read_manifest
     from underlearn.studies.execution.checkpoints import stored_identity
 
+    running().claim(folder)
     manifest, checkpoints = read_manifest(folder), folder / CHECKPOINTS
     if manifest and manifest.get("complete") and not force:
         made_by = manifest.get("details", {}).get("identity")

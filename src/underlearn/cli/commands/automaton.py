@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from underlearn.base.errors import InputError
-from underlearn.base.writing import write_file
+from underlearn.base.writing import is_among, write_file
+from underlearn.cli.invocation import running, with_invocation
 from underlearn.cli.options import Force, Json, Out, Threads
-from underlearn.cli.output import Output
+from underlearn.cli.output import Output, tell_of_backup
 from underlearn.cli.progress import progress_line
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 command = typer.Typer(
     help="Find the best rule with limited memory for a bandit.", no_args_is_help=True, rich_markup_mode=None
 )
+
+_RESULT_SUFFIXES = (".json", ".toml", ".html", ".parquet", ".svg", ".pdf", ".png")
 
 ProblemFile = Annotated[
     Path, typer.Argument(metavar="PROBLEM", help="A TOML file. 'underlearn example coins' writes one.")
@@ -37,6 +40,7 @@ Dot = Annotated[
 
 
 @command.command()
+@with_invocation
 def solve(
     problem: ProblemFile,
     states: Annotated[int, typer.Option(metavar="M", help="The most states allowed.")],
@@ -53,7 +57,7 @@ def solve(
 ) -> None:
     """Find the best automaton with at most M states, and bound how good any can be."""
     output = Output(as_json, out, force)
-    _check_dot(dot, force)
+    _check_dot(dot, output)
     from underlearn import automata
 
     loaded = automata.Problem.load(problem)
@@ -73,6 +77,7 @@ def solve(
 
 
 @command.command()
+@with_invocation
 def evaluate(
     problem: ProblemFile,
     automaton: Annotated[
@@ -86,7 +91,7 @@ def evaluate(
 ) -> None:
     """Give the exact value of an automaton. One thread is enough for it."""
     output = Output(as_json, out, force)
-    _check_dot(dot, force)
+    _check_dot(dot, output)
     from underlearn import automata
 
     loaded = automata.Problem.load(problem)
@@ -96,6 +101,7 @@ def evaluate(
 
 
 @command.command()
+@with_invocation
 def frontier(
     problem: ProblemFile,
     max_states: Annotated[int, typer.Option(metavar="M", help="The largest size to search.")],
@@ -119,7 +125,7 @@ def frontier(
 ) -> None:
     """Show value against memory, the fewest states that are enough, and the best size at a cost."""
     output = Output(as_json, out, force)
-    _check_dot(dot, force)
+    _check_dot(dot, output)
     from underlearn import automata
 
     loaded = automata.Problem.load(problem)
@@ -140,8 +146,15 @@ def frontier(
     _deliver(output, result, dot)
 
 
-def _check_dot(dot: Path | None, force: bool) -> None:
-    if dot and os.path.lexists(dot) and not force:
+def _check_dot(dot: Path | None, output: Output) -> None:
+    if dot is None:
+        return
+    if is_among(dot, running().inputs()):
+        raise InputError("this is an input of the command", "Name another file.", "--dot", dot)
+    in_result = output.folder and any(is_among(path, [output.folder]) for path in (dot, *dot.parents))
+    if in_result and dot.suffix in _RESULT_SUFFIXES:
+        raise InputError("the result in --out may need this name", "End it in .dot.", "--dot", dot)
+    if os.path.lexists(dot) and not output.force:
         raise InputError(
             "this file already exists", "Name another, or replace it with --force.", "--dot", dot
         )
@@ -157,4 +170,4 @@ def _deliver(output: Output, result: Result, dot: Path | None) -> None:
         result, result.to_json, lambda: [value_table(result), rule_table(shown), *findings(result)]
     )
     if dot:
-        write_file(dot, shown.diagram().dot())
+        tell_of_backup(write_file(dot, shown.diagram().dot(), backup=True))

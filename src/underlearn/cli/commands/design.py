@@ -15,7 +15,7 @@ from underlearn.cli.progress import progress_line
 
 
 def command(
-    path: ScenarioFile,
+    scenario_file: ScenarioFile,
     max_risk: Annotated[
         str, typer.Option("--max-risk", metavar="P", help="The largest risk for any group, as 0.05 or 5%.")
     ],
@@ -64,7 +64,7 @@ def command(
     from underlearn.report.studies.design_text import design_blocks
     from underlearn.studies.design.run import design
 
-    scenario = Scenario.load(path, changes, rules or ())
+    scenario = Scenario.load(scenario_file, changes, rules or ())
     with progress_line("Searching") as progress:
         found = design(
             scenario,

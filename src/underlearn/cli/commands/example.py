@@ -9,14 +9,16 @@ from underlearn.base.errors import InputError
 from underlearn.base.text import printable
 from underlearn.base.writing import write_file, writing_to
 from underlearn.cli.options import Json
-from underlearn.cli.output import print_blocks, print_json
+from underlearn.cli.output import print_blocks, print_json, tell_of_backup
 from underlearn.examples import example, list_examples
 
 
 def command(
     name: Annotated[str | None, typer.Argument(help="The example to write out.")] = None,
     out: Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write it to.")] = Path(),
-    force: Annotated[bool, typer.Option("--force", help="Replace a file of the same name.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Rename a different file of the same name, to make room.")
+    ] = False,
     to_stdout: Annotated[bool, typer.Option("--print", help="Print it instead of writing a file.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -31,7 +33,7 @@ def command(
             if not force and target.exists() and target.read_bytes() != content:
                 remedy = "Use --force to replace it, --out for another folder, or --print to see the example."
                 raise InputError("this file exists and differs from the example", remedy, file=target)
-        write_file(target, content)
+        tell_of_backup(write_file(target, content, backup=True))
     if as_json:
         print_json(
             {"name": source.stem, "path": None if to_stdout else str(target), "text": content.decode()}

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from underlearn.base.writing import json_text
+from underlearn.base.writing import csv_text, json_text
 from underlearn.papers.record import Chart, Check, Claim, Panel, Paper, Replication
 from underlearn.report.replication.charts import chart_files
 from underlearn.report.replication.views import paper_page
@@ -28,7 +28,7 @@ def contents(result: Replication) -> Contents:
             drawn = chart_files(chart)
             svgs[chart.number] = drawn.pop("svg")
             own |= {f"{chart.name}.{suffix}": content for suffix, content in drawn.items()}
-            own[f"{chart.name}.csv"] = chart.data.to_csv(index=False, lineterminator="\n")
+            own[f"{chart.name}.csv"] = csv_text(chart.data)
             tables[_table_name(paper.name, chart.number)] = chart.data
         own[REPORT] = paper_page(result, paper, svgs)
         files |= {f"{paper.name}/{name}": content for name, content in own.items()}

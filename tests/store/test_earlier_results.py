@@ -1,6 +1,7 @@
 """Folders that earlier releases wrote must keep opening. Add new ones; never rewrite these."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import underlearn as ul
 from underlearn.base.writing import json_text
 from underlearn.kinds import KINDS
+from underlearn.studies.sweep.surface import numbers_by_name
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*/*"))
 
@@ -29,6 +31,15 @@ def test_a_stored_folder_opens_whole(folder):
     result = ul.load(folder)
     assert_holds(json.loads(json_text(result.to_json())), json.loads((folder / "summary.json").read_bytes()))
     assert (ul.plot(result, figure=5) if folder.name == "replication" else ul.plot(result)).axes
+
+
+def test_a_measure_that_a_folder_lacks_is_undefined_and_moves_no_other():
+    sweep = ul.load(Path(__file__).parent / "format-1" / "sweep")
+    stored = sweep.summary().query("measure != 'regret'")
+    numbers = numbers_by_name(sweep.scenario, len(sweep.grid), stored)
+    without = replace(sweep, numbers=numbers)
+    assert without.summary().query("measure != 'regret'").equals(stored)
+    assert {own["regret"] for own in without.to_json()["points"][0]["mechanisms"].values()} == {None}
 
 
 def test_every_kind_of_result_has_a_stored_folder():

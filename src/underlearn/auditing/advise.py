@@ -17,11 +17,11 @@ from underlearn.auditing.question import Question
 from underlearn.auditing.results import LEVEL, Advice, Audit
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
-from underlearn.market.kernel.simd.compiler import UNROLLED_FEATURES
 from underlearn.market.replay import replay
 from underlearn.market.rounds import Rounds
 from underlearn.market.rules.mechanisms import BUILT_IN, UCB, Mechanism, Rooney, as_mechanism
 from underlearn.market.scenario import Market, Scenario
+from underlearn.market.sizes import SHARED_KERNEL_FEATURES
 from underlearn.market.spec.data import MarketData
 from underlearn.market.spec.learning import Learning
 from underlearn.tables.grids import column_key
@@ -136,7 +136,7 @@ def _scenario(process: Process, today: Candidates, mechanism: Mechanism, finalis
     """A market in the posterior's units, so log-odds for 0/1 outcomes, with one more feature for novelty."""
     posterior, pool, known = process.posterior, process.pool, process.records.width
     # Markets wider than this share their kernels, so that a new table never waits for a compile.
-    width, newcomers = max(known, UNROLLED_FEATURES) + 1, len(today.groups) - len(pool.shares)
+    width, newcomers = max(known + 1, SHARED_KERNEL_FEATURES), len(today.groups) - len(pool.shares)
     shares = np.append(pool.shares, [LEAST_SHARE] * newcomers)
     groups = market_groups(shares / shares.sum(), process.question.pool_size)
     ridge, factors = np.full(known, RIDGE), history_factors(posterior)

@@ -5,17 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from underlearn.auditing.results import LEVEL
-from underlearn.market.engine.arrivals import DrawnCandidates
-from underlearn.market.engine.runner import Source, Study
-from underlearn.market.kernel.state import SLOT, Probe
 from underlearn.market.results import UNDEFINED, Result
 from underlearn.market.rules.mechanisms import LaissezFaire, Mechanism, Rooney
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
 from underlearn.market.spec.data import MarketData
+from underlearn.market.trace import decisions_changed
 from underlearn.studies.design.recommendation import describe
 from underlearn.studies.design.run import RARE
 
@@ -54,33 +51,13 @@ def forecast_table(result: Result) -> pd.DataFrame:
 def policy_table(result: Result, unit: float) -> pd.DataFrame:
     """A row per policy, with totals over the horizon. `unit` is a score's size in the outcome's units."""
     worst = forecast_table(result).groupby("policy")["risk"].max()
-    changed = _decisions_changed(result.scenario)
+    changed = decisions_changed(result.scenario, WATCHED_RUNS)
     rows = []
     for name, mechanism in result.scenario.mechanisms.items():
         loss, paid = (unit * result.values(name, measure) for measure in ("regret", "cost_saving_subsidy"))
         amounts = (loss.mean(), np.quantile(loss, 0.95), paid.mean())
         rows.append((name, describe(mechanism), worst[name], *amounts, changed[name], mechanism.until))
     return pd.DataFrame(rows, columns=POLICY_COLUMNS).astype({"until": "Int64"})
-
-
-def _decisions_changed(scenario: Scenario) -> dict[str, float]:
-    """The share of selections in which each policy takes someone else than the first policy does."""
-    new_source = DrawnCandidates(scenario)
-    hired = np.hstack([_hired_slots(scenario, new_source(), run) for run in range(WATCHED_RUNS)])
-    return dict(zip(scenario.mechanisms, (hired != hired[0]).mean(axis=1), strict=True))
-
-
-def _hired_slots(scenario: Scenario, source: Source, run: int) -> NDArray[np.float64]:
-    """Whom each policy hires in each round. A `trace` would also log every candidate, at far more cost."""
-    study = Study(scenario, range(run, run + 1), np.array([scenario.rounds]), keep=False)
-    worker = study.new_worker(source, probed=True)
-    logs = np.zeros((len(worker.policies), scenario.rounds, 1))
-    probes = [
-        Probe(by_candidate=False, width=1, cells=policy.hire[SLOT:], log=log, filled=np.zeros(1, np.int64))
-        for policy, log in zip(worker.policies, logs, strict=True)
-    ]
-    study.run([replace(worker, probes=probes, probe_count=len(probes))])
-    return logs[..., 0]
 
 
 def gap_table(result: Result, threads: int | None) -> pd.DataFrame:

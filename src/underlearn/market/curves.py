@@ -34,34 +34,31 @@ def _by_run(blocks: NDArray[Any], runs: int) -> NDArray[Any]:
     return np.moveaxis(blocks, 0, -2).reshape(*blocks.shape[1:-1], -1)[..., :runs]
 
 
-def _mechanism_curves(scenario: Scenario, stripe_sums: NDArray[Any], samples: NDArray[Any]) -> NDArray[Any]:
-    """(mean, se, low, high) by column and checkpoint."""
-    groups, sums = len(scenario.groups), stripe_sums.sum(axis=0).T
-    sums, counts = sums[:-groups], np.full(sums[:-groups].shape, float(scenario.runs))
-    counts[-groups:] = stripe_sums.sum(axis=0).T[-groups:]
+def _mechanism_curves(
+    scenario: Scenario, stripe_sums: NDArray[Any], left_out: NDArray[Any], samples: NDArray[Any]
+) -> NDArray[Any]:
+    """(mean, se, low, high) by column and checkpoint. `samples` has the columns that are not risks."""
+    sums, counts = stripe_sums.sum(axis=0).T, scenario.runs - left_out.sum(axis=0).T
     counts[counts == 0] = np.nan
     mean, runs = sums / counts, _by_run(samples, scenario.runs).swapaxes(0, 1)
-    risks = slice(-len(RISKS) * groups, None)
-    spread = runs.var(axis=-1, dtype=np.float64) * runs.shape[-1] / max(runs.shape[-1] - 1, 1)
+    risks = np.array([name in RISKS for name, _ in columns(scenario)])
     divisors = np.where(counts > 1, counts, np.nan)
-    variance = np.vstack([spread, (mean * (1 - mean) * divisors / (divisors - 1))[risks]])
+    variance, ends = mean * (1 - mean) * divisors / (divisors - 1), np.empty((2, *mean.shape))
+    variance[~risks] = runs.var(axis=-1, dtype=np.float64) * runs.shape[-1] / max(runs.shape[-1] - 1, 1)
     # Sorting is vectorised, and so several times faster than selecting the two quantiles.
     bands = np.sort(runs)[..., np.rint(np.multiply(BAND, runs.shape[-1] - 1)).astype(int)]
-    low, high = (
-        np.vstack(side)
-        for side in zip(bands.transpose(2, 0, 1), risk_interval(sums[risks], counts[risks]), strict=True)
-    )
-    return np.stack([mean, np.sqrt(variance / divisors), low, high])
+    ends[:, ~risks], ends[:, risks] = bands.transpose(2, 0, 1), risk_interval(sums[risks], counts[risks])
+    return np.stack([mean, np.sqrt(variance / divisors), *ends])
 
 
 def curve_table(
-    scenario: Scenario, rounds: NDArray[np.int64], kept: Mapping[str, tuple[NDArray[Any], NDArray[Any]]]
+    scenario: Scenario, rounds: NDArray[np.int64], kept: Mapping[str, tuple[NDArray[Any], ...]]
 ) -> pd.DataFrame:
-    """The table behind `Result.curves`, from each mechanism's sums and samples."""
+    """The table behind `Result.curves`, from each mechanism's sums, counts of runs left out, and samples."""
     measures, groups = (np.array(part, object) for part in zip(*columns(scenario), strict=True))
     tables = []
-    for name, (sums, samples) in kept.items():
-        numbers = _mechanism_curves(scenario, sums, samples)
+    for name, arrays in kept.items():
+        numbers = _mechanism_curves(scenario, *arrays)
         numbers[:, np.isin(measures, undefined_measures(scenario, name))] = np.nan
         labels = {"measure": measures.repeat(len(rounds)), "group": groups.repeat(len(rounds))}
         values = dict(zip(("mean", "se", "low", "high"), numbers.reshape(4, -1), strict=True))

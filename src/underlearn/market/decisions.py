@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from underlearn.market.measures import TOTALS
 from underlearn.market.scenario import Scenario
-
-TOTALS = ("regret", "constrained_regret", "index_subsidy", "cost_saving_subsidy")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

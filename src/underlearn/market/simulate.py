@@ -11,7 +11,7 @@ from underlearn.base.threads import thread_count
 from underlearn.market.curves import belief_table, checkpoints, curve_table
 from underlearn.market.engine.arrivals import DrawnCandidates, check_simulable
 from underlearn.market.engine.runner import Progress, Study
-from underlearn.market.measures import MARKET_MEASURES, columns, undefined_measures
+from underlearn.market.measures import columns, columns_of, undefined_measures
 from underlearn.market.results import Result
 from underlearn.market.scenario import Scenario, check_is_scenario
 from underlearn.market.spec.limits import MAX_RESULT_CELLS, MAX_RUNS, MAX_WORK, check_limit
@@ -30,7 +30,9 @@ def simulate(
     study = _run(scenario, range(scenario.runs), threads, progress, curves)
     if not curves:
         return Result(scenario, _per_run(study))
-    kept = {name: (kept.curve_sums, kept.curve_samples) for name, kept in study.recordings.items()}
+    kept = {
+        name: (kept.curve_sums, kept.left_out, kept.curve_samples) for name, kept in study.recordings.items()
+    }
     beliefs = {name: kept.kept_beliefs for name, kept in study.recordings.items()}
     make_curves = partial(curve_table, scenario, study.schedule.checkpoints, kept)
     return Result(scenario, _per_run(study), make_curves, partial(belief_table, scenario, beliefs))
@@ -77,6 +79,5 @@ def _run(
 def _per_run(study: Study) -> dict[str, NDArray[np.float64]]:
     per_run = {name: study.final_values(name) for name in study.scenario.mechanisms}
     for name, values in per_run.items():
-        for measure in undefined_measures(study.scenario, name):
-            values[MARKET_MEASURES.index(measure)] = np.nan
+        values[columns_of(study.scenario, *undefined_measures(study.scenario, name))] = np.nan
     return per_run

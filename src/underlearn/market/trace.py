@@ -1,4 +1,4 @@
-"""One run of a simulation, round by round."""
+"""Single runs of a simulation, round by round."""
 
 from numbers import Integral
 
@@ -7,7 +7,7 @@ import numpy as np
 from underlearn.base.errors import InputError
 from underlearn.market.decisions import Trace
 from underlearn.market.engine.arrivals import DrawnCandidates, check_simulable
-from underlearn.market.engine.probes import check_log_size, observe
+from underlearn.market.engine.probes import check_log_size, hired_slots, observe, watch
 from underlearn.market.engine.runner import Progress
 from underlearn.market.scenario import Scenario, check_is_scenario
 
@@ -29,3 +29,11 @@ def trace(scenario: Scenario, run: int, rounds: int | None = None, progress: Pro
     check_log_size(scenario, int(rounds), rows)
     initial = np.arange(rounds) < scenario.initial_rounds
     return Trace(scenario, run=int(run), **observe(scenario, source, int(run), initial, rows, progress))
+
+
+def decisions_changed(scenario: Scenario, runs: int) -> dict[str, float]:
+    """By mechanism, the share of decisions that differ from the first mechanism's, over this many runs."""
+    new_source = DrawnCandidates(scenario)
+    logs = (watch(scenario, new_source(), run, (scenario.rounds, 0), hired_slots) for run in range(runs))
+    hired = np.hstack([[own["slots"][:, 0] for own in run] for run in logs])
+    return dict(zip(scenario.mechanisms, (hired != hired[0]).mean(axis=1), strict=True))

@@ -10,8 +10,8 @@ from underlearn.market.kernel.beliefs import learner, slow_learner
 from underlearn.market.kernel.mandates import enforcer
 from underlearn.market.kernel.simd.compiler import Shape
 from underlearn.market.kernel.simd.memory import lane_array
-from underlearn.market.kernel.state import Belief, Policy, Pool, Record, Recording, Shortlist
-from underlearn.market.measures import columns
+from underlearn.market.kernel.state import Belief, Policy, Pool, Record, Recording, Shortlist, Tally
+from underlearn.market.measures import FEWEST_ORACLE_HIRES, MEASURES, columns
 from underlearn.market.rules.compiling import scoring_kernel
 from underlearn.market.rules.mechanisms import Mechanism, Rooney
 from underlearn.market.scenario import Scenario
@@ -52,7 +52,7 @@ def new_pool(
         first=first,
         reals=np.arange(total + 1.0),
         stop=first[1:].copy(),
-        blind=np.zeros(1, np.int64),
+        initial=np.zeros(1, np.int64),
         run=lane_array(1, dtype=np.uint32),
         truth=truth,
         arrived=arrived,
@@ -170,6 +170,18 @@ def seats_by_group(scenario: Scenario, mechanism: Mechanism | None) -> tuple[boo
     return tuple(name in protected for name in scenario.groups)
 
 
+def _new_tally(scenario: Scenario) -> Tally:
+    names = [name for name, _ in columns(scenario)]
+    cells = lane_array(len(names))
+    return Tally(
+        column_count=len(cells),
+        columns=cells,
+        fewest_oracle_hires=FEWEST_ORACLE_HIRES,
+        true_positives=lane_array(len(scenario.groups)),
+        **{name: cells[names.index(name) :] for name in MEASURES},
+    )
+
+
 def new_policy(
     scenario: Scenario, mechanism: Mechanism, benchmark: Shortlist, recording: Recording, probed: bool
 ) -> Policy:
@@ -205,8 +217,6 @@ def new_policy(
         bonus=bonus,
         scratch=lane_array(2, pool.feature_count),
         hire=lane_array(state.HIRE_CELLS),
-        totals=lane_array(state.TOTALS),
-        counts=lane_array(state.POLICY_COUNTS, pool.group_count),
+        tally=_new_tally(scenario),
         fault=np.zeros(2, np.int64),
-        measures=lane_array(len(columns(scenario))),
     )

@@ -1,6 +1,6 @@
 """Watching a single run from outside, and writing up what was seen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from underlearn.market.curves import grid
-from underlearn.market.decisions import TOTALS
 from underlearn.market.engine.runner import Progress, Source, Study
 from underlearn.market.kernel import state
 from underlearn.market.kernel.simd.lanes import WIDTH
 from underlearn.market.kernel.state import Policy, Pool, Probe
-from underlearn.market.measures import undefined_measures
+from underlearn.market.measures import TOTALS, undefined_measures
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.limits import MAX_RESULT_CELLS, check_limit
 
@@ -26,7 +25,8 @@ def _watched(pool: Pool, policies: list[Policy]) -> list[Logs]:
     """The arrays to log: the pool's, then each policy's."""
     shared = {name: getattr(pool, name) for name in ("arrived", "facts", *BY_CANDIDATE[:4])}
     return [shared] + [
-        {name: getattr(policy, name) for name in ("hire", "totals", *BY_CANDIDATE[4:])}
+        {name: getattr(policy, name) for name in ("hire", *BY_CANDIDATE[4:])}
+        | {name: getattr(policy.tally, name)[:1] for name in TOTALS}
         | {"seats": policy.shortlist.seats, "estimate": policy.belief.estimate}
         for policy in policies
     ]
@@ -42,16 +42,16 @@ def check_log_size(scenario: Scenario, rounds: int, rows: int) -> None:
     )
 
 
-def observe(
+def watch(
     scenario: Scenario,
     source: Source,
     run: int,
-    initial: NDArray[np.bool_],
-    rows: int,
-    progress: Progress | None,
-) -> dict[str, pd.DataFrame]:
-    """The tables of `Decisions` for one run: a round for each of `initial`, and at most `rows` candidates."""
-    pool, rounds = source.state.pool, len(initial)
+    size: tuple[int, int],
+    cells_of: Callable[[Pool, list[Policy]], list[Logs]],
+    progress: Progress | None = None,
+) -> list[Logs]:
+    """One run's values of the arrays that `cells_of` names, for a `size` of (rounds, candidates at most)."""
+    rounds, rows = size
     study = Study(scenario, range(run, run + 1), np.array([rounds]), keep=False)
     worker = study.new_worker(source, probed=True)
 
@@ -63,13 +63,29 @@ def observe(
             by_candidate=by_candidate, width=width, cells=flat, log=log, filled=np.zeros(1, np.int64)
         )
 
-    probes = [
-        {name: probe(name, cells) for name, cells in part.items()} for part in _watched(pool, worker.policies)
-    ]
+    parts = cells_of(worker.pool, worker.policies)
+    probes = [{name: probe(name, cells) for name, cells in part.items()} for part in parts]
     flat = [probe for part in probes for probe in part.values()]
     study.run([replace(worker, probes=flat, probe_count=len(flat))], progress)
-    shared, *own = ({name: probe.log[: probe.filled[0]] for name, probe in part.items()} for part in probes)
+    return [{name: probe.log[: probe.filled[0]] for name, probe in part.items()} for part in probes]
 
+
+def hired_slots(pool: Pool, policies: list[Policy]) -> list[Logs]:
+    """For `watch`: whom each policy hires. A trace would also log every candidate, at far more cost."""
+    return [{"slots": policy.hire[state.SLOT]} for policy in policies]
+
+
+def observe(
+    scenario: Scenario,
+    source: Source,
+    run: int,
+    initial: NDArray[np.bool_],
+    rows: int,
+    progress: Progress | None,
+) -> dict[str, pd.DataFrame]:
+    """The tables of `Decisions` for one run: a round for each of `initial`, and at most `rows` candidates."""
+    pool, rounds = source.state.pool, len(initial)
+    shared, *own = watch(scenario, source, run, (rounds, rows), _watched, progress)
     listing = _Listing(scenario, pool, shared, initial)
     parts = [listing.columns(name, logs) for name, logs in zip(scenario.mechanisms, own, strict=True)]
     by_round, by_candidate = zip(*parts, strict=True)
@@ -80,7 +96,7 @@ def observe(
         "group": list(scenario.groups),
         "feature": range(1, pool.feature_count + 1),
     }
-    truth = np.broadcast_to(pool.truth[..., worker.probed_lane].ravel(), estimates.shape)
+    truth = np.broadcast_to(pool.truth[..., run % WIDTH].ravel(), estimates.shape)
     return {
         "rounds": _stacked(scenario, by_round, np.arange(rounds)),
         "candidates": _stacked(scenario, by_candidate, np.lexsort((listing.position, listing.round))),
@@ -129,14 +145,14 @@ class _Listing:
         def of(values: NDArray[Any], rows: NDArray[np.int64], nobody: float) -> NDArray[Any]:
             return np.append(values, nobody)[rows]
 
-        totals = dict(zip(TOTALS, logs["totals"].T, strict=True))
+        totals = {total: logs[total][:, 0] for total in TOTALS}
         by_round = {
             "round": np.arange(1, len(hire) + 1),
             "initial": self.initial,
             "hired": of(self.position, hired, -1),
             "group": of(self.group, hired, -1),
             "predicted": of(predicted, hired, np.nan),
-            "bonus": hire[:, state.BONUS],
+            "bonus": hire[:, state.PAID],
             "expected": np.where(hired >= 0, hire[:, state.EXPECTED], np.nan),
             "skill": np.where(hired >= 0, hire[:, state.SKILL], np.nan),
             "oracle_hired": of(self.position, oracle, -1),

@@ -16,7 +16,7 @@ from underlearn.market.kernel.simd.compiler import Shape
 from underlearn.market.kernel.simd.lanes import WIDTH
 from underlearn.market.kernel.simd.memory import lane_array
 from underlearn.market.kernel.state import DrawnSource, GivenSource, Recording, Schedule, Worker
-from underlearn.market.measures import columns
+from underlearn.market.measures import RISKS, columns
 from underlearn.market.scenario import Scenario
 
 MAX_STRIPES = 256
@@ -44,9 +44,9 @@ class Study:
         first_run = runs.start // WIDTH * WIDTH
         blocks = -((first_run - runs.stop) // WIDTH)
         measures = len(columns(scenario))
-        banded = measures - 2 * groups
+        banded = np.flatnonzero([name not in RISKS for name, _ in columns(scenario)])
         stripes = max(1, min(blocks, MAX_STRIPES, KEPT_CELLS // (len(checkpoints) * (measures + groups))))
-        affordable = KEPT_CELLS // max(len(checkpoints) * banded, groups * d)
+        affordable = KEPT_CELLS // max(len(checkpoints) * len(banded), groups * d)
         kept = min(blocks, min(KEPT_RUNS, affordable) // WIDTH) if keep else 0
         self.schedule = Schedule(
             first_run=first_run,
@@ -64,8 +64,11 @@ class Study:
         self.recordings = {
             name: Recording(
                 finals=lane_array(measures, blocks),
-                curve_sums=np.zeros((stripes, len(checkpoints), measures + groups)),
-                curve_samples=lane_array(kept, len(checkpoints), banded, dtype=np.float32),
+                curve_sums=np.zeros((stripes, len(checkpoints), measures)),
+                left_out=np.zeros((stripes, len(checkpoints), measures)),
+                banded_count=len(banded),
+                banded=banded,
+                curve_samples=lane_array(kept, len(checkpoints), len(banded), dtype=np.float32),
                 kept_beliefs=lane_array(kept, groups, d),
             )
             for name in scenario.mechanisms

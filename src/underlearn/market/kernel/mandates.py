@@ -1,4 +1,4 @@
-"""Rules that name the hire outright, and the least payment that makes a firm comply."""
+"""Rules that name the hire outright."""
 
 from functools import cache
 from math import inf
@@ -7,17 +7,15 @@ from typing import Any
 from underlearn.market.kernel.scoring import as_policy
 from underlearn.market.kernel.selection import best
 from underlearn.market.kernel.simd.compiler import compile_kernel
-from underlearn.market.kernel.simd.lanes import doubles, where
-from underlearn.market.kernel.simd.memory import pick
-from underlearn.market.kernel.state import BONUS, GAP, SLOT
+from underlearn.market.kernel.simd.lanes import where
+from underlearn.market.kernel.state import SLOT
 
 
 @cache
 def enforcer() -> Any:
     """The kernel that overrules the firm's choice with the strongest positive claim.
 
-    Equal claims go to the larger prediction. The firm is paid what it expects to lose, after the
-    interview if there is one.
+    Equal claims go to the larger prediction.
     """
 
     def enforce_mandate(address: Any, round_: int) -> None:
@@ -28,17 +26,7 @@ def enforcer() -> Any:
             for slot in range(pool.first[group], pool.stop[group]):
                 chosen = (claims[slot] == strongest) & (strongest > 0.0)
                 eligible[slot] = where(chosen, policy.predicted[slot], -inf)
-        named = best(pool, round_, eligible, pool.interview)
-
-        free = policy.hire[SLOT]
-        loss = pick(policy.predicted, free, 0) - named.score
-        if pool.finalists:
-            loss += pick(pool.interview, free, 0) - named.detail
-        payment = where(named.slot >= 0.0, max(loss, 0.0), 0.0)
-        policy.hire[SLOT] = where(named.slot >= 0.0, named.slot, free)
-        policy.hire[BONUS], policy.hire[GAP] = payment, payment
-        for group in range(pool.group_count):
-            for slot in range(pool.first[group], pool.stop[group]):
-                policy.bonus[slot] = where(named.slot == slot, payment, doubles(0.0))
+        named = best(pool, round_, eligible, eligible).slot
+        policy.hire[SLOT] = where(named >= 0.0, named, policy.hire[SLOT])
 
     return compile_kernel(enforce_mandate)

@@ -21,7 +21,7 @@ from underlearn.market.kernel.simd.lanes import (
     where,
 )
 from underlearn.market.kernel.simd.memory import Lanes1, known, viewer
-from underlearn.market.kernel.state import BONUS, GAP, HIRES, LOWEST_BONUS, SLOT, Policy, Pool
+from underlearn.market.kernel.state import BEST_PREDICTED, LOWEST_BONUS, PREDICTED, SCORE, SLOT, Policy, Pool
 
 as_policy = viewer(Policy)
 
@@ -104,7 +104,7 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
         known(pool.group_count, groups)
         known(pool.feature_count, features)
         d = pool.feature_count
-        keeps_scores = policy.keeps_scores | pool.blind[0]
+        keeps_scores = policy.keeps_scores | pool.initial[0]
         width = sampled = draw = prepared = taught = spread = coin = unit_width = doubles(nan)
         if needs_coin:
             coin = rule_uniform(pool, round_, stream(Purpose.RULE_COIN, 0, 0))
@@ -122,7 +122,7 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
                 # With one feature w = |x|·√(V⁻¹), which saves a square root per candidate.
                 policy.scratch[1, 0] = 1.0
                 unit_width = sqrt(squared_width(belief, group, policy.scratch[1], 1, own, shared))
-            hires = policy.counts[HIRES, group]
+            hires = policy.tally.hires[group]
             common = (
                 group,
                 pool.share[group],
@@ -173,13 +173,8 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
             leader = so_far(pool, round_, leader, group, favourite)
 
         hire = policy.hire
-        hire[SLOT], hire[LOWEST_BONUS] = leader.slot, lowest
-        if pays:
-            hired = leader.slot >= 0.0
-            hire[BONUS] = where(hired, leader.score - leader.detail - lowest, 0.0)
-            hire[GAP] = where(hired, top - leader.detail, 0.0)
-        else:
-            hire[BONUS], hire[GAP] = 0.0, 0.0
+        hire[SLOT], hire[SCORE], hire[PREDICTED] = leader.slot, leader.score, leader.detail
+        hire[BEST_PREDICTED], hire[LOWEST_BONUS] = top if pays else leader.score, lowest
         if has_rule and any_lane(~(absolute(total) < inf)):
             note_fault(policy, round_, total)
 

@@ -8,7 +8,7 @@ from underlearn.market.kernel.draws import INDEX_BITS, Purpose, random_words, st
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, long_words, where
 from underlearn.market.kernel.simd.memory import Lanes1, pick, put, viewer
-from underlearn.market.kernel.state import NOBODY, SLOT, VALUE, Pool, Shortlist
+from underlearn.market.kernel.state import NOBODY, SCORE, SLOT, Pool, Shortlist
 
 as_shortlist = viewer(Shortlist)
 
@@ -58,10 +58,15 @@ def of_chosen(pool: Pool, slot: Lanes, cells: Lanes1, width: int, column: int) -
 
 
 @step
+def belongs(pool: Pool, slot: Lanes, group: int) -> Lanes:
+    return (slot >= pool.reals[pool.first[group]]) & (slot < pool.reals[pool.first[group + 1]])
+
+
+@step
 def group_of(pool: Pool, slot: Lanes) -> Lanes:
     group = doubles(NOBODY)
     for index in range(pool.group_count):
-        group = where(slot >= pool.first[index], index, group)
+        group = where(slot >= pool.reals[pool.first[index]], index, group)
     return group
 
 
@@ -143,6 +148,6 @@ def two_stages() -> Any:
                 put(waiting, where(seated, slot, spare), doubles(-inf))
 
         shortlist.choice[SLOT] = winner.slot
-        shortlist.choice[VALUE] = winner.score
+        shortlist.choice[SCORE] = winner.score
 
     return compile_kernel(interview_finalists)

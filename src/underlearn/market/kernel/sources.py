@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from underlearn.market.kernel.draws import OUTPUTS, Purpose, normal_pair, random_words, stream, uniform
-from underlearn.market.kernel.selection import best, better_listed, nobody, so_far
+from underlearn.market.kernel.selection import Leader, best, better_listed, nobody, so_far
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.simd.elementary import logistic
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, floor, where
@@ -23,6 +23,12 @@ from underlearn.market.kernel.state import (
 
 as_drawn_source = viewer(DrawnSource)
 as_given_source = viewer(GivenSource)
+
+
+@step
+def note_ablest(pool: Pool, ablest: Leader) -> None:
+    """A source finds the largest q as it goes, because a pass of its own would slow a round by a tenth."""
+    pool.facts[BEST_EXPECTED], pool.facts[ABLEST_SLOT] = ablest.score, ablest.slot
 
 
 @step
@@ -85,8 +91,8 @@ def initial_group(source: DrawnSource, round_: int) -> int:
 def draw_arrivals(source: DrawnSource, round_: int, phase: int) -> None:
     """Poisson counts by inversion. An initial round always has somebody to hire."""
     pool = source.pool
-    blind = round_ <= source.initial_hires
-    owed = initial_group(source, round_) if blind and source.initial_by_group else -1
+    initial = round_ <= source.initial_hires
+    owed = initial_group(source, round_) if initial and source.initial_by_group else -1
     for group in range(pool.group_count):
         chance = uniform(source.words[phase, source.normal_count + 1 + group])
         arrived = doubles(0.0)
@@ -133,9 +139,9 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool) -> Any:
             draw_arrivals(source, round_, phase)
 
         slots = pool.first[pool.group_count]
-        blind = round_ <= source.initial_hires
-        pool.blind[0] = blind
-        if blind:
+        initial = round_ <= source.initial_hires
+        pool.initial[0] = initial
+        if initial:
             if source.initial_by_group:
                 pool.facts[FORCED] = pool.first[initial_group(source, round_)]
             elif varying:
@@ -149,7 +155,7 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool) -> Any:
         first_feature = 1
         if pool.interviewed:
             first_feature += slots
-            interview_sd = source.interview_sd if source.initial_signal or not blind else 0.0
+            interview_sd = source.interview_sd if source.initial_signal or not initial else 0.0
             for slot in range(slots):
                 pool.interview[slot] = doubles(source.normals[phase, 1 + slot]) * interview_sd
 
@@ -184,7 +190,7 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool) -> Any:
                 pool.expected[slot] = expected
                 leader = better_listed(leader, expected, pool.reals[slot], expected)
             ablest = so_far(pool, round_, ablest, group, leader)
-        pool.facts[BEST_EXPECTED], pool.facts[ABLEST_SLOT] = ablest.score, ablest.slot
+        note_ablest(pool, ablest)
 
     return compile_kernel(draw_candidates, shape, resampled, varying)
 
@@ -201,7 +207,7 @@ def given_source() -> Any:
         for group in range(pool.group_count):
             pool.stop[group] = pool.first[group]
             pool.arrived[group] = 0.0
-        pool.blind[0] = source.forced_row[round_ - 1] >= 0
+        pool.initial[0] = source.forced_row[round_ - 1] >= 0
         for row in range(source.first_row[round_ - 1], source.first_row[round_]):
             group = source.group[row]
             slot = pool.stop[group]
@@ -217,7 +223,6 @@ def given_source() -> Any:
             pool.position[slot] = source.position[row]
             if row == source.forced_row[round_ - 1]:
                 pool.facts[FORCED] = slot
-        ablest = best(pool, round_, pool.expected, pool.expected)
-        pool.facts[BEST_EXPECTED], pool.facts[ABLEST_SLOT] = ablest.score, ablest.slot
+        note_ablest(pool, best(pool, round_, pool.expected, pool.expected))
 
     return compile_kernel(copy_candidates)

@@ -22,17 +22,14 @@ NOBODY = -1.0
 
 # Cells of `Pool.facts`.
 FORCED, NOISE, BEST_EXPECTED, ABLEST_SLOT, ORACLE_SLOT, POSITIVE_SLOT = range(FACTS := 6)
-# Cells of `Policy.hire`. GAP is how far the hire's prediction falls short of the best.
-SLOT, BONUS, GAP, LOWEST_BONUS, EXPECTED, SKILL = range(HIRE_CELLS := 6)
-# Cells of `Shortlist.choice`, after SLOT.
-VALUE = 1
+# Cells of `Policy.hire`. SCORE is the hire's q̂ + s, and UNAIDED is the firm's choice before a mandate.
+SLOT, SCORE, PREDICTED, BEST_PREDICTED, LOWEST_BONUS, UNAIDED, PAID, EXPECTED, ABILITY, SKILL = range(
+    HIRE_CELLS := 10
+)
 # Cells of `Belief.lesson`. The features follow. SIGN is 1 to learn and −1 to forget.
 GROUP, OUTCOME, SIGN, SURPRISE_VARIANCE = range(LESSON_HEAD := 4)
-# Cells of `Policy.totals`, and the first columns of measures.
-REGRET, CONSTRAINED_REGRET, INDEX_SUBSIDY, COST_SAVING_SUBSIDY = range(TOTALS := 4)
-# Rows of `Pool.counts` and of `Policy.counts`.
+# Rows of `Pool.counts`.
 APPLICANTS, POSITIVES, ORACLE_HIRES, INITIAL_HIRES = range(POOL_COUNTS := 4)
-HIRES, TRUE_POSITIVES = range(POLICY_COUNTS := 2)
 
 
 class Pool(Struct):
@@ -56,7 +53,7 @@ class Pool(Struct):
     first: Ints1  # group, and one more: where its slots start
     reals: Floats1  # 0.0, 1.0, 2.0, …: a load spreads one over the lanes faster than a conversion does
     stop: Ints1  # group: where its filled slots end
-    blind: Ints1  # whether this round's hire is an initial one
+    initial: Ints1  # whether this round's hire is an initial one
     run: Words1  # each lane's run number
     truth: Lanes2  # group, feature: θ
     arrived: Lanes1  # group
@@ -150,7 +147,26 @@ class Shortlist(Struct):
     until: int  # the last round with reserved seats
     waiting: Lanes1  # slot: scores of those without a seat yet
     seats: Lanes1  # one per group, then the open ones: who took it
-    choice: Lanes1
+    choice: Lanes1  # SLOT and SCORE
+
+
+class Tally(Struct):
+    """One mechanism's measures so far. Each of `measures.MEASURES` is a part of `columns`, under its name."""
+
+    column_count: int
+    columns: Lanes1
+    fewest_oracle_hires: int
+    true_positives: Lanes1  # group
+    regret: Lanes1
+    constrained_regret: Lanes1
+    index_subsidy: Lanes1
+    cost_saving_subsidy: Lanes1
+    demographic_disparity: Lanes1
+    equalized_odds_disparity: Lanes1
+    hires: Lanes1  # group, as are the rest
+    oracle_hires: Lanes1
+    never_hired: Lanes1
+    under_hired: Lanes1
 
 
 class Recording(Struct):
@@ -158,7 +174,10 @@ class Recording(Struct):
 
     finals: Lanes2  # column, block
     curve_sums: Floats3  # stripe, checkpoint, column
-    curve_samples: Singles3  # kept block, checkpoint, column
+    left_out: Floats3  # the same axes: the count of runs in which the measure is undefined
+    banded_count: int
+    banded: Ints1  # the columns whose spread over runs is wanted
+    curve_samples: Singles3  # kept block, checkpoint, banded column
     kept_beliefs: Lanes3  # kept block, group, feature
 
 
@@ -182,10 +201,8 @@ class Policy(Struct):
     bonus: Lanes1  # slot
     scratch: Lanes2  # working space of two rows of features
     hire: Lanes1
-    totals: Lanes1
-    counts: Lanes2  # kind, group
+    tally: Tally
     fault: Ints1  # the first round in which the rule gave no finite number, and the run
-    measures: Lanes1  # column
 
 
 class Probe(Struct):

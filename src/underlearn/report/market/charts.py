@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
-from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name
+from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, TITLES, check_name
 from underlearn.market.results import Result
 from underlearn.report.figures import GREY, INK, add_legend, label, paper_style
 from underlearn.report.market.panels import (
@@ -25,7 +25,7 @@ from underlearn.report.market.panels import (
     panels,
 )
 from underlearn.report.market.tables import TOO_RARE
-from underlearn.report.market.terms import SUBSIDIES, TITLES
+from underlearn.report.market.terms import SUBSIDIES
 
 # More bands than this hide one another.
 MAX_BANDS = 4

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from underlearn.base.errors import InputError
-from underlearn.market.decisions import TOTALS, Decisions
-from underlearn.market.measures import check_name
+from underlearn.market.decisions import Decisions
+from underlearn.market.measures import TITLES, TOTALS, check_name
 from underlearn.report.figures import LIGHT_GREY, label, new_figure, paper_style
 from underlearn.report.market.history_text import rounds_of
 from underlearn.report.market.panels import (
@@ -22,7 +22,6 @@ from underlearn.report.market.panels import (
     named,
     panels,
 )
-from underlearn.report.market.terms import TITLES
 
 _POINTS = 600
 # A lock-out is settled in the first few rounds, which a longer linear axis would squeeze out of sight.

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from underlearn.base.numbers import counted, number
-from underlearn.market.decisions import TOTALS, Decisions, Trace
-from underlearn.market.kernel import FEWEST_ORACLE_HIRES
-from underlearn.report.market.terms import NEVER_ADDED, TITLES, market_outline, mechanism_with_rule
+from underlearn.market.decisions import Decisions, Trace
+from underlearn.market.measures import FEWEST_ORACLE_HIRES, TITLES, TOTALS
+from underlearn.report.market.terms import NEVER_ADDED, market_outline, mechanism_with_rule
 from underlearn.report.terminal import TextTable
 
 _GROUPS_TOLD = 3

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import tomllib
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 from underlearn.base.errors import InputError
 from underlearn.base.models import read_toml
 from underlearn.market.decisions import Decisions, Replay, Trace
+from underlearn.market.measures import TOTALS
 from underlearn.market.results import Result
 from underlearn.market.scenario import Scenario
 from underlearn.store.contents import Codec, Contents, Folder
@@ -49,7 +51,9 @@ def history_contents(history: Decisions, **details: Any) -> Contents:
 
 def history_tables(folder: Folder) -> list[pd.DataFrame]:
     """The tables of a `Decisions`, in the order of its fields."""
-    return [folder.table(name) for name in _HISTORY_TABLES]
+    rounds, *others = (folder.table(name) for name in _HISTORY_TABLES)
+    # A total that is newer than the folder is undefined in it.
+    return [rounds.assign(**{total: math.nan for total in TOTALS if total not in rounds}), *others]
 
 
 _RUNS_PER_PIECE = 2**17

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from underlearn.base.numbers import UNDEFINED, counted, number, percent, with_error
 from underlearn.market.estimates import Estimate
-from underlearn.market.measures import RISKS, undefined_measures
+from underlearn.market.measures import FEWEST_ORACLE_HIRES, RISKS, TITLES, defined_measures
 from underlearn.market.results import Result
-from underlearn.report.market.terms import SUBSIDIES, TITLES
+from underlearn.report.market.terms import SUBSIDIES
 from underlearn.report.terminal import TextTable
 
 TOO_RARE = "too rare to assess"
@@ -25,11 +25,7 @@ def disparities_table(result: Result) -> TextTable:
 
 def _means_table(result: Result, title: str, measures: Sequence[str]) -> TextTable:
     scenario = result.scenario
-    shown = [
-        measure
-        for measure in measures
-        if any(measure not in undefined_measures(scenario, name) for name in scenario.mechanisms)
-    ]
+    shown = [measure for measure in measures if measure in defined_measures(scenario)]
     rows = [
         [name, *(_with_error(result.estimate(name, measure)) for measure in shown)]
         for name in scenario.mechanisms
@@ -47,17 +43,21 @@ def _with_error(estimate: Estimate | None) -> str:
 def groups_table(result: Result) -> TextTable:
     """Each group's hires and risks under each mechanism."""
     scenario, rows, left_out = result.scenario, [], []
+    risks, counts = ("under_hired", "never_hired"), ("hires", "oracle_hires")
     for group in scenario.groups:
         for index, name in enumerate(scenario.mechanisms):
-            hires = (number(result.values(name, count, group).mean()) for count in ("hires", "oracle_hires"))
-            under, never = (result.estimate(name, risk, group) for risk in ("under_hired", "never_hired"))
+            hires = (number(result.values(name, count, group).mean()) for count in counts)
+            under, never = (result.estimate(name, risk, group) for risk in risks)
             rows.append(["" if index else group, name, _risk(under), _risk(never), *hires])
         if under and under.runs < scenario.runs:
             left_out.append(f"{counted(scenario.runs - under.runs, 'run')} for {group}")
     note = "Shares of runs with exact 95% intervals, and mean hires."
     if left_out:
-        note += f" Under-hiring leaves out runs where the oracle made under 10 hires: {', '.join(left_out)}."
-    headers = ["Group", "Mechanism", "Under-hired", "Never hired", "Hires", "Oracle's hires"]
+        note += (
+            f" Under-hiring leaves out runs where the oracle made under {FEWEST_ORACLE_HIRES} hires: "
+            f"{', '.join(left_out)}."
+        )
+    headers = ["Group", "Mechanism", *(TITLES[name] for name in (*risks, *counts))]
     return TextTable("Groups", headers, rows, note, text_columns=2)
 
 

@@ -1,20 +1,8 @@
-"""What the market's measures and mechanisms are called, in every table, figure and sentence."""
+"""What a market and its mechanisms are called, in every table, figure and sentence."""
 
 from underlearn.base.numbers import counted
 from underlearn.market.scenario import Scenario
 
-TITLES = {
-    "regret": "Regret",
-    "constrained_regret": "Constrained regret",
-    "index_subsidy": "Index subsidy",
-    "cost_saving_subsidy": "Cost-saving subsidy",
-    "demographic_disparity": "Demographic disparity",
-    "equalized_odds_disparity": "Equalized-odds disparity",
-    "hires": "Hires",
-    "oracle_hires": "Oracle's hires",
-    "never_hired": "Never hired",
-    "under_hired": "Under-hired",
-}
 SUBSIDIES = ("index_subsidy", "cost_saving_subsidy")
 NEVER_ADDED = "Regret is lost output and subsidies are transfers, so they are never added."
 

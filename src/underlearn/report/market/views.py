@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from matplotlib.figure import Figure
 
 from underlearn.market.decisions import Decisions, Trace
+from underlearn.market.measures import MEASURES, defined_measures
 from underlearn.market.results import Result
 from underlearn.market.rules.mechanisms import UserMechanism
 from underlearn.report.market.charts import MAX_BANDS, plot_simulation
@@ -65,7 +66,7 @@ def _simulation_page(result: Result, svgs: Mapping[str, bytes]) -> str:
         costs=costs_table(result),
         differences=differences_tables(result),
         disparities=disparities_table(result) if len(scenario.groups) > 1 else None,
-        two_stages=scenario.market.finalists is not None,
+        terms=[MEASURES[name] for name in defined_measures(scenario)],
         several_runs=scenario.runs > 1,
         has_bands=_has_bands(result),
         omissions=Selection(scenario).omissions(),

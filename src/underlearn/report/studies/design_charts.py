@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from underlearn.market.measures import check_name
+from underlearn.market.measures import TITLES, check_name
 from underlearn.report.figures import GREY, INK, add_legend, new_figure, paper_style, series_style
-from underlearn.report.market.terms import TITLES
 from underlearn.report.studies.design_text import bill_title
 from underlearn.studies.design.recommendation import Design, Option
 from underlearn.studies.design.settings import POOLING

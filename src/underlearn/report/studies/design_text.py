@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 
 from underlearn.base.numbers import UNDEFINED, counted, listed, number, percent, with_error
-from underlearn.report.market.terms import NEVER_ADDED, TITLES, market_outline
+from underlearn.market.measures import TITLES
+from underlearn.report.market.terms import NEVER_ADDED, market_outline
 from underlearn.report.terminal import TextTable
 from underlearn.studies.design.recommendation import Design, Option, describe
 

@@ -4,19 +4,16 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from underlearn.base.models import read_json
 from underlearn.base.writing import json_text
 from underlearn.market.estimates import Estimate
-from underlearn.market.measures import columns
 from underlearn.market.rules.mechanisms import BUILT_IN, UserMechanism, as_mechanism
 from underlearn.market.scenario import Scenario
 from underlearn.store.contents import Codec, Contents, Folder
 from underlearn.studies.design.goal import Goal
 from underlearn.studies.design.recommendation import Design, Option
 from underlearn.studies.sweep.grid import Grid
-from underlearn.studies.sweep.surface import NUMBERS, Sweep
+from underlearn.studies.sweep.surface import NUMBERS, Sweep, numbers_by_name
 
 
 def _sweep_contents(sweep: Sweep) -> Contents:
@@ -36,8 +33,7 @@ def _restore_sweep(folder: Folder) -> Sweep:
         read_json(folder.path / "sweep.json"),
     )
     grid = Grid(options["vary"])
-    shape = (len(grid), len(scenario.mechanisms), len(columns(scenario)), len(NUMBERS))
-    numbers = folder.table("points", NUMBERS).to_numpy(np.float64).reshape(shape)
+    numbers = numbers_by_name(scenario, len(grid), folder.table("points", ["measure", *NUMBERS]))
     return Sweep(scenario, grid, numbers, options["precision"], folder.details["identity"])
 
 

@@ -15,10 +15,9 @@ from numpy.typing import NDArray
 
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
-from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name
+from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, TITLES, check_name
 from underlearn.report.figures import GREY, LIGHT_GREY, label, paper_style
 from underlearn.report.market.panels import Names, Selection, legend_of_lines, panels
-from underlearn.report.market.terms import TITLES
 from underlearn.report.studies.sweep_text import most_affected
 from underlearn.studies.sweep.grid import plain_value, point_text, value_text
 from underlearn.studies.sweep.surface import Sweep

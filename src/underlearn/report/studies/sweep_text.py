@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from underlearn.base.numbers import UNDEFINED, counted, listed, number, percent, with_error
-from underlearn.market.measures import RISKS, columns
-from underlearn.report.market.terms import TITLES, market_outline
+from underlearn.market.measures import RISKS, TITLES, columns
+from underlearn.report.market.terms import market_outline
 from underlearn.report.terminal import TextTable
 from underlearn.studies.sweep.grid import point_text, value_text
 from underlearn.studies.sweep.surface import MEAN, SE, Sweep

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from matplotlib.figure import Figure
 
 from underlearn.base.numbers import listed
+from underlearn.market.measures import MEASURES
 from underlearn.market.rules.mechanisms import UserMechanism
 from underlearn.report.market.panels import Selection
 from underlearn.report.market.terms import scenario_text
@@ -34,6 +35,7 @@ def _sweep_page(sweep: Sweep, svgs: Mapping[str, bytes]) -> str:
     section = Section(sweep)
     return render_page(
         "studies/sweep.html",
+        measures=MEASURES,
         keys=listed(list(sweep.grid.vary)),
         outline=sweep_outline(sweep),
         findings=sweep_findings(sweep),

@@ -1,7 +1,7 @@
 """What runs cost, by formula and never by the clock, so that any machine splits a study the same way."""
 
-from underlearn.market.kernel.simd.lanes import WIDTH
 from underlearn.market.scenario import Scenario
+from underlearn.market.sizes import BLOCK_RUNS
 
 
 def seconds_per_run(scenario: Scenario) -> float:
@@ -13,13 +13,13 @@ def seconds_per_run(scenario: Scenario) -> float:
 
 
 def whole_blocks(runs: float) -> int:
-    """About this many runs, in the engine's blocks: part of a block costs as much as all of it."""
-    return max(1, round(runs / WIDTH)) * WIDTH
+    """About this many runs, in the engine's blocks."""
+    return max(1, round(runs / BLOCK_RUNS)) * BLOCK_RUNS
 
 
 def split(runs: range, seconds_each: float, task_seconds: float) -> list[range]:
     """Consecutive ranges of nearly equal length that take about `task_seconds` at most."""
-    blocks = -(-len(runs) // WIDTH)
-    parts = -(-blocks * WIDTH // whole_blocks(task_seconds / seconds_each))
-    size = -(-blocks // parts) * WIDTH
+    blocks = -(-len(runs) // BLOCK_RUNS)
+    parts = -(-blocks * BLOCK_RUNS // whole_blocks(task_seconds / seconds_each))
+    size = -(-blocks // parts) * BLOCK_RUNS
     return [runs[start : start + size] for start in range(0, len(runs), size)]

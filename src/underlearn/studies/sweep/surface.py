@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.market.estimates import Estimate, estimate_mean, estimate_risk_difference
-from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name, columns
+from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name, columns, columns_of
 from underlearn.market.results import ESTIMATE_COLUMNS, UNDEFINED, Result
 from underlearn.market.scenario import Scenario
 from underlearn.studies.sweep.grid import Grid, value_text
@@ -35,6 +35,18 @@ def summarise(result: Result) -> NDArray[np.float64]:
             paired = estimate_risk_difference if measure in RISKS else estimate_mean
             if at and (change := paired(changes[row])):
                 numbers[at, row, RUNS + 1 :] = change.mean, change.se, change.low, change.high
+    return numbers
+
+
+def numbers_by_name(scenario: Scenario, points: int, table: pd.DataFrame) -> NDArray[np.float64]:
+    """The `Sweep.numbers` behind this `summary`. A measure that it lacks is newer, and undefined."""
+    numbers = np.full((points, len(scenario.mechanisms), len(columns(scenario)), len(NUMBERS)), np.nan)
+    numbers[..., RUNS] = 0
+    for measure, rows in table.groupby("measure"):
+        stored = rows[list(NUMBERS)].to_numpy(np.float64)
+        numbers[:, :, columns_of(scenario, str(measure))] = stored.reshape(
+            *numbers.shape[:2], -1, len(NUMBERS)
+        )
     return numbers
 
 
@@ -79,7 +91,7 @@ class Sweep:
     @property
     def runs(self) -> NDArray[np.int64]:
         """How many runs each point had."""
-        return self.numbers[:, 0, 0, RUNS].astype(np.int64)
+        return np.asarray(self.numbers[:, 0, :, RUNS].max(axis=1), np.int64)
 
     @property
     def short_of_precision(self) -> list[int]:
@@ -152,7 +164,7 @@ class Sweep:
         return {"points": points if lazy else list(points)} | (precision if self.precision else {})
 
     def _point_json(self, point: int) -> dict[str, Any]:
-        names, runs = self.scenario.mechanisms, int(self.numbers[point, 0, 0, RUNS])
+        names, runs = self.scenario.mechanisms, int(self.numbers[point, 0, :, RUNS].max())
         estimates = dict(zip(names, self.numbers[point, ..., : RUNS + 1].tolist(), strict=True))
         summary = _Summary(self.scenario, dict.fromkeys(names, np.empty((0, runs))), estimates=estimates)
         return {"values": self.grid.values(point), "runs": runs, **summary.to_json()}

@@ -1,0 +1,55 @@
+"""What firms are paid for a round's choice: the index subsidy and the cost-saving one."""
+
+from underlearn.market.kernel.simd.compiler import step
+from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, where
+from underlearn.market.kernel.simd.memory import pick
+from underlearn.market.kernel.state import (
+    BEST_PREDICTED,
+    LOWEST_BONUS,
+    PAID,
+    PREDICTED,
+    SCORE,
+    SLOT,
+    UNAIDED,
+    Policy,
+    Pool,
+)
+
+
+@step
+def compensation(pool: Pool, policy: Policy) -> Lanes:
+    """What the firm expects to lose by obeying a mandate. It replaces the claims as the hire's bonus."""
+    named, unaided = policy.hire[SLOT], policy.hire[UNAIDED]
+    loss = doubles(0.0)
+    if any_lane(~(named == unaided)):
+        loss = pick(policy.predicted, unaided, 0) - pick(policy.predicted, named, 0)
+        if pool.finalists:
+            loss += pick(pool.interview, unaided, 0) - pick(pool.interview, named, 0)
+    payment = max(loss, 0.0)
+    for group in range(pool.group_count):
+        for slot in range(pool.first[group], pool.stop[group]):
+            policy.bonus[slot] = where(named == slot, payment, 0.0)
+    return payment
+
+
+@step
+def pay_for_hire(pool: Pool, policy: Policy, mandated: bool) -> None:
+    """Add the hire's bonus s to the index subsidy, and max q̂ − q̂ to the cost-saving one."""
+    hire, tally = policy.hire, policy.tally
+    hire[PAID] = index = least = doubles(0.0)
+    if pool.initial[0]:
+        if pool.count_initial:
+            least = hire[BEST_PREDICTED] - pick(policy.predicted, hire[SLOT], 0)
+    elif mandated:
+        index = least = compensation(pool, policy)
+    elif policy.score == policy.score_freely:
+        return
+    elif pool.finalists:
+        index = pick(policy.shortlist.bonus, hire[SLOT], 0) - hire[LOWEST_BONUS]
+    else:
+        index = hire[SCORE] - hire[PREDICTED] - hire[LOWEST_BONUS]
+        least = hire[BEST_PREDICTED] - hire[PREDICTED]
+    hired = hire[SLOT] >= 0.0
+    hire[PAID] = index = where(hired, index, 0.0)
+    tally.index_subsidy[0] += index
+    tally.cost_saving_subsidy[0] += where(hired, least, 0.0)

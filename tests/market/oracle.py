@@ -59,6 +59,15 @@ class Firms:
         return np.linalg.slogdet(np.eye(self.d) + self.prior[own, own] @ self.gram[own, own])[1]
 
 
+def is_binary(scenario):
+    return bool(scenario.data and scenario.data.binary)
+
+
+def expected_skill(scenario, groups, features):
+    score = (features * scenario.population.coefficients[groups]).sum(axis=1)
+    return 1 / (1 + np.exp(-score)) if is_binary(scenario) else score
+
+
 def radius(scenario, mechanism, firms, group):
     sigma, d = scenario.market.noise_sd, firms.d
     if not isinstance(mechanism.radius, str):
@@ -132,7 +141,7 @@ def play(scenario, name, rounds):
             firms.hires.append(None)
             continue
         firms.refresh()
-        q = (current.features * scenario.population.coefficients[current.groups]).sum(axis=1)
+        q = expected_skill(scenario, current.groups, current.features)
         predicted = (current.features * firms.estimate[current.groups]).sum(axis=1)
         if current.forced is not None:
             hire = oracle = current.forced

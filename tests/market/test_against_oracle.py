@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.market.oracle import Round, play
-from underlearn.market.decisions import TOTALS
-from underlearn.market.measures import columns
+from tests.market.chance import shared_luck
+from tests.market.oracle import Round, expected_skill, is_binary, play
+from underlearn.market.measures import TOTALS, columns
 from underlearn.market.replay import replay
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
@@ -16,6 +16,8 @@ from underlearn.market.spec.data import MarketData
 
 # Each pair of (groups, features) has kernels of its own. These reach every path in them.
 SHAPES = [(2, 1), (2, 5), (1, 2), (3, 2), (4, 11)]
+# The engine's normal draws have single precision.
+CLOSE = {"rel": 1e-5, "abs": 1e-4}
 seeds = st.integers(0, 2**32)
 quickly = settings(max_examples=12, deadline=None, derandomize=True, database=None)
 
@@ -90,19 +92,21 @@ def with_extensions(rng, scenario):
 
 
 def rounds_of(trace):
-    """A run's candidates. Whoever is hired in a round meets the same noise, so one hire reveals it."""
-    first = next(iter(trace.scenario.mechanisms))
+    """A run's candidates, with outcomes that owe nothing to the engine."""
+    scenario, first = trace.scenario, next(iter(trace.scenario.mechanisms))
     listed = trace.candidates[trace.candidates["mechanism"] == first]
     rounds = []
-    for hire in trace.rounds[trace.rounds["mechanism"] == first].itertuples():
-        rows = listed[listed["round"] == hire.round]
-        ability = (rows["expected"] + rows["interview"]).to_numpy()
-        noise = hire.skill - ability[hire.hired] if len(rows) else 0
+    for number in range(1, scenario.rounds + 1):
+        rows = listed[listed["round"] == number]
         features = rows.filter(regex=r"^x\d+$").to_numpy()
         groups, interview = rows["group"].cat.codes.to_numpy(), rows["interview"].to_numpy()
-        rounds.append(
-            Round(groups, features, interview, ability + noise, hire.hired if hire.initial else None)
+        ability = expected_skill(scenario, groups, features) + interview
+        normal, chance = shared_luck(scenario.seed, trace.run, number)
+        skill = (
+            1.0 * (chance < ability) if is_binary(scenario) else ability + scenario.market.noise_sd * normal
         )
+        forced = int(rows["hired"].argmax()) if number <= scenario.initial_rounds else None
+        rounds.append(Round(groups, features, interview, skill, forced))
     return rounds
 
 
@@ -118,13 +122,9 @@ def check_simulation(scenario, run):
                 expected[measure] if group is None else expected[measure][list(scenario.groups).index(group)]
             )
             found = result.values(name, measure, group)[run]
-            assert found == pytest.approx(float(wanted), rel=1e-7, abs=1e-7, nan_ok=True), (
-                name,
-                measure,
-                group,
-            )
+            assert found == pytest.approx(float(wanted), nan_ok=True, **CLOSE), (name, measure, group)
         learned = beliefs.loc[(beliefs["mechanism"] == name) & (beliefs["run"] == run), "estimate"]
-        np.testing.assert_allclose(learned, expected["estimate"].ravel(), rtol=1e-6, atol=1e-7)
+        assert learned.to_numpy() == pytest.approx(expected["estimate"].ravel(), **CLOSE)
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
@@ -141,6 +141,20 @@ def test_the_papers_model(shape, seed):
 def test_other_rules_learners_and_frictions(shape, seed):
     rng = np.random.default_rng(seed)
     check_simulation(with_extensions(rng, random_market(rng, *shape)), int(rng.integers(20)))
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@settings(quickly, max_examples=4)
+@given(seeds)
+def test_rows_of_a_table_with_either_kind_of_outcome(binary, seed):
+    rng = np.random.default_rng(seed)
+    scenario = random_market(rng, 3, 2)
+    changes = {
+        f"groups.{name}.{key}": None for name in scenario.groups for key in ("mean", "sd", "covariance")
+    }
+    data = MarketData(applicants={name: rng.normal(size=(500, 2)) for name in scenario.groups}, binary=binary)
+    changes |= {"market.interview_sd": 0, "learning.prior_mean": [0.3, 0.1]}
+    check_simulation(scenario.with_changes(changes, data=data), int(rng.integers(20)))
 
 
 @pytest.mark.parametrize("shape", [(2, 1), (3, 2)], ids=str)

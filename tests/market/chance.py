@@ -1,0 +1,34 @@
+"""The draws behind outcomes, worked out in plain Python, so that the oracle takes none from the engine."""
+
+import math
+
+NOISE, SUCCESS = 2, 5
+
+
+def philox(seed, run, tick, purpose, group=0, index=0):
+    """Philox4x32-10 of the counter that `docs/architecture.md` describes."""
+    counter, key = [tick, run, 0, purpose << 28 | group << 20 | index], [seed % 2**32, seed >> 32]
+    for _ in range(10):
+        (high, low), (other_high, other_low) = (
+            divmod(product, 2**32) for product in (counter[0] * 0xD2511F53, counter[2] * 0xCD9E8D57)
+        )
+        counter = [other_high ^ counter[1] ^ key[0], other_low, high ^ counter[3] ^ key[1], low]
+        key = [(key[0] + 0x9E3779B9) % 2**32, (key[1] + 0xBB67AE85) % 2**32]
+    return counter
+
+
+def normals(radial, angular):
+    radius = math.sqrt(-2 * math.log((radial // 2 + 0.5) / 2**31))
+    angle = math.pi / 2 * ((angular + 2**31) % 2**32 - 2**31) / 2**31
+    return radius * math.sin(angle), radius * math.cos(angle) * (-1) ** (radial % 2)
+
+
+def uniform(word):
+    return (word + 0.5) / 2**32
+
+
+def shared_luck(seed, run, round_):
+    """The standard normal and the uniform that whoever is a round's one hire meets."""
+    tick, phase = divmod(round_ - 1, 4)
+    a, b, c, d = philox(seed, run, tick, NOISE)
+    return (*normals(a, b), *normals(c, d))[phase], uniform(philox(seed, run, tick, SUCCESS)[phase])

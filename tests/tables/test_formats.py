@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import pickle
+import re
 import sys
 import tarfile
 import zipfile
@@ -228,6 +229,27 @@ def test_a_failed_formula_in_an_old_workbook_is_no_gap(read):
         read(old_workbook(fill), ["score"]).numbers("score")
 
 
+def test_a_formula_that_was_never_calculated_in_an_ods_file_is_no_gap(read):
+    with zipfile.ZipFile(io.BytesIO(FILES["ods"]())) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    cell = rb'<table:table-cell[^>]*"-2.25".*?</table:table-cell>'
+    parts["content.xml"] = re.sub(cell, b'<table:table-cell table:formula="of:=1+1"/>', parts["content.xml"])
+    with pytest.raises(InputError, match="row 3, column 'score': the cell is a formula"):
+        read(zipped(parts)).numbers("score")
+
+
+def test_a_long_id_in_json_keeps_every_digit_beside_a_gap(read):
+    assert read(b'{"id": 1234567890123456789}\n{"id": null}', ["id"]).texts("id") == [
+        "1234567890123456789",
+        "",
+    ]
+
+
+def test_a_lazy_frame_computes_only_the_required_columns():
+    query = POLARS.lazy().with_columns(fails=pl.col("group").cast(pl.Int64))
+    assert read_table(query, ["AGE"], needs_others=False).texts("age") == ["30", "41", "52"]
+
+
 def workbook_of_formulas(results):
     def write(stream):
         with xlsxwriter.Workbook(stream) as workbook:
@@ -276,6 +298,7 @@ REFUSED = {
     "may be damaged": gzip.compress(CSV)[:-12],
     "not a format that underlearn reads": bytes(range(256)),
     "line 2: not valid JSON": b'{"group": "a", "score": 1}\n{"group": "b", score: 2}\n',
+    "line 1: not valid JSON": b'// exported today\n{"group": "a", "score": 1}\n',
     "row 1: the JSON value is not an object": b'[["group", "score"], ["a", 1]]',
     "neither rows nor columns": FRAME.to_json(orient="split").encode(),
 }

@@ -23,19 +23,32 @@ class ArrowSource(Protocol):
 class LazyFrame(Protocol):
     """A Polars query that has yet to run."""
 
-    def collect_schema(self) -> object: ...
+    def collect_schema(self) -> Iterable[str]: ...
+
+    def select(self, names: list[str], /) -> "LazyFrame": ...
 
     def collect(self) -> ArrowSource: ...
 
 
-def from_object(source: ArrowSource | LazyFrame) -> pa.Table:
-    """The rows of another library's frame."""
-    frame = source.collect() if isinstance(source, LazyFrame) else source
+def from_object(source: ArrowSource | LazyFrame, required: Sequence[str], needs_others: bool) -> pa.Table:
+    """The columns of another library's frame. Without `needs_others`, a query computes only the required."""
+    if isinstance(source, LazyFrame):
+        names = list(source.collect_schema())
+        source = source.select(_needed(names, required, needs_others)).collect()
     try:
-        reader = pa.RecordBatchReader.from_stream(frame)
-    except pa.ArrowInvalid:
-        raise InputError("this is a single column", "Give a whole data frame.") from None
+        reader = pa.RecordBatchReader.from_stream(source)
+    except pa.ArrowInvalid as error:
+        if "non-struct" in str(error):
+            raise InputError("this is a single column", "Give a whole data frame.") from None
+        cause = f"a column has a type that Arrow lacks ({error})"
+        raise InputError(cause, "Drop it, or cast it to text or 64-bit numbers.") from None
     return reader.read_all()
+
+
+def _needed(names: Sequence[str], required: Sequence[str], needs_others: bool) -> list[str]:
+    find_header([names], required)
+    wanted = set(map(column_key, required))
+    return [name for name in names if needs_others or column_key(name) in wanted]
 
 
 def from_parquet(stream: IO[bytes], required: Sequence[str], needs_others: bool, max_bytes: int) -> pa.Table:
@@ -43,10 +56,9 @@ def from_parquet(stream: IO[bytes], required: Sequence[str], needs_others: bool,
     parquet = pq.ParquetFile(stream)
     schema, rows = parquet.schema_arrow, parquet.metadata.num_rows
     check_size(rows, parquet.metadata.num_columns)
-    find_header([[*schema.names, *range_indexes(schema, rows)]], required)
     # A small file can hold gigabytes of other columns.
-    wanted = set(map(column_key, required))
-    names = [name for name in schema.names if needs_others or column_key(name) in wanted]
+    needed = _needed([*schema.names, *range_indexes(schema, rows)], required, needs_others)
+    names = [name for name in schema.names if name in needed]
     batches = parquet.iter_batches(columns=names, use_threads=False)
     return _gather(batches, schema, max_bytes)
 

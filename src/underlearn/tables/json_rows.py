@@ -10,7 +10,8 @@ import pandas as pd
 from underlearn.base.errors import InputError
 from underlearn.tables.grids import check_size
 
-JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|\s*\[\s*[\[\]]')
+JSON_START = re.compile(r'\s*((//|#|```).*\n\s*)*((\[\s*)?\{\s*["}]|\[\s*[\[\]])')
+"""JSON under a comment or a code fence is still JSON, and is refused as such."""
 _NEXT_VALUE = re.compile(r"\S")
 _SHAPE = 'Give one object for each row, as in {"group": "a", "score": 1.5}.'
 
@@ -28,7 +29,6 @@ def json_frame(text: str) -> pd.DataFrame:
     if len(rows) == 1 and any(isinstance(cell, list) for cell in rows[0].values()):
         raise InputError("the JSON holds neither rows nor columns of one length at its top level", _SHAPE)
     check_size(len(rows), len({name for row in rows for name in row}))
-    # As objects, long whole numbers keep every digit beside a gap.
     return pd.DataFrame(rows, dtype=object).infer_objects()
 
 
@@ -40,7 +40,9 @@ def _holds_columns(document: dict[str, Any]) -> bool:
 
 
 def _values(text: str) -> Iterator[Any]:
-    decoder, end = json.JSONDecoder(), 0
+    # A long ID stays text, since beside a gap it would become a float and lose digits.
+    decoder = json.JSONDecoder(parse_int=lambda digits: digits if len(digits) > 15 else int(digits))
+    end = 0
     while start := _NEXT_VALUE.search(text, end):
         try:
             value, end = decoder.raw_decode(text, start.start())

@@ -63,7 +63,8 @@ def read_table(
             if isinstance(source, pd.DataFrame):
                 table = frame_table("data frame", source, required)
             else:
-                table = arrow_table("data frame", columnar.from_object(source), required, first_row=0)
+                columns = columnar.from_object(source, required, needs_others)
+                table = arrow_table("data frame", columns, required, first_row=0)
     if not len(table):
         raise InputError("the table has no rows of data", "Add rows under the header.", file=table.file)
     return table

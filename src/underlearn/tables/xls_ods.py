@@ -16,9 +16,10 @@ from python_calamine import (
 )
 
 from underlearn.base.errors import InputError
-from underlearn.tables.sheets import Sheet
+from underlearn.tables.sheets import Merges, Sheet
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 
 
 def xls_sheets(stream: IO[bytes]) -> Iterator[Sheet]:
@@ -31,9 +32,9 @@ def xls_sheets(stream: IO[bytes]) -> Iterator[Sheet]:
 def ods_sheets(stream: IO[bytes]) -> Iterator[Sheet]:
     """The visible sheets."""
     sheets = list(_visible(stream, load_merged_cells=False))
-    merges = _ods_merges(stream)
+    surveys = _survey_ods(stream)
     for sheet in sheets:
-        yield Sheet(sheet.name, _values(sheet), merges[sheet.name])
+        yield Sheet(sheet.name, _values(sheet), *surveys[sheet.name])
 
 
 def _visible(stream: IO[bytes], load_merged_cells: bool) -> Iterator[CalamineSheet]:
@@ -51,10 +52,10 @@ def _values(sheet: CalamineSheet) -> Iterator[list[object]]:
         yield [cell.value if isinstance(cell, CellError) else cell for cell in row]
 
 
-def _ods_merges(stream: IO[bytes]) -> dict[str, list[tuple[int, int, int]]]:
-    """Each sheet's merged cells. Calamine gives them only for Excel."""
-    by_sheet: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
-    merges, number = [], 1
+def _survey_ods(stream: IO[bytes]) -> dict[str, tuple[Merges, dict[int, set[int]]]]:
+    """Each sheet's merged cells and formulas with no result, which calamine gives as gaps."""
+    by_sheet: dict[str, tuple[Merges, dict[int, set[int]]]] = {}
+    merges, uncalculated, number = [], defaultdict(set), 1
     with zipfile.ZipFile(stream) as archive, archive.open("content.xml") as source:
         for _, element in iterparse(source):
             if element.tag == f"{_TABLE}table-row":
@@ -62,10 +63,12 @@ def _ods_merges(stream: IO[bytes]) -> dict[str, list[tuple[int, int, int]]]:
                 for cell in element:
                     if (height := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
                         merges.append((column, number, number + height - 1))
+                    if cell.get(f"{_TABLE}formula") and not cell.get(_VALUE_TYPE) and not len(cell):
+                        uncalculated[number].add(column)
                     column += int(cell.get(f"{_TABLE}number-columns-repeated", 1))
                 number += int(element.get(f"{_TABLE}number-rows-repeated", 1))
                 element.clear()
             elif element.tag == f"{_TABLE}table":
-                by_sheet[element.get(f"{_TABLE}name", "")] = merges
-                merges, number = [], 1
+                by_sheet[element.get(f"{_TABLE}name", "")] = merges, uncalculated
+                merges, uncalculated, number = [], defaultdict(set), 1
     return by_sheet

@@ -2,13 +2,15 @@
 
 import io
 import textwrap
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 from matplotlib.artist import Artist
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 
 from underlearn.base.text import printable
@@ -55,15 +57,23 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+# Matplotlib has one set of settings for all threads, so only one may borrow it at a time.
+_drawing = threading.RLock()
+
+
 @contextmanager
 def paper_style() -> Iterator[None]:
-    """Use the style within a block. As `@paper_style()`, it belongs on every function that draws."""
-    with matplotlib.rc_context(_STYLE):
+    """Use the style, and none of the user's, within a block. It belongs on every function that draws."""
+    with _drawing, matplotlib.style.context(["default", _STYLE]):
         yield
 
 
 class PaperFigure(Figure):
-    """A figure that keeps the style when it is saved later, and shows itself in a notebook."""
+    """A figure that keeps the style when it is shown or saved later, and shows itself in a notebook."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        with paper_style():
+            super().draw(renderer)
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
         with paper_style():

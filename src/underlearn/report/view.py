@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from matplotlib.figure import Figure
 
 from underlearn.kinds import KINDS, kind_name
-from underlearn.report.figures import figure_files
+from underlearn.report.figures import figure_files, paper_style
 
 Result = TypeVar("Result")
 
@@ -33,9 +33,10 @@ def view_of(result: object) -> View[Any]:
 def plot(result: object, *what: Any, **options: Any) -> Figure:
     """A Matplotlib figure of a result, such as `plot(result, "regret")`. Keep it with `.savefig(path)`.
 
-    `docs/results.md` lists what can be drawn. Neither pyplot nor your Matplotlib settings are touched.
+    `docs/results.md` lists what can be drawn. Your Matplotlib style is neither used nor changed.
     """
-    return view_of(result).plot(result, *what, **options)
+    with paper_style():
+        return view_of(result).plot(result, *what, **options)
 
 
 def report_html(result: object) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle, FancyArrowPatch
+from matplotlib.patches import Circle, FancyArrowPatch, Rectangle
 from matplotlib.path import Path
 from numpy.typing import NDArray
 
@@ -41,6 +41,8 @@ def draw_diagram(diagram: Diagram, axes: Axes) -> None:
     check_type(diagram, Diagram, "a Diagram, such as an evaluation's .diagram()", "diagram")
     check_type(axes, Axes, "Matplotlib axes", "axes")
     axes.set_axis_off()
+    # The user's axes may lie on a dark figure.
+    axes.add_artist(Rectangle((0, 0), 1, 1, transform=axes.transAxes, color="white", zorder=0))
     if len(diagram.states) > MAX_STATES or len(diagram.arrows) > MAX_ARROWS:
         axes.text(0.5, 0.5, "Too large to draw here. Give its DOT text to Graphviz.", ha="center")
         return

@@ -25,7 +25,9 @@ def test_version(cli):
 
 
 def test_every_export_resolves():
-    assert all(callable(getattr(ul, name)) for name in ul.__all__)
+    assert all(callable(getattr(ul, name)) for name in set(ul.__all__) - {"automata"})
+    assert all(callable(getattr(ul.automata, name)) for name in ul.automata.__all__)
+    assert {"simulate", "Scenario", "automata"} <= set(dir(ul))
     assert ul.automata.__name__ == "underlearn.automata"
     assert not hasattr(ul, "nothing")
 

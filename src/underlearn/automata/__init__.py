@@ -1,27 +1,5 @@
 """Bandits under a memory limit: the best finite automaton, and how far it falls short of perfect memory."""
 
-from underlearn.automata.automaton import Automaton
-from underlearn.automata.diagram import Diagram
-from underlearn.automata.evaluation import Evaluation, evaluate
-from underlearn.automata.frontiers import Frontier, frontier
-from underlearn.automata.problem import Arm, Problem, World
-from underlearn.automata.solution import Solution
-from underlearn.automata.solver import solve
-from underlearn.automata.yardsticks import Yardstick, bayes_value, myopic_value
+import lazy_loader
 
-__all__ = [
-    "Arm",
-    "Automaton",
-    "Diagram",
-    "Evaluation",
-    "Frontier",
-    "Problem",
-    "Solution",
-    "World",
-    "Yardstick",
-    "bayes_value",
-    "evaluate",
-    "frontier",
-    "myopic_value",
-    "solve",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,45 @@
+# The public names. Type checkers read this list, and so does `__init__.py`.
+from . import automata as automata
+from .auditing.advise import advise as advise
+from .auditing.audit import audit as audit
+from .auditing.results import Advice as Advice
+from .auditing.results import Audit as Audit
+from .base.errors import InputError as InputError
+from .base.errors import UnderlearnError as UnderlearnError
+from .examples import example as example
+from .examples import list_examples as list_examples
+from .market.candidate import Candidate as Candidate
+from .market.decisions import Replay as Replay
+from .market.decisions import Trace as Trace
+from .market.replay import replay as replay
+from .market.results import Result as Result
+from .market.rules.mechanisms import UCB as UCB
+from .market.rules.mechanisms import Blind as Blind
+from .market.rules.mechanisms import EpsilonGreedy as EpsilonGreedy
+from .market.rules.mechanisms import FlatSubsidy as FlatSubsidy
+from .market.rules.mechanisms import Hybrid as Hybrid
+from .market.rules.mechanisms import Information as Information
+from .market.rules.mechanisms import LaissezFaire as LaissezFaire
+from .market.rules.mechanisms import Quota as Quota
+from .market.rules.mechanisms import Rooney as Rooney
+from .market.rules.mechanisms import Thompson as Thompson
+from .market.rules.rule import rule as rule
+from .market.scenario import Market as Market
+from .market.scenario import Scenario as Scenario
+from .market.simulate import simulate as simulate
+from .market.spec.data import MarketData as MarketData
+from .market.spec.groups import Group as Group
+from .market.spec.learning import Learning as Learning
+from .market.trace import trace as trace
+from .papers.record import Replication as Replication
+from .papers.replicate import replicate as replicate
+from .report.saving import save as save
+from .report.view import plot as plot
+from .report.view import report_html as report_html
+from .store.reading import load as load
+from .studies.design.recommendation import Design as Design
+from .studies.design.run import design as design
+from .studies.sweep.run import sweep as sweep
+from .studies.sweep.surface import Sweep as Sweep
+
+__version__: str

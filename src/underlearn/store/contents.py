@@ -34,21 +34,20 @@ class Columns(Mapping[str, "pd.Series"]):
     """A stored table's columns by name, each read only when it is asked for."""
 
     def __init__(self, file: pq.ParquetFile) -> None:
-        self._file, self._places = file, {name: at for at, name in enumerate(file.schema_arrow.names)}
+        self._file, self._names = file, dict.fromkeys(file.schema_arrow.names)
 
     def __getitem__(self, name: str) -> "pd.Series":
-        # By place, since Arrow would read the dot in a name as a step into a nested column.
-        column: pd.Series = self._file.reader.read_column(self._places[name]).to_pandas()
+        column: pd.Series = self._file.read([name])[name].to_pandas()
         return column
 
     def __contains__(self, name: object) -> bool:
-        return name in self._places
+        return name in self._names
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._names)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,15 @@
 """`underlearn automaton`: the best rule with limited memory for a bandit problem."""
 
-from __future__ import annotations
-
+import inspect
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from underlearn import automata
 from underlearn.base.errors import InputError
-from underlearn.base.writing import is_among, write_file
 from underlearn.cli.invocation import running, with_invocation
 from underlearn.cli.options import Force, Json, Out, Threads
 from underlearn.cli.output import Output, tell_of_backup
@@ -27,81 +27,81 @@ _RESULT_SUFFIXES = (".json", ".toml", ".html", ".parquet", ".svg", ".pdf", ".png
 ProblemFile = Annotated[
     Path, typer.Argument(metavar="PROBLEM", help="A TOML file. 'underlearn example coins' writes one.")
 ]
-Deterministic = Annotated[bool, typer.Option("--deterministic", help="Allow no random moves.")]
-Certify = Annotated[float, typer.Option(metavar="SECONDS", help="Time to spend on tightening the bound.")]
-Tolerance = Annotated[
-    float | None, typer.Option(help="The gap that counts as optimal. Default: 1e-6 of the payoffs' range.")
-]
-Effort = Annotated[float, typer.Option(help="Scales the work of the search and of the yardsticks.")]
-Seed = Annotated[int, typer.Option(help="Seeds the search.")]
 Dot = Annotated[
     Path | None, typer.Option("--dot", metavar="FILE", help="Write the state diagram as Graphviz DOT text.")
 ]
 
 
-@command.command()
-@with_invocation
+def _search_options(
+    deterministic: Annotated[bool, typer.Option("--deterministic", help="Allow no random moves.")] = False,
+    certify: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Time to spend on tightening the bound.")
+    ] = 0.0,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(help="The gap that counts as optimal. Default: 1e-6 of the payoffs' range."),
+    ] = None,
+    effort: Annotated[float, typer.Option(help="Scales the work of the search and of the yardsticks.")] = 1.0,
+    seed: Annotated[int, typer.Option(help="Seeds the search.")] = 0,
+) -> None:
+    """Only its signature is used."""
+
+
+def _subcommand(label: str, *shared: Callable[..., None]) -> Callable[[Callable[..., Any]], None]:
+    """Make a command of a function that returns a result. It gets the options of `shared` besides its own."""
+
+    def register(compute: Callable[..., Any]) -> None:
+        @with_invocation
+        def run(
+            dot: Dot = None,
+            threads: Threads = None,
+            as_json: Json = False,
+            out: Out = None,
+            force: Force = False,
+            **options: Any,
+        ) -> None:
+            output = Output(as_json, out, force)
+            _check_dot(dot, output)
+            with progress_line(label) as progress:
+                result = compute(**options, threads=threads, progress=progress)
+            _deliver(output, result, dot)
+
+        parameters = [
+            parameter
+            for function in (compute, *shared, run)
+            for parameter in inspect.signature(function).parameters.values()
+            if parameter.kind is not parameter.VAR_KEYWORD
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.command(compute.__name__, help=compute.__doc__)(run)
+
+    return register
+
+
+@_subcommand("Solving", _search_options)
 def solve(
     problem: ProblemFile,
     states: Annotated[int, typer.Option(metavar="M", help="The most states allowed.")],
-    deterministic: Deterministic = False,
-    certify: Certify = 0.0,
-    tolerance: Tolerance = None,
-    effort: Effort = 1.0,
-    seed: Seed = 0,
-    dot: Dot = None,
-    threads: Threads = None,
-    as_json: Json = False,
-    out: Out = None,
-    force: Force = False,
-) -> None:
+    **search: Any,
+) -> "Result":
     """Find the best automaton with at most M states, and bound how good any can be."""
-    output = Output(as_json, out, force)
-    _check_dot(dot, output)
-    from underlearn import automata
-
-    loaded = automata.Problem.load(problem)
-    with progress_line("Solving") as progress:
-        solution = automata.solve(
-            loaded,
-            states,
-            deterministic=deterministic,
-            certify=certify,
-            tolerance=tolerance,
-            effort=effort,
-            seed=seed,
-            threads=threads,
-            progress=progress,
-        )
-    _deliver(output, solution, dot)
+    return automata.solve(automata.Problem.load(problem), states, **search)
 
 
-@command.command()
-@with_invocation
+@_subcommand("Evaluating")
 def evaluate(
     problem: ProblemFile,
     automaton: Annotated[
         Path, typer.Argument(metavar="AUTOMATON", help="A JSON file: an automaton, or what solve printed.")
     ],
-    dot: Dot = None,
-    threads: Threads = None,
-    as_json: Json = False,
-    out: Out = None,
-    force: Force = False,
-) -> None:
+    **_: Any,
+) -> "Result":
     """Give the exact value of an automaton. One thread is enough for it."""
-    output = Output(as_json, out, force)
-    _check_dot(dot, output)
-    from underlearn import automata
-
     loaded = automata.Problem.load(problem)
-    with progress_line("Evaluating"):
-        evaluation = automata.evaluate(loaded, automata.Automaton.load(automaton, loaded), yardsticks=True)
-    _deliver(output, evaluation, dot)
+    return automata.evaluate(loaded, automata.Automaton.load(automaton, loaded), yardsticks=True)
 
 
-@command.command()
-@with_invocation
+@_subcommand("Solving", _search_options)
 def frontier(
     problem: ProblemFile,
     max_states: Annotated[int, typer.Option(metavar="M", help="The largest size to search.")],
@@ -112,41 +112,16 @@ def frontier(
         float | None,
         typer.Option(help="How near the Bayes value is near enough. Default: 0.001 of the payoffs' range."),
     ] = None,
-    deterministic: Deterministic = False,
-    certify: Certify = 0.0,
-    tolerance: Tolerance = None,
-    effort: Effort = 1.0,
-    seed: Seed = 0,
-    dot: Dot = None,
-    threads: Threads = None,
-    as_json: Json = False,
-    out: Out = None,
-    force: Force = False,
-) -> None:
+    **search: Any,
+) -> "Result":
     """Show value against memory, the fewest states that are enough, and the best size at a cost."""
-    output = Output(as_json, out, force)
-    _check_dot(dot, output)
-    from underlearn import automata
-
     loaded = automata.Problem.load(problem)
-    with progress_line("Solving") as progress:
-        result = automata.frontier(
-            loaded,
-            max_states,
-            state_cost=state_cost,
-            epsilon=epsilon,
-            deterministic=deterministic,
-            certify=certify,
-            tolerance=tolerance,
-            effort=effort,
-            seed=seed,
-            threads=threads,
-            progress=progress,
-        )
-    _deliver(output, result, dot)
+    return automata.frontier(loaded, max_states, state_cost=state_cost, epsilon=epsilon, **search)
 
 
 def _check_dot(dot: Path | None, output: Output) -> None:
+    from underlearn.base.writing import is_among
+
     if dot is None:
         return
     if is_among(dot, running().inputs()):
@@ -160,7 +135,8 @@ def _check_dot(dot: Path | None, output: Output) -> None:
         )
 
 
-def _deliver(output: Output, result: Result, dot: Path | None) -> None:
+def _deliver(output: Output, result: "Result", dot: Path | None) -> None:
+    from underlearn.base.writing import write_file
     from underlearn.report.automata.findings import findings
     from underlearn.report.automata.tables import rule_table, value_table
     from underlearn.report.automata.terms import shown_evaluation

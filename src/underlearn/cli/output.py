@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from underlearn.base.text import printable
-from underlearn.base.writing import json_pieces
 from underlearn.cli.invocation import running
 
 if TYPE_CHECKING:
@@ -19,6 +18,8 @@ if TYPE_CHECKING:
 
 def print_json(document: Any) -> None:
     """Print one strict JSON object."""
+    from underlearn.base.writing import json_pieces
+
     sys.stdout.writelines(json_pieces(document))
     sys.stdout.flush()
 

@@ -7,7 +7,6 @@ import typer
 
 from underlearn.base.errors import InputError
 from underlearn.base.text import printable
-from underlearn.base.writing import write_file, writing_to
 from underlearn.cli.options import Json
 from underlearn.cli.output import print_blocks, print_json, tell_of_backup
 from underlearn.examples import example, list_examples
@@ -26,6 +25,8 @@ def command(
     if name is None:
         _show_all(as_json)
         return
+    from underlearn.base.writing import write_file, writing_to
+
     source = example(name)
     content, target = source.read_bytes(), out / source.name
     if not to_stdout:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import underlearn as ul
-from tests.automata.cases import figure_5, paper
+from tests.automata.cases import figure_5, paper, paper_truth
 from underlearn.automata import (
     Automaton,
     Diagram,
@@ -55,6 +55,15 @@ SEARCH = {"deterministic": False, "certify": 0, "tolerance": None, "effort": 0.0
 SEARCH |= {"problem": PROBLEM, "progress": None}
 
 
+# One state pulls one arm for ever, and earns that arm's mean payoff.
+WITHOUT_MEMORY = (0 + 0.6 + 1) / 3
+_, SETTLING, BAYES, TWO_STATES = paper_truth(0.6, 0.9)
+
+
+def worth(value):
+    return lambda found: found.value == pytest.approx(value, abs=1e-5)
+
+
 def read_size(states):
     return frontier(PROBLEM, 1)[states]
 
@@ -64,21 +73,33 @@ def plot(what, axes):
 
 
 @pytest.mark.parametrize(
-    ("function", "usual"),
+    ("function", "usual", "is_right"),
     [
-        (solve, SEARCH | {"states": 2}),
-        (frontier, SEARCH | {"max_states": 1, "state_cost": None, "epsilon": None}),
-        (evaluate, {"problem": PROBLEM, "automaton": RULE, "yardsticks": False}),
-        (bayes_value, {"problem": PROBLEM, "effort": 1}),
-        (myopic_value, {"problem": PROBLEM, "effort": 1}),
-        (Diagram.of, {"problem": PROBLEM, "automaton": RULE, "payoff_names": None}),
-        (Problem.load, {"path": None}),
-        (Automaton.load, {"path": None, "problem": None}),
-        (read_size, {"states": 1}),
-        (plot, {"what": None, "axes": None}),
+        (solve, SEARCH | {"states": 2}, worth(TWO_STATES)),
+        (
+            frontier,
+            SEARCH | {"max_states": 1, "state_cost": None, "epsilon": None},
+            lambda found: found[1].value == pytest.approx(WITHOUT_MEMORY),
+        ),
+        (evaluate, {"problem": PROBLEM, "automaton": figure_5(0), "yardsticks": False}, worth(SETTLING)),
+        (bayes_value, {"problem": PROBLEM, "effort": 1}, worth(BAYES)),
+        (myopic_value, {"problem": PROBLEM, "effort": 1}, worth(SETTLING)),
+        (
+            Diagram.of,
+            {"problem": PROBLEM, "automaton": RULE, "payoff_names": None},
+            lambda found: [state.arm for state in found.states] == ["A", "B"],
+        ),
+        (Problem.load, {"path": "problem.toml"}, lambda found: found == PROBLEM),
+        (Automaton.load, {"path": "rule.json", "problem": None}, lambda found: found == RULE),
+        (read_size, {"states": 1}, worth(WITHOUT_MEMORY)),
+        (plot, {"what": None, "axes": None}, lambda found: found.axes[0].texts),
     ],
 )
-def test_odd_arguments(function, usual):
+def test_odd_arguments(function, usual, is_right, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "problem.toml").write_text(PROBLEM.to_toml())
+    (tmp_path / "rule.json").write_text(json.dumps(RULE.to_json()))
+    assert is_right(function(**usual))
     for name in usual:
         refused = 0
         for value in ODD:

@@ -96,3 +96,11 @@ def test_what_cannot_be_loaded_or_saved_says_why(tmp_path):
         ul.load(tmp_path)
     with pytest.raises(ul.InputError, match="a dict is not a result"):
         ul.save({}, tmp_path / "other")
+
+
+def test_saving_a_scenario_keeps_a_stranger_with_its_data_files_name(tmp_path):
+    (tmp_path / "mine-data.npz").write_text("my own arrays")
+    scenario = ul.load(STORED / "audit").scenario
+    scenario.save(tmp_path / "mine.toml")
+    assert (tmp_path / "mine-data.backup-1.npz").read_text() == "my own arrays"
+    assert ul.Scenario.load(tmp_path / "mine.toml") == scenario

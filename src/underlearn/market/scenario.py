@@ -249,9 +249,9 @@ class Scenario(Model):
         return files | {name: tomli_w.dumps(document).encode()}
 
     def save(self, path: str | Path) -> None:
-        """Write it so that `load` gives it back."""
+        """Write it so that `load` gives it back. A data file that belongs to no earlier `path` is renamed."""
         for name, content in self.files(as_path(path).name).items():
-            write_file(Path(path).parent / name, content)
+            write_file(Path(path).parent / name, content, backup=not Path(path).exists())
 
 
 def _changes(changes: Mapping[str, Any] | None) -> dict[str, Any]:

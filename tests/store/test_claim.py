@@ -1,6 +1,7 @@
 """One folder has one writer at a time, and a claim leaves nothing behind."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,16 +16,21 @@ import pytest
 import underlearn as ul
 from tests.store.folders import everything_in, store, texts
 from underlearn.store.claim import claimed
+from underlearn.store.contents import Folder
 
 STORED = Path(__file__).parent / "format-1"
 HOLDER = """
-import ctypes, pathlib, signal, sys
+import ctypes, os, pathlib, signal, sys
 from underlearn.store.claim import claimed
 signal.signal(signal.SIGINT, signal.SIG_DFL)
 with claimed(pathlib.Path(sys.argv[1])):
     if "in compiled code" in sys.argv:
         wait, mutex = ctypes.CDLL(None).pthread_mutex_lock, ctypes.create_string_buffer(64)
         wait(mutex), print(flush=True), wait(mutex)
+    if "forking" in sys.argv:
+        if not os.fork():
+            signal.raise_signal(signal.SIGTERM)
+        os.wait()
     print(flush=True)
     sys.stdin.read()
 """
@@ -68,6 +74,25 @@ def test_a_signal_ends_compiled_code_and_the_claim(tmp_path, name):
         process.send_signal(signal.Signals[name])
         assert process.wait(60) == -signal.Signals[name]
     assert everything_in(tmp_path) == {}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Windows does not fork")
+def test_a_forked_workers_end_leaves_the_claim_alone(tmp_path):
+    with held_by_another_process(tmp_path, "forking"), pytest.raises(ul.InputError, match="another command"):
+        store(tmp_path, {"a": "1"})
+
+
+def test_a_result_that_is_replaced_while_it_loads_is_refused(tmp_path, monkeypatch):
+    folder, table = shutil.copytree(STORED / "advice", tmp_path / "advice"), Folder.table
+
+    def read_then_replace(*arguments):
+        found = table(*arguments)
+        store(folder, {"a": "1"}, force=True)
+        return found
+
+    monkeypatch.setattr(Folder, "table", read_then_replace)
+    with pytest.raises(ul.InputError, match="replaced while"):
+        ul.load(folder)
 
 
 def test_a_claim_gives_back_the_signal_handlers(tmp_path):

@@ -3,6 +3,7 @@
 Python lets only the main thread handle signals, so in any other thread these functions do nothing.
 """
 
+import os
 import signal
 import socket
 import threading
@@ -106,3 +107,14 @@ def _watched(fatal: list[int]) -> Iterator[None]:
             yield
         finally:
             signal.set_wakeup_fd(earlier)
+
+
+def _leave_tidying_to_the_parent() -> None:
+    """A pool ends its forked workers with SIGTERM, which the parent's watcher must not take for its own."""
+    if _tidy_ups:
+        _tidy_ups.clear()
+        signal.set_wakeup_fd(-1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_tidying_to_the_parent)

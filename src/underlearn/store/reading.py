@@ -29,13 +29,16 @@ def load(folder: str | Path) -> Any:
         raise InputError(cause, "Upgrade underlearn.", file=folder)
     codec = KINDS[manifest["kind"]].codec
     try:
-        return codec.restore(
+        result = codec.restore(
             Folder(folder, manifest["format_version"], manifest["seed"], manifest["details"])
         )
     except InputError:
         raise
     except (OSError, ValueError, LookupError) as error:
         raise InputError(f"a file is missing, damaged or changed ({error})", _REDO, file=folder) from error
+    if read_manifest(folder) != manifest:
+        raise InputError("this result was replaced while it was read", "Open it again.", file=folder)
+    return result
 
 
 def _recover(folder: Path) -> None:

@@ -93,15 +93,15 @@ def test_a_missing_value_is_predicted_from_others_that_were_missing(history, tod
     past = history(a=1000, b=1000)
     past.loc[::4, "y"] -= 20
     past.loc[::4, "x2"] = np.nan
-    found = advice(past, today.assign(x1=0.0, x2=[np.nan] + [0.0] * 17))
+    found = advice(past, today.assign(x1=0.0, x2=[np.nan, 0.0] + [-1.0] * 16), finalists=1)
     np.testing.assert_allclose(found["predicted"][:2], [30, 50], atol=1)
     assert list(found["flags"][:2]) == ["missing x2", ""]
 
 
 def test_what_the_history_never_had_is_flagged_and_less_certain(past):
     past["kind"] = ["p", "q"] * 102
-    today = pd.DataFrame({"g": [" A", "a", "a", "new", None], "x1": [0, 0, 9, 0, 0], "kind": list("Prppp")})
-    found = advice(past, today, ["x1", "kind"])
+    today = pd.DataFrame({"g": [" A", "a", "a", "new", None], "x1": [0, 0, 7, 0, 0], "kind": list("Prppp")})
+    found = advice(past, today, ["x1", "kind"], finalists=5)
     unknown = "group has no history; mostly prior"
     assert list(found["flags"]) == [
         "",
@@ -143,6 +143,7 @@ ODD_CELLS = [
 )
 def test_any_columns_give_finite_advice_or_a_message(history, choices, dtype):
     past = history(a=12)
+    assert advice(past, past[:3])["hire"].sum() == 1
     for column, cells in zip(["g", "x1", "x2"], choices, strict=True):
         past[column] = pd.Series(cells * 12, dtype=object)[:12].astype(dtype)
     with suppress(InputError):

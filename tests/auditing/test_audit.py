@@ -3,20 +3,18 @@
 import json
 from xml.etree import ElementTree
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import underlearn as ul
 from underlearn.auditing.audit import audit
-from underlearn.auditing.forecast import WATCHED_RUNS
 from underlearn.base.errors import InputError
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
-from underlearn.market.trace import trace
 
 FEATURES = ["x1", "x2"]
 QUICK = {"rounds": 200, "effort": 0.01, "threads": 1}
+SHARES = {"bootcamp": 0.1}
 COLUMNS = ["--group", "g", "--outcome", "y", "--features", "x1, x2"]
 
 
@@ -32,11 +30,11 @@ def shut_out():
 
 @pytest.fixture(scope="module")
 def found(shut_out):
-    return quick(shut_out)
+    return quick(shut_out, shares=SHARES)
 
 
 def test_the_locked_out_example_needs_an_intervention_that_works(shut_out):
-    found = audit(shut_out, "g", "y", FEATURES, effort=0.1, threads=1)
+    found = audit(shut_out, "g", "y", FEATURES, shares=SHARES, effort=0.1, threads=1)
     assert (found.verdict, found.meets_target) == ("intervene", True)
     assert found.groups["uncertainty_ratio"][0] < 1 < 2 < found.groups["uncertainty_ratio"][1]
     again = simulate(found.scenario.with_changes(seed=2, runs=1000), 1, curves=False)
@@ -73,9 +71,10 @@ def test_a_group_too_rare_to_assess_is_never_called_safe(history):
 def test_rewriting_the_table_changes_no_forecast(shut_out, found, rewritings, name):
     change, features = rewritings[name]
     table = change(shut_out).assign(y=100 * shut_out["y"] + 7).sample(frac=1, random_state=1)
-    other = quick(table, features)
+    other = quick(table, features, shares=SHARES)
     other.policies[["loss", "loss_95", "payments"]] /= 100
     assert other.recommended == found.recommended
+    assert other.notes[-1] == found.notes[-1]
     for part in ("groups", "policies", "forecasts"):
         pd.testing.assert_frame_equal(getattr(other, part), getattr(found, part), rtol=1e-6)
 
@@ -92,13 +91,15 @@ def test_eight_groups_one_without_history_and_a_two_valued_outcome(history):
     assert (found.policies["loss_95"] < 200).all()
 
 
-def test_decisions_changed_agree_with_traces(found):
-    hired = [
-        trace(found.scenario, run).rounds["hired"].to_numpy().reshape(-1, 200) for run in range(WATCHED_RUNS)
-    ]
-    changed = np.mean([each != each[0] for each in hired], axis=(0, 2))
-    np.testing.assert_allclose(found.policies["decisions_changed"], changed)
-    assert changed[1:].min() > 0
+def test_no_share_is_invented_and_larger_ones_are_shown(shut_out, found):
+    plain = quick(shut_out)
+    assert plain.groups["applicant_share"][1] == pytest.approx(3 / 300)
+    assert plain.verdict == "too little data"
+    assert "--share" in plain.reason
+    tenth, quarter = plain.larger_shares
+    assert (tenth["group"], tenth["share"], quarter["share"]) == ("bootcamp", 0.1, 0.25)
+    assert tenth["risk"] == pytest.approx(found.groups["risk"][1], abs=0.05)
+    assert not found.larger_shares
 
 
 def test_one_group_or_an_endless_forecast_is_refused(history):
@@ -108,42 +109,51 @@ def test_one_group_or_an_endless_forecast_is_refused(history):
         quick(history(a=50))
 
 
-def test_commands_pages_and_folders_keep_names_as_text(cli, open_report, shut_out, tmp_path):
-    names = {"university": "<script>", "bootcamp": "=1+1"}
-    table = shut_out.replace({"g": names})
+NAMES = {"university": "<script>", "bootcamp": "=1+1"}
+
+
+@pytest.fixture
+def hostile(cli, shut_out):
+    """Folders of an audit and of advice on groups with hostile names; the table, and what was printed."""
+    table = shut_out.replace({"g": NAMES})
     table.to_csv("past.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
-    printed = cli("audit", "past.csv", *COLUMNS, "--rounds", 200, "--effort", 0.01, "--out", "audit").stdout
-    stored, expected = ul.load("audit"), quick(table)
+    table[:8].assign(name="@who").to_parquet("today.parquet")
+    options = [
+        "--rounds",
+        200,
+        "--effort",
+        0.01,
+        "--share",
+        "=1+1=10%",
+        "--max-risk",
+        "10%",
+        "--out",
+        "audit",
+    ]
+    printed = cli("audit", "past.csv", *COLUMNS, *options).stdout
+    options = ["--candidates", "today.parquet", "--follow", "audit", "--id", "name", "--out", "advice"]
+    return table, printed, json.loads(cli("advise", "past.csv", *COLUMNS, *options, "--json").stdout)
+
+
+def test_commands_and_folders_keep_names_as_text(hostile):
+    table, printed, advice = hostile
+    stored, expected = ul.load("audit"), quick(table, shares={"=1+1": 0.1})
     assert "Intervene." in printed
     assert stored.to_json() == expected.to_json()
     assert Scenario.load("audit/scenario.toml") == expected.scenario
-
-    table[:8].assign(name="@who").to_parquet("today.parquet")
-    options = [
-        "--candidates",
-        "today.parquet",
-        "--follow",
-        "audit",
-        "--id",
-        "name",
-        "--out",
-        "advice",
-        "--json",
-    ]
-    advice = json.loads(cli("advise", "past.csv", *COLUMNS, *options).stdout)
     assert advice["mechanism"]["rule"] == stored.recommended_mechanism().rule
     assert json.loads(json.dumps(ul.load("advice").to_json())) == advice
     assert set(pd.read_csv("advice/candidates.csv")["group"]) == {"<script>", "'=1+1"}
+    for figure in ("audit/figures/hires.svg", "advice/figures/candidates.svg"):
+        drawn = "".join(ElementTree.parse(figure).getroot().itertext())
+        assert all(name in drawn for name in NAMES.values())
 
-    for folder, figure in (("audit", "hires"), ("advice", "candidates")):
-        drawn = "".join(ElementTree.parse(f"{folder}/figures/{figure}.svg").getroot().itertext())
+
+def test_pages_keep_names_as_text(open_report, hostile, tmp_path):
+    for folder in ("audit", "advice"):
         for width in (1100, 375):
             text = open_report(tmp_path / folder / "report.html", width).inner_text("body")
-            assert all(name in text and name in drawn for name in names.values())
-            assert "legal review" in text
-    history = expected.scenario.data.history["<script>"]
-    assert history.shape == (3, 4)
-    assert not np.isin(history[:, -1], shut_out["y"]).any()
+            assert all(name in text for name in [*NAMES.values(), "legal review"])
 
 
 def test_a_bad_option_is_one_message(cli, shut_out):

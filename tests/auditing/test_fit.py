@@ -21,7 +21,7 @@ def test_the_mixture_equals_one_large_regression_for_each_scale(history, monkeyp
     monkeypatch.setattr(posterior, "SHARED_SLOPES", {0.5: 0.0, 2.0: -1.0})
     monkeypatch.setattr(posterior, "LEVEL_GAPS", {0.1: 0.0, 0.8: -0.5})
     monkeypatch.setattr(posterior, "SLOPE_GAPS", {0.3: 0.0})
-    process = fit(history(a=30, b=6, c=2))
+    process = fit(history(a=30, b=5, c=3))
     x = np.concatenate(process.records.points).astype(float)
     y, group = np.concatenate(process.records.scores), np.repeat(range(3), process.records.rows)
     design = np.hstack([x * (group == code)[:, None] for code in range(3)])
@@ -89,7 +89,7 @@ def test_two_valued_outcomes_get_a_logistic_truth(history):
 
 
 def test_the_stored_history_teaches_what_the_rows_do(history):
-    process = fit(history(a=50, b=2))
+    process = fit(history(a=50, b=3))
     records = process.records
     for factor, x, y in zip(history_factors(process.linear), records.points, records.scores, strict=True):
         taught = x.T.astype(float) @ np.column_stack([x, y])
@@ -121,9 +121,9 @@ def test_a_rare_category_stays_within_a_few_sd(history):
     assert np.abs(np.concatenate(fit(table, ["x1", "kind"]).records.points)).max() < 6
 
 
-def test_shares_are_raised_only_for_a_group_that_may_be_shut_out(history):
+def test_shares_are_the_tables_or_the_users(history):
     table = history(a=1936, b=60, c=4)
-    np.testing.assert_allclose(fit(table).pool.shares, [0.9 * 1936 / 1996, 0.9 * 60 / 1996, 0.1])
+    np.testing.assert_allclose(fit(table).pool.shares, [0.968, 0.03, 0.002])
     np.testing.assert_allclose(fit(table, shares={" B": 0.3, "c": 0.2}).pool.shares, [0.5, 0.3, 0.2])
 
 
@@ -136,11 +136,6 @@ def test_dropped_rows_and_unequal_noise_are_reported(history):
     assert "missing group: 1." in notes
     assert "Outcomes of 'b' scatter" in notes
     assert "scatter" not in " ".join(table_notes(fit(history(a=400, b=60))))
-
-
-def test_a_misspelt_group_is_pointed_out(history):
-    notes = " ".join(table_notes(fit(history(white=50, whte=1, group1=50, group2=1))))
-    assert notes.count("misspelt") == notes.count("If it is 'white' misspelt") == 1
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,9 @@ def test_any_argument_gives_a_result_or_a_message(history):
         *COLUMNS,
         "applicants",
         "categories",
+        "as_is",
+        "good",
+        "encoding",
         "lower_is_better",
         "rounds",
         "pool_size",
@@ -104,8 +107,9 @@ def test_any_argument_gives_a_result_or_a_message(history):
     ]
     for function, given, own in (
         (ul.audit, {}, ["max_risk", "effort", "seed", "threads", "progress"]),
-        (ul.advise, {"candidates": past}, ["candidates", "policy", "finalists", "id_column"]),
+        (ul.advise, {"candidates": past}, ["candidates", "policy", "finalists", "id_column", "seed"]),
     ):
+        assert function(past, **COLUMNS, **given).to_json()["notes"]
         for name in shared + own:
             for pick in random.choice(len(odd), 7, replace=False):
                 with suppress(ul.InputError):

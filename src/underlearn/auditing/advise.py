@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import special
 
-from underlearn.auditing.candidates import Candidates
+from underlearn.auditing.candidates import Candidates, read_candidate_table
+from underlearn.auditing.influence import most_unusual
 from underlearn.auditing.notes import pool_notes, table_notes
-from underlearn.auditing.pool import LEAST_SHARE
 from underlearn.auditing.posterior import Array, Posterior
 from underlearn.auditing.process import RIDGE, Process, history_factors, market_groups
 from underlearn.auditing.question import Question
-from underlearn.auditing.results import LEVEL, Advice, Audit
+from underlearn.auditing.results import LEVEL, TIED, TIED_FOR_SEAT, Advice, Audit
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.market.replay import replay
@@ -44,10 +45,14 @@ def advise(
     id_column: str | None = None,
     applicants: TableSource | None = None,
     categories: Sequence[str] | None = None,
+    as_is: Sequence[str] | None = None,
     lower_is_better: bool | None = None,
+    good: str | float | None = None,
+    encoding: str | None = None,
     rounds: int | None = None,
     pool_size: float | None = None,
     shares: Mapping[str, float] | None = None,
+    seed: int | None = None,
 ) -> Advice:
     """Each candidate's prediction, bonus and finalist seat, given a table of past selections.
 
@@ -59,39 +64,71 @@ def advise(
     check_type(id_column, str | int | None, "a column's name", "id_column")
     settings = {
         "categories": categories,
+        "as_is": as_is,
         "lower_is_better": lower_is_better,
+        "good": good,
         "rounds": rounds,
         "pool_size": pool_size,
         "shares": shares,
+        "seed": seed,
     }
     if isinstance(policy, Audit):
         settings = {
             key: getattr(policy.question, key) if new is None else new for key, new in settings.items()
         }
-    question = Question.of(group=group, outcome=outcome, features=features, **settings)
+    question = Question.of(group=group, outcome=outcome, features=features, encoding=encoding, **settings)
     mechanism = _mechanism(policy, question)
     process = Process.fit(table, applicants, question)
-    today = Candidates.read(candidates, process, id_column)
-    scenario = _scenario(process, today, mechanism, finalists)
+    listed = read_candidate_table(candidates, question, id_column)
+    today = Candidates.read(listed, process, id_column)
+    frame, doubts = _advised(process, today, mechanism, finalists), [*process.records.remarks, *today.remarks]
+    if not process.shortage and (doubt := most_unusual(process)):
+        again = Candidates.read(listed, doubt.without, id_column)
+        frames = frame, _advised(doubt.without, again, mechanism, finalists)
+        doubts[:0] = doubt.remarks("choice", *(today.names[int(each["hire"].argmax())] for each in frames))
+    notes = [
+        *doubts,
+        *table_notes(process),
+        *(pool_notes(process) if mechanism.depends_on_applicants else ()),
+    ]
+    return Advice(question, mechanism, frame, notes, process.shortage, doubts)
 
+
+def _advised(
+    process: Process, today: Candidates, mechanism: Mechanism, finalists: int | None
+) -> pd.DataFrame:
+    """The table of candidates."""
+    scenario = _scenario(process, today, mechanism, finalists)
     count, zeros = len(today.group), np.zeros(len(today.group))
     points = _widened(np.column_stack([today.points, today.novel]), scenario.feature_count)
-    one_round = Rounds(np.zeros(count, np.int64), today.group, points, zeros, zeros, np.zeros(count, bool))
-    seen = replay(scenario, one_round, horizon=question.rounds).candidates
-    advised, errors = (seen[seen["mechanism"] == name] for name in scenario.mechanisms)
-    scores = (advised["predicted"].to_numpy(), errors["bonus"].to_numpy(), advised["bonus"].to_numpy())
-    frame = pd.DataFrame(
+    # A replay gives a tie to the first listed, so they are listed in a random order.
+    order = np.random.default_rng(process.question.seed).permutation(count)
+    one_round = Rounds(
+        np.zeros(count, np.int64), today.group[order], points[order], zeros, zeros, np.zeros(count, bool)
+    )
+    seen = replay(scenario, one_round, horizon=process.question.rounds).candidates
+    advised, errors = (seen[seen["mechanism"] == name].iloc[order.argsort()] for name in scenario.mechanisms)
+    score, bonus, hired, finalist = (
+        advised[key].to_numpy() for key in ("predicted", "bonus", "hired", "finalist")
+    )
+    ties = _ties(score + bonus, hired, finalist)
+    return pd.DataFrame(
         {
             "candidate": today.names,
             "group": np.array(today.groups)[today.group],
-            **_in_outcome_units(process, *scores, advised["hired"].to_numpy()),
-            "finalist": advised["finalist"].to_numpy(),
-            "hire": advised["hired"].to_numpy(),
-            "flags": today.flags,
+            **_in_outcome_units(process, score, errors["bonus"].to_numpy(), bonus, hired),
+            "finalist": finalist,
+            "hire": hired,
+            "flags": ["; ".join(filter(None, both)) for both in zip(today.flags, ties, strict=True)],
         }
     )
-    notes = [*table_notes(process), *(pool_notes(process) if mechanism.depends_on_applicants else ())]
-    return Advice(question, mechanism, frame, notes, process.shortage)
+
+
+def _ties(index: Array, hired: NDArray[np.bool_], finalist: NDArray[np.bool_]) -> list[str]:
+    """A flag for each of several equal candidates between whom the draw decided."""
+    for_hire = index == index[hired][0]
+    for_seat = np.isin(index, np.intersect1d(index[finalist], index[~finalist]))
+    return list(np.select([for_hire & (for_hire.sum() > 1), for_seat], [TIED, TIED_FOR_SEAT], "").tolist())
 
 
 def _mechanism(policy: str | Mechanism | Audit, question: Question) -> Mechanism:
@@ -137,8 +174,9 @@ def _scenario(process: Process, today: Candidates, mechanism: Mechanism, finalis
     posterior, pool, known = process.posterior, process.pool, process.records.width
     # Markets wider than this share their kernels, so that a new table never waits for a compile.
     width, newcomers = max(known + 1, SHARED_KERNEL_FEATURES), len(today.groups) - len(pool.shares)
-    shares = np.append(pool.shares, [LEAST_SHARE] * newcomers)
-    groups = market_groups(shares / shares.sum(), process.question.pool_size)
+    # Today's candidates are all that shows how often a new group applies.
+    new = np.bincount(today.group, minlength=len(today.groups))[len(pool.shares) :] / len(today.group)
+    groups = market_groups(np.append(pool.shares * (1 - new.sum()), new), process.question.pool_size)
     ridge, factors = np.full(known, RIDGE), history_factors(posterior)
     if mechanism.learning and mechanism.learning.pooling:
         ridge, factors = _pooled_history(posterior, newcomers)

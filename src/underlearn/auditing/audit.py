@@ -1,7 +1,7 @@
 """Auditing a selection process: is a group under-learned, at what cost, and what is the cheapest fix?"""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Annotated
 
@@ -10,15 +10,18 @@ import pandas as pd
 from pydantic import Field
 
 from underlearn.auditing import forecast
+from underlearn.auditing.influence import most_unusual
 from underlearn.auditing.notes import pool_notes, table_notes
 from underlearn.auditing.process import Process
 from underlearn.auditing.question import Question
 from underlearn.auditing.results import DO_NOTHING, POOL, Audit
-from underlearn.auditing.verdict import judge
+from underlearn.auditing.stand_in import stand_in
+from underlearn.auditing.verdict import ask_for_shares, judge
 from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number
 from underlearn.base.progress import Progress, part_of
 from underlearn.base.threads import thread_count
+from underlearn.market.results import Result
 from underlearn.market.rules.mechanisms import BUILT_IN, LaissezFaire, Mechanism
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
@@ -29,6 +32,8 @@ from underlearn.studies.execution.effort import seconds_per_run, whole_blocks
 from underlearn.tables.reading import TableSource
 
 FEWEST_RUNS, MOST_RUNS = 256, 4000
+MOST_RARE_GROUPS = 3
+"""Larger shares are tried for this many groups, the rarest first."""
 MAX_SECONDS_PER_RUN = 0.1
 """Past this, the least search takes about an hour."""
 FREE_POLICIES: dict[str, Mechanism] = {
@@ -50,7 +55,10 @@ def audit(
     *,
     applicants: TableSource | None = None,
     categories: Sequence[str] = (),
+    as_is: Sequence[str] = (),
     lower_is_better: bool = False,
+    good: str | float | None = None,
+    encoding: str | None = None,
     rounds: int | None = None,
     pool_size: float | None = None,
     shares: Mapping[str, float] | None = None,
@@ -71,7 +79,10 @@ def audit(
         outcome=outcome,
         features=features,
         categories=categories,
+        as_is=as_is,
         lower_is_better=lower_is_better,
+        good=good,
+        encoding=encoding,
         rounds=rounds,
         pool_size=pool_size,
         shares=shares,
@@ -100,7 +111,7 @@ def _group_table(process: Process) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "group": process.records.groups,
-            "rows": process.records.rows,
+            "rows": process.records.rows + process.records.withheld,
             "rows_without_outcome": process.records.without_outcome,
             "uncertainty_ratio": process.uncertainty_ratios(),
             "mostly_prior": process.mostly_prior,
@@ -122,8 +133,9 @@ def _without_forecast(process: Process, scenario: Scenario, target: _Target, rea
         policies=pd.DataFrame(columns=forecast.POLICY_COLUMNS),
         forecasts=pd.DataFrame(columns=forecast.FORECAST_COLUMNS),
         rooney=pd.DataFrame(columns=forecast.ROONEY_COLUMNS),
-        notes=list(table_notes(process)),
-        scenario=scenario,
+        notes=[*process.records.remarks, *table_notes(process)],
+        scenario=_storable(process, scenario),
+        doubts=process.records.remarks,
     )
 
 
@@ -132,17 +144,19 @@ def _with_forecast(
 ) -> Audit:
     run = partial(simulate, threads=threads, curves=False)
     baseline = run(scenario, progress=part_of(progress, 0, 0.05))
-    parts = [_group_table(process), forecast.forecast_table(baseline).iloc[:, 2:]]
-    groups = pd.concat([*parts, forecast.gap_table(baseline, threads)], axis="columns")
-    verdict, reason = judge(groups, target.max_risk)
+    groups = pd.concat([_forecast_groups(process, baseline), forecast.gap_table(baseline, threads)], axis=1)
+    verdict, reason = judge(groups, target.max_risk, process.records.lone)
+    doubts = [*_decisive_row(process, scenario, verdict, target, threads), *process.records.remarks]
+    rarest = groups["group"][process.pool.doubtful].iloc[::-1][:MOST_RARE_GROUPS]
+    larger_shares = forecast.larger_shares(scenario, list(rarest), threads)
 
-    at_risk = groups["group"][groups["risk"] > target.max_risk]
+    at_risk = groups["group"][(groups["risk"] > target.max_risk) & (verdict == "intervene")]
     found = _search(scenario, target, threads, progress) if len(at_risk) else None
     if found and (found.verdict == "do nothing" or at_risk.isin(found.too_rare).any()):
         # The search left out a group at the very edge of being too rare, and so says nothing of it.
         found = None
     result = run(forecast.with_mechanisms(scenario, _policies(found)), progress=part_of(progress, 0.8, 0.15))
-    unit, notes = abs(process.records.scale.unit), [*table_notes(process), *pool_notes(process)]
+    unit, notes = abs(process.records.scale.unit), [*doubts, *table_notes(process), *pool_notes(process)]
     policies = forecast.policy_table(result, unit)
     recommended, meets_target = (DO_NOTHING, True) if verdict == "no action" else (None, False)
     if verdict == "intervene":
@@ -155,10 +169,13 @@ def _with_forecast(
         ranked = groups.sort_values(["risk", "rows"], ascending=[False, True])
         seats = max(1, min(len(at_risk), int(process.question.pool_size) // 3))
         rooney = forecast.rooney_table(scenario, list(ranked["group"][:seats]), unit, threads)
+    storable = _storable(process, result.scenario)
+    compared = list(dict.fromkeys([DO_NOTHING, recommended or DO_NOTHING]))
+    notes.append(forecast.stand_in_note(result, storable, compared, threads))
     return Audit(
         question=process.question,
         verdict=verdict,
-        reason=reason,
+        reason=reason + ask_for_shares(groups, larger_shares),
         max_risk=target.max_risk,
         recommended=recommended,
         meets_target=meets_target,
@@ -167,7 +184,9 @@ def _with_forecast(
         forecasts=forecast.forecast_table(result),
         rooney=rooney,
         notes=notes,
-        scenario=result.scenario,
+        scenario=storable,
+        larger_shares=larger_shares,
+        doubts=doubts,
     )
 
 
@@ -175,6 +194,30 @@ def _bonuses() -> dict[str, Mechanism]:
     """The bonuses that `advise` can apply, at the settings that are shown where no search is needed."""
     usable = {name: kind for name, kind in BUILT_IN.items() if kind.advisable and kind.strength_key}
     return {name: kind.from_document({}).for_advice() for name, kind in usable.items()}
+
+
+def _forecast_groups(process: Process, baseline: Result) -> pd.DataFrame:
+    return pd.concat([_group_table(process), forecast.forecast_table(baseline).iloc[:, 2:]], axis=1)
+
+
+def _decisive_row(
+    process: Process, scenario: Scenario, verdict: str, target: _Target, threads: int
+) -> Iterator[str]:
+    if doubt := most_unusual(process):
+        baseline = simulate(_like(scenario, doubt.without), threads, curves=False)
+        other = judge(_forecast_groups(doubt.without, baseline), target.max_risk, doubt.without.records.lone)[
+            0
+        ]
+        yield from doubt.remarks("verdict", f"'{verdict}'", f"'{other}'")
+
+
+def _like(scenario: Scenario, process: Process) -> Scenario:
+    """The market of another process, with this scenario's runs and mechanisms."""
+    return process.scenario().model_copy(update={"runs": scenario.runs, "mechanisms": scenario.mechanisms})
+
+
+def _storable(process: Process, scenario: Scenario) -> Scenario:
+    return _like(scenario, stand_in(process))
 
 
 def _search(scenario: Scenario, target: _Target, threads: int, progress: Progress | None) -> Design:

@@ -7,16 +7,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.auditing.columns import Amount, Feature
-from underlearn.auditing.labels import check_groups, extended, read_groups, recode
+from underlearn.auditing.labels import check_groups, extended, recode
 from underlearn.auditing.process import Process
+from underlearn.auditing.question import Question
+from underlearn.auditing.remarks import CANDIDATES, Reader
 from underlearn.base.errors import InputError
 from underlearn.market.spec.limits import MAX_CANDIDATES, check_limit
 from underlearn.tables.reading import TableSource, read_table
+from underlearn.tables.table import Table
 
 NO_GROUP = "(no group)"
 FAR = 1.5
 """A candidate this many times further from the average than any past selection is an extrapolation."""
+MARGIN = 0.25
+"""So is one with a value that lies beyond all past ones by this share of their range."""
 ABSURD_DISTANCE = 1e6
+
+
+def read_candidate_table(source: TableSource, question: Question, id_column: str | None) -> Table:
+    required = [question.group, *question.features, *([] if id_column is None else [id_column])]
+    table = read_table(source, required, needs_others=False, encoding=question.encoding)
+    check_limit(len(table), MAX_CANDIDATES, "the count of candidates", "Give fewer.", table.file)
+    return table
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +44,13 @@ class Candidates:
     flags: list[str]
     names: list[str]
     """From the ID column, or else numbered from 1."""
+    remarks: list[str]
 
     @classmethod
-    def read(cls, source: TableSource, process: Process, id_column: str | None) -> Self:
+    def read(cls, table: Table, process: Process, id_column: str | None) -> Self:
         records, question = process.records, process.question
-        required = [question.group, *question.features, *([] if id_column is None else [id_column])]
-        table = read_table(source, required, needs_others=False)
-        check_limit(len(table), MAX_CANDIDATES, "the count of candidates", "Give fewer.", table.file)
-        labels = read_groups(table, question.group)
+        reader = Reader(table, question, CANDIDATES)
+        labels = reader.groups(records.groups)
         names, ungrouped = extended(records.groups, labels), labels.isna()
         group = recode(labels, names).astype(np.int64)
         if ungrouped.any():
@@ -48,28 +59,39 @@ class Candidates:
         check_groups(table, question.group, names)
 
         features = records.whitening.features
-        cells = [feature.read(table) for feature in features]
+        cells = [_read(reader, feature) for feature in features]
         gaps = [feature.missing(column) for feature, column in zip(features, cells, strict=True)]
         if (blank := ungrouped & np.all(gaps, axis=0)).any():
             cause, place = "it has no group and no features", f"row {table.row_labels[int(blank.argmax())]}"
             raise InputError(
                 cause, "Fill them in, or remove the row if it is no candidate.", place, table.file
             )
-        points = records.whitening.apply(cells)
+        # Equal candidates must tie exactly, and a matrix product rounds each row in its own way.
+        _, first, alike = np.unique(np.nan_to_num(np.column_stack(cells), nan=np.inf), True, True, axis=0)
+        points = records.whitening.apply([column[first] for column in cells])[alike]
         distance = _distances(points)
         if distance.max() > ABSURD_DISTANCE:
             cause = "the features are a million standard deviations from the history's"
             place = f"row {table.row_labels[int(distance.argmax())]}"
             raise InputError(cause, "Give them in the same units.", place, table.file)
 
+        for feature, column in zip(features, cells, strict=True):
+            if isinstance(feature, Amount):
+                reader.check(feature.name, column, feature.sample)
+        new = np.flatnonzero((group >= len(records.groups)) & ~ungrouped)
+        reader.remark(new, question.group, "no past selection is in that group")
+
         newcomers = (0, len(names) - len(records.groups))
-        rows, thin = np.pad(records.rows, newcomers)[group], np.pad(process.mostly_prior, newcomers)[group]
+        rows, thin = (
+            np.pad(records.rows + records.withheld, newcomers)[group],
+            np.pad(process.mostly_prior, newcomers)[group],
+        )
         furthest = max(_distances(past).max(initial=0) for past in records.points)
         marks = {
             "group has no history": rows == 0,
             "mostly prior": thin | (rows == 0),
             "outside the history's range": np.any(
-                [distance > FAR * furthest, *map(_leaves_constant, features, cells)], axis=0
+                [distance > FAR * furthest, *map(_out_of_range, features, cells)], axis=0
             ),
         }
         novel = np.zeros(len(table), bool)
@@ -80,6 +102,9 @@ class Candidates:
                 f"unseen category in {feature.name}": unseen & ~missing,
             }
             novel |= unseen
+            if question.doubts(feature.name):
+                odd = np.flatnonzero(unseen & ~missing | _out_of_range(feature, column))
+                reader.remark(odd, feature.name, "no past selection comes near that value")
         unprecedented = records.whitening.breaks_redundancy(cells) & ~novel
         marks["unseen combination of values"] = unprecedented
         novel |= unprecedented
@@ -89,13 +114,21 @@ class Candidates:
                 flags[row].append(flag)
         ids = table.texts(id_column) if id_column is not None else [""] * len(table)
         called = [given or f"candidate {number}" for number, given in enumerate(ids, 1)]
-        return cls(names, group, points, novel, ["; ".join(own) for own in flags], called)
+        return cls(names, group, points, novel, ["; ".join(own) for own in flags], called, reader.remarks)
 
 
-def _leaves_constant(feature: Feature, cells: NDArray[Any]) -> NDArray[np.bool_]:
-    if feature.varies or not isinstance(feature, Amount):
+def _read(reader: Reader, feature: Feature) -> NDArray[Any]:
+    if isinstance(feature, Amount):
+        return feature.read(reader.table)
+    return recode(reader.categories(feature.name, feature.keys), feature.keys)
+
+
+def _out_of_range(feature: Feature, cells: NDArray[Any]) -> NDArray[np.bool_]:
+    if not isinstance(feature, Amount):
         return np.zeros(len(cells), bool)
-    return np.asarray(~np.isnan(cells) & ~np.isclose(cells, feature.mean, rtol=1e-6, atol=0))
+    low, high = feature.sample[[0, -1]] if len(feature.sample) else (0, 0)
+    margin = MARGIN * (high - low) if feature.varies else 1e-6 * abs(low)
+    return np.asarray((cells < low - margin) | (cells > high + margin))
 
 
 def _distances(points: NDArray[Any]) -> NDArray[Any]:

@@ -2,22 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from underlearn.auditing.results import LEVEL
+from underlearn.base.numbers import percent
 from underlearn.market.results import UNDEFINED, Result
 from underlearn.market.rules.mechanisms import LaissezFaire, Mechanism, Rooney
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
 from underlearn.market.spec.data import MarketData
+from underlearn.market.spec.groups import Group
 from underlearn.market.trace import decisions_changed
 from underlearn.studies.design.recommendation import describe
 from underlearn.studies.design.run import RARE
 
 RANGE = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
 WATCHED_RUNS = 24
+LARGER_SHARES = (0.1, 0.25)
 INTERVIEW_SHARES = (0.1, 0.3, 0.6)
 """Shares of the variance that the features leave unexplained, which an interview might reveal."""
 
@@ -46,6 +51,46 @@ def forecast_table(result: Result) -> pd.DataFrame:
             ranges = [number for runs in counts for number in (runs.mean(), *np.quantile(runs, RANGE))]
             rows.append((policy, group, risk.mean, risk.low, risk.high, assessed, *ranges))
     return pd.DataFrame(rows, columns=FORECAST_COLUMNS)
+
+
+def larger_shares(scenario: Scenario, rare: Sequence[str], threads: int | None) -> list[dict[str, Any]]:
+    """Each rare group's risk if it alone made up more of the applicants. None where it cannot be assessed."""
+    counts, cases = dict(zip(scenario.groups, scenario.population.candidates, strict=True)), []
+    total, runs = sum(counts.values()), _fewer_runs(scenario)
+    for name, share in product(rare, LARGER_SHARES):
+        scale = (1 - share) * total / (total - counts[name])
+        groups = {
+            other: Group(candidates=share * total if other == name else scale * count)
+            for other, count in counts.items()
+        }
+        result = simulate(scenario.model_copy(update={"groups": groups, "runs": runs}), threads, curves=False)
+        risk = float(forecast_table(result).set_index("group")["risk"][name])
+        cases.append({"group": name, "share": share, "risk": None if np.isnan(risk) else risk})
+    return cases
+
+
+def _fewer_runs(scenario: Scenario) -> int:
+    """For the tables that are only a sketch."""
+    return max(scenario.runs // 4, min(scenario.runs, 256))
+
+
+def stand_in_note(audited: Result, stand_in: Scenario, policies: Sequence[str], threads: int | None) -> str:
+    """How far the numbers of the market that is stored are from the audit's own."""
+    shown = with_mechanisms(stand_in, {name: stand_in.mechanisms[name] for name in policies})
+    results, clauses = (simulate(shown, threads, curves=False), audited), []
+    tables = [forecast_table(result).groupby("policy") for result in results]
+    for name in policies:
+        risks = [percent(table.get_group(name)["risk"].max()) for table in tables]
+        hires = [table.get_group(name)["hires"].to_numpy() for table in tables]
+        losses = [result.values(name, "regret").mean() for result in results]
+        clauses.append(
+            f" Under '{name}', its highest risk is {risks[0]} against the audit's {risks[1]}, each group's "
+            f"hires are within {np.ceil(np.abs(hires[0] - hires[1]).max()):,.0f}, and its loss differs by "
+            f"{losses[0] / (losses[1] or np.inf) - bool(losses[1]):+z.0%}."
+        )
+    return "The audit's scenario is a stand-in with made-up applicants, so that it reveals nobody." + "".join(
+        clauses
+    )
 
 
 def policy_table(result: Result, unit: float) -> pd.DataFrame:
@@ -84,8 +129,7 @@ def rooney_table(
 ) -> pd.DataFrame:
     """Interviews with and without a seat for each of these groups, for a range of what they reveal."""
     finalists, noise_sd, rows = max(3, len(reserved) + 1), scenario.market.noise_sd, []
-    # Two stages cost more to simulate, and this table is only a sketch.
-    runs = max(scenario.runs // 4, min(scenario.runs, 256))
+    runs = _fewer_runs(scenario)
     for share in INTERVIEW_SHARES:
         market = {
             "market.finalists": finalists,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,16 @@ MISSING, UNSEEN = -1, -2
 """The codes of a label that is left empty, and of one that is not among the known ones."""
 MAX_GROUPS = 50
 MAX_NAME_LENGTH = 200
+SLIP_ROWS, COMMON_ROWS = 2, 10
 _TOTAL = re.compile(r"\b((sub|grand)?totals?|sum|summe|gesamt|(gesamt)?ergebnis|overall)\b|^(average|mean)$")
+
+
+class Slip(NamedTuple):
+    """A misspelt label, and the positions of its rows."""
+
+    rows: NDArray[np.intp]
+    written: str
+    meant: str
 
 
 def _code(key: str) -> str:
@@ -84,3 +94,50 @@ def read_groups(table: Table, column: str) -> pd.Categorical:
         remedy = "Spell out the name, or leave the cell empty."
         raise InputError(cause, remedy, table.place(texts.index("NA"), column), table.file)
     return labels
+
+
+def mended(
+    labels: pd.Categorical, common: Sequence[str] | None = None, vouched: Sequence[str] = ()
+) -> tuple[pd.Categorical, list[Slip]]:
+    """The column with each slip of the keyboard put right, and those slips.
+
+    A slip is a label of one or two rows that is a near miss or an abbreviation of exactly one `common` label,
+    by default of one that the column itself has ten times or more. `vouched` labels are left alone.
+    """
+    counts = labels.value_counts()
+    common = list(counts.index[counts >= COMMON_ROWS]) if common is None else common
+    rare = list(counts.index[(counts > 0) & (counts <= SLIP_ROWS)])
+    slips = []
+    for name, place in zip(rare, places(rare, [*common, *vouched]), strict=True):
+        meant = [other for other in common if _is_slip_for(label_key(name), label_key(other))]
+        if place == UNSEEN and len(meant) == 1:
+            slips.append(Slip(np.flatnonzero(labels == name), name, meant[0]))
+    for slip in slips:
+        spelt = next((own for own in labels.categories if label_key(own) == label_key(slip.meant)), None)
+        labels = labels.add_categories([] if spelt else [slip.meant])
+        labels[slip.rows] = spelt or slip.meant
+        labels = labels.remove_categories([slip.written])
+    return labels, slips
+
+
+def _is_slip_for(written: str, meant: str) -> bool:
+    # Labels such as "group a" and "group b", or "a41" and "a410", differ on purpose.
+    if _marks(written) != _marks(meant) and not (len(written) == 1 and not _marks(meant)):
+        return False
+    if meant.startswith(written):
+        return written.isalpha() and (len(written) <= 4 or len(meant) - len(written) == 1)
+    return len(meant) >= 4 and _one_key_apart(written, meant)
+
+
+def _marks(key: str) -> list[str]:
+    """The numbers, signs, lone letters and Roman numerals of a label."""
+    return re.findall(r"\d+|[+<>=]|-$|\b(?:\w|[ivx]+)\b", key)
+
+
+def _one_key_apart(first: str, second: str) -> bool:
+    """Whether one letter was added, dropped, changed or swapped with its neighbour."""
+    for _ in ("start", "end"):
+        while first and first[:1] == second[:1]:
+            first, second = first[1:], second[1:]
+        first, second = first[::-1], second[::-1]
+    return max(len(first), len(second)) == 1 or (len(first) == 2 and first == second[::-1])

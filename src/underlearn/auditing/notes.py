@@ -1,8 +1,6 @@
 """What a reader must know of how the table was read, and of what had to be assumed."""
 
-import re
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
 from itertools import compress
 
 import numpy as np
@@ -24,7 +22,10 @@ def table_notes(process: Process) -> Iterator[str]:
     records, question = process.records, process.question
     better = "Lower" if question.lower_is_better else "Higher"
     kind = ", and it takes two values" if records.scale.binary else ""
-    yield f"{better} is better for '{question.outcome}'{kind}."
+    if question.good is None:
+        yield f"{better} is better for '{question.outcome}'{kind}."
+    else:
+        yield f"The outcome is 1 where '{question.outcome}' is '{question.good}', and otherwise 0."
     features = records.whitening.features
     described = (
         f"'{each.name}' ({len(each.keys)} categories)" if isinstance(each, Category) else f"'{each.name}'"
@@ -39,11 +40,11 @@ def table_notes(process: Process) -> Iterator[str]:
         yield f"Rows left out for a missing outcome: {listed}."
     if records.without_group:
         yield f"Rows left out for a missing group: {records.without_group:,}."
-    established = list(compress(records.groups, ~process.mostly_prior))
-    for name in compress(records.groups, process.mostly_prior):
-        for likely in get_close_matches(name, established, n=1, cutoff=0.8):
-            if re.sub(r"\d", "", name) != re.sub(r"\d", "", likely) and len(name.split()[-1]) > 1:
-                yield f"'{name}' is taken as a group of its own. If it is '{likely}' misspelt, correct it."
+    if names := _names(process, records.withheld):
+        yield (
+            f"With only one or two outcomes, {names} must count as under-learned. Those outcomes are "
+            "left out, since any figure would reveal them."
+        )
     if names := _names(process, process.mostly_prior):
         yield f"Results for {names} are mostly prior: they rest more on other groups' rows than on their own."
     yield from _noise_notes(process)
@@ -86,11 +87,6 @@ def pool_notes(process: Process) -> Iterator[str]:
         yield (
             "Future applicants are assumed to resemble past selections, which understates both their variety "
             "and what is at stake. An applicant table (--applicants) removes this assumption."
-        )
-    if names := _names(process, pool.raised):
-        yield (
-            f"Past selections understate a group that was shut out, so {names} may apply more often than the "
-            f"table shows: {pool.shares[pool.raised].max():.0%} of applicants is assumed for each (--share)."
         )
     if names := _names(process, pool.borrowed & (pool.shares > 0)):
         yield f"With under {FEWEST_ROWS} rows to go by, applicants of {names} get all groups' features."

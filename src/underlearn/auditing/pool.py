@@ -15,8 +15,8 @@ MOST_ROWS = 4096
 """A larger group is represented by an even sample of this many."""
 FEWEST_ROWS = 20
 """Fewer rows than this cannot describe a group's applicants, and everyone's rows stand in."""
-LEAST_SHARE, SHUT_OUT_ROWS = 0.1, 50
-"""With no applicant table, a group with fewer past selections than this is given at least this share."""
+RARE_SHARE, RARE_ROWS = 0.1, 50
+"""A group under both of these among past selections may have been shut out, and may apply far more often."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +28,8 @@ class Pool:
     shares: NDArray[np.float64]
     borrowed: NDArray[np.bool_]
     """Whether its rows are everyone's."""
-    raised: NDArray[np.bool_]
-    """Whether its share is assumed to be larger than its share of past selections."""
+    doubtful: NDArray[np.bool_]
+    """Whether its share is a small one that only past selections vouch for."""
 
     @classmethod
     def of(cls, records: Records, question: Question) -> Self:
@@ -44,18 +44,16 @@ class Pool:
         rows = [everyone if borrows else mine for mine, borrows in zip(own, borrowed, strict=True)]
 
         shares = counts / counts.sum()
-        # Past selections understate exactly the group that has been shut out.
-        least = 0.0 if records.has_applicant_table else min(LEAST_SHARE, 0.5 / len(counts))
         stated = _stated_shares(records.groups, question)
         free = np.isnan(stated)
-        raised = free & (shares < least) & (counts < SHUT_OUT_ROWS)
-        if raised.any():
-            shares = np.where(raised, least, shares * (1 - least * raised.sum()) / shares[~raised].sum())
+        rare = (shares < min(RARE_SHARE, 0.5 / len(counts))) & (counts < RARE_ROWS)
         rest = max(0.0, 1 - np.nansum(stated))
         if rest > 0.011 and not shares[free].any():
             raise InputError("they add up to less than 1", "Give the rest to some group.", "shares")
         shares = np.where(free, shares * rest / (shares[free].sum() or 1), stated)
-        return cls(everyone, rows, shares / shares.sum(), borrowed, raised)
+        return cls(
+            everyone, rows, shares / shares.sum(), borrowed, free & rare & (not records.has_applicant_table)
+        )
 
 
 def _stated_shares(groups: list[str], question: Question) -> NDArray[np.float64]:
@@ -70,9 +68,13 @@ def _stated_shares(groups: list[str], question: Question) -> NDArray[np.float64]
 
 
 def _even_sample(rows: NDArray[Any], most: int) -> NDArray[np.float64]:
-    """At most this many rows, chosen and ordered by their values and never by their place in the table."""
+    return np.array(rows[even_ranks(rows, most)], np.float64)
+
+
+def even_ranks(rows: NDArray[Any], most: int) -> NDArray[np.intp]:
+    """Where to find at most this many rows, chosen and ordered by their values and never by their place."""
     direction = np.sqrt(np.arange(2, rows.shape[1] + 2) + np.pi)
     order = np.argsort(np.einsum("ij,j->i", rows, direction, dtype=np.float64))
     count = min(most, len(rows))
     ranks = ((np.arange(count) + 0.5) * len(rows) / max(count, 1)).astype(int)
-    return np.array(rows[order[ranks]], np.float64)
+    return order.take(ranks)

@@ -76,7 +76,7 @@ class _Deviations:
         precision = sd**-2
         self.root = np.linalg.inv(np.linalg.cholesky(self.gram + np.diag(precision)))
         self.covariance = self.root.mT @ self.root
-        alone = np.matvec(self.covariance, self.cross)
+        alone = np.vecdot(self.covariance, self.cross[:, None])
         self.shared_gram = precision[:, None] * (self.covariance @ self.gram).sum(axis=0)
         self.shared_cross = precision * alone.sum(axis=0)
         self.misfit = sums[:, -1, -1].sum() - np.vdot(alone, self.cross)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from underlearn.auditing.pool import Pool
 from underlearn.auditing.posterior import Array, Posterior, moments
 from underlearn.auditing.question import Question
-from underlearn.auditing.records import Records, read_records
+from underlearn.auditing.records import Records, read_records, read_tables
 from underlearn.market.scenario import Market, Scenario
 from underlearn.market.spec.data import MarketData
 from underlearn.market.spec.groups import Group, triangular_root
@@ -37,7 +37,10 @@ class Process:
 
     @classmethod
     def fit(cls, table: TableSource, applicants: TableSource | None, question: Question) -> Self:
-        records = read_records(table, applicants, question)
+        return cls.of(read_records(read_tables(table, applicants, question), question), question)
+
+    @classmethod
+    def of(cls, records: Records, question: Question) -> Self:
         return cls(question, records, Posterior.fit(records), Pool.of(records, question))
 
     @cached_property
@@ -75,11 +78,13 @@ class Process:
         divided by the sd of predictions over all applicants. NaN if predictions do not differ at all."""
         sums, shares = self.linear.sums, self.pool.shares
         covariances = np.linalg.inv(sums[:, :-1, :-1] + RIDGE * np.eye(self.records.width))
-        estimates = np.matvec(covariances, sums[:, :-1, -1])
+        estimates = np.vecdot(covariances, sums[:, None, :-1, -1])
         squares = np.array([rows.T @ rows / len(rows) for rows in self.pool.rows])
         errors = self.linear.noise_sd * np.sqrt((covariances * squares).sum(axis=(1, 2)))
         means = np.vecdot(squares[:, 0], estimates)
-        variance = shares @ np.vecdot(estimates, np.matvec(squares, estimates)) - (shares @ means) ** 2
+        variance = (
+            shares @ np.vecdot(estimates, np.vecdot(squares, estimates[:, None])) - (shares @ means) ** 2
+        )
         return np.asarray(errors / np.sqrt(variance if variance > 1e-18 * errors.max() ** 2 else np.nan))
 
     def scenario(self) -> Scenario:

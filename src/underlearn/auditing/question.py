@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Self
 
+import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -26,7 +27,14 @@ class Question(Model):
     features: Annotated[Columns, Field(min_length=1)]
     categories: Columns = ()
     """Features whose numbers are codes, not amounts."""
+    as_is: Columns = ()
+    """Columns that are right as they stand, however odd a cell may look."""
     lower_is_better: bool = False
+    good: (
+        Annotated[str, BeforeValidator(lambda value: str(value) if np.isscalar(value) else value)] | None
+    ) = None
+    """Which of two outcomes is wanted."""
+    encoding: str | None = None
     rounds: Annotated[Whole, Field(ge=1, le=MAX_HORIZON)] = 1000
     """The selections still to come."""
     pool_size: Annotated[Number, Field(ge=2, le=MAX_POOL_SIZE)] = 10
@@ -48,9 +56,21 @@ class Question(Model):
         for name in self.categories:
             if column_key(name) not in features:
                 raise InputError(f"'{name}' is not a feature", suggest(name, self.features), "categories")
+        columns = [self.group, self.outcome, *self.features]
+        for name in self.as_is:
+            if column_key(name) not in map(column_key, columns):
+                raise InputError(f"'{name}' is not among the columns used", suggest(name, columns), "as_is")
+        if self.good is not None and self.lower_is_better:
+            raise InputError(
+                "it already says which outcome is better", "Leave out --lower-is-better.", "good"
+            )
         if sum(self.shares.values()) > 1 + 1e-9:
             raise InputError("they add up to more than 1", "Write 20% as 0.2.", "shares")
         return self
+
+    def doubts(self, column: str) -> bool:
+        """Whether to look for bad cells in a column."""
+        return column_key(column) not in map(column_key, self.as_is)
 
     @classmethod
     def of(cls, **settings: Any) -> Self:

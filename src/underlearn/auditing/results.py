@@ -1,6 +1,6 @@
 """What `audit` and `advise` found. Amounts are in the outcome's units; `docs/audit.md` lists the columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from underlearn.market.scenario import Scenario
 LEVEL = 0.9
 """The probability of every range and interval."""
 DO_NOTHING, POOL = "do nothing", "pool"
+TIED, TIED_FOR_SEAT = "tied for the hire", "tied for a finalist seat"
 
 Verdict = Literal["no action", "intervene", "too little data"]
 
@@ -48,7 +49,12 @@ class Audit:
     """Two-stage selection with and without reserved seats, by how much interviews reveal."""
     notes: Sequence[str]
     scenario: Scenario
-    """The fitted market, with a mechanism for each policy, ready for `simulate`, `sweep` and `design`."""
+    """A stand-in for the fitted market that holds nobody's row, with a mechanism for each policy, ready for
+    `simulate`, `sweep` and `design`."""
+    larger_shares: Sequence[Mapping[str, Any]] = ()
+    """For a group that is rare among past selections, its `risk` if its `share` of applicants were larger."""
+    doubts: Sequence[str] = ()
+    """Rows of the tables that should be checked. `notes` has these too."""
 
     def recommended_mechanism(self) -> Mechanism:
         if self.recommended is None:
@@ -70,6 +76,8 @@ class Audit:
             "groups": _by("group", self.groups),
             "policies": policies,
             "rooney": _records(self.rooney),
+            "larger_shares": list(self.larger_shares),
+            "doubts": list(self.doubts),
             "notes": list(self.notes),
         }
 
@@ -91,6 +99,8 @@ class Advice:
     notes: Sequence[str]
     shortage: str
     """Why the history is too little to trust the advice. Empty if it is not."""
+    doubts: Sequence[str] = ()
+    """Rows of the tables that should be checked. `notes` has these too."""
 
     @property
     def hire(self) -> int:
@@ -105,6 +115,7 @@ class Advice:
             "candidates": candidates,
             "mechanism": self.mechanism.to_document(),
             "shortage": self.shortage,
+            "doubts": list(self.doubts),
             "notes": list(self.notes),
         }
 

@@ -88,6 +88,10 @@ def _parse_any_spelling(cells: pa.Array, settle: Callable[[str], str | None]) ->
     try:
         return _parse_spellings(encoded.dictionary, settle).take(encoded.indices)
     except BadNumeralError as fault:
+        answers = pc.is_in(pc.ascii_lower(cells), pa.array([word for word in TRUTH_WORDS if word.isalpha()]))
+        if 2 * pc.sum(answers).as_py() >= len(cells) - cells.null_count:
+            strays = pc.and_not(cells.is_valid(), answers)
+            _refuse_first(strays, "is neither yes nor no", "Correct it, or leave the cell empty.")
         first = pc.index(encoded.indices, fault.index).as_py()
         raise BadNumeralError(first, fault.cause, fault.remedy) from None
 

@@ -15,7 +15,10 @@ History = Annotated[
 ]
 GroupColumn = Annotated[str, typer.Option("--group", metavar="COLUMN", help="The column of groups.")]
 OutcomeColumn = Annotated[
-    str, typer.Option("--outcome", metavar="COLUMN", help="How each selection turned out: a number, or 0/1.")
+    str,
+    typer.Option(
+        "--outcome", metavar="COLUMN", help="How each selection turned out: a number, or one of two values."
+    ),
 ]
 Features = Annotated[
     list[str], typer.Option("--features", metavar="C1,C2", help="What was known before each selection.")
@@ -23,6 +26,14 @@ Features = Annotated[
 Categories = Annotated[
     list[str] | None,
     typer.Option("--categories", metavar="C1,C2", help="Features whose numbers are codes, not amounts."),
+]
+AsIs = Annotated[
+    list[str] | None,
+    typer.Option("--as-is", metavar="C1,C2", help="Columns that are right, however odd a cell may look."),
+]
+Good = Annotated[
+    str | None,
+    typer.Option("--good", metavar="VALUE", help="Which of two outcomes is wanted, such as repaid."),
 ]
 Applicants = Annotated[
     Path | None,

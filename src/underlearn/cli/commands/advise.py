@@ -7,7 +7,7 @@ import typer
 
 from underlearn.base.errors import InputError
 from underlearn.cli.commands import _field_options as field
-from underlearn.cli.options import Force, Json, Out, Threads
+from underlearn.cli.options import Encoding, Force, Json, Out, Threads
 from underlearn.cli.output import Output
 
 
@@ -36,10 +36,16 @@ def command(
     ] = None,
     applicants: field.Applicants = None,
     categories: field.Categories = None,
+    as_is: field.AsIs = None,
     lower_is_better: field.LowerIsBetter = False,
+    good: field.Good = None,
+    encoding: Encoding = None,
     rounds: field.Rounds = None,
     pool_size: field.PoolSize = None,
     share: field.Shares = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Seeds the draw that breaks a tie. Default: 1.")
+    ] = None,
     threads: Threads = None,
     as_json: Json = False,
     out: Out = None,
@@ -77,6 +83,10 @@ def command(
         applicants=applicants,
         categories=field.column_names(categories) or None,
         lower_is_better=lower_is_better or None,
+        as_is=field.column_names(as_is) or None,
+        good=good,
+        encoding=encoding,
+        seed=seed,
         rounds=rounds,
         pool_size=pool_size,
         shares=field.parse_shares(share) or None,

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from underlearn.cli.commands import _field_options as field
-from underlearn.cli.options import Force, Json, Out, Threads
+from underlearn.cli.commands._study_options import parse_share
+from underlearn.cli.options import Encoding, Force, Json, Out, Threads
 from underlearn.cli.output import Output
 from underlearn.cli.progress import progress_line
 
@@ -17,13 +18,16 @@ def command(
     features: field.Features,
     applicants: field.Applicants = None,
     categories: field.Categories = None,
+    as_is: field.AsIs = None,
     lower_is_better: field.LowerIsBetter = False,
+    good: field.Good = None,
+    encoding: Encoding = None,
     rounds: field.Rounds = None,
     pool_size: field.PoolSize = None,
     share: field.Shares = None,
     max_risk: Annotated[
-        float, typer.Option(metavar="P", help="The risk of under-hiring that calls for action.")
-    ] = 0.1,
+        str, typer.Option(metavar="P", help="The risk of under-hiring that calls for action, as 0.1 or 10%.")
+    ] = "0.1",
     effort: Annotated[
         float, typer.Option(metavar="X", help="A multiple of the runs spent. More finds a cheaper policy.")
     ] = 1.0,
@@ -47,10 +51,13 @@ def command(
             applicants=applicants,
             categories=field.column_names(categories),
             lower_is_better=lower_is_better,
+            as_is=field.column_names(as_is),
+            good=good,
+            encoding=encoding,
             rounds=rounds,
             pool_size=pool_size,
             shares=field.parse_shares(share),
-            max_risk=max_risk,
+            max_risk=parse_share(max_risk, "--max-risk"),
             effort=effort,
             seed=seed,
             threads=threads,

@@ -62,6 +62,7 @@ def apply_rule(typing: Any, fingerprint: Any, part: Any, candidate: Any, paramet
     program = PROGRAMS[fingerprint.literal_value]
     rule = getattr(program, part.literal_value)
     arguments = _scalar_signature(candidate, program.parameter_count)
+    rule.compile(types.float64(*arguments))
     compiled = rule.get_compile_result(types.float64(*arguments))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

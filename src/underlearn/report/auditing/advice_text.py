@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from underlearn.auditing.results import LEVEL, Advice
-from underlearn.base.numbers import number
-from underlearn.report.auditing.terms import LIMITS, rows_of
+from underlearn.auditing.results import LEVEL, TIED, Advice
+from underlearn.base.numbers import counted, number
+from underlearn.report.auditing.terms import LIMITS, other_notes, rows_of
 from underlearn.report.terminal import TextTable
 
 SHOWN_CANDIDATES = 40
@@ -18,6 +18,9 @@ def advice_findings(advice: Advice) -> Iterator[str]:
     if advice.shortage:
         yield f"There is too little data to trust this advice. {advice.shortage}"
     yield f"Choose {hire.candidate}, of '{hire.group}'."
+    if TIED in hire.flags:
+        others = advice.candidates["flags"].str.contains(TIED, regex=False).sum() - 1
+        yield f"They tie with {counted(others, 'other candidate')}, and won a random draw (--seed)."
     if hire.payment:
         yield (
             f"Their predicted '{advice.question.outcome}' is {number(hire.payment)} behind the best, so that "
@@ -26,6 +29,7 @@ def advice_findings(advice: Advice) -> Iterator[str]:
     else:
         yield "They have the best prediction, so no payment is needed."
     yield f"The policy is to {advice.mechanism.in_words()}."
+    yield from advice.doubts
 
 
 def leading_candidates(advice: Advice, most: int) -> pd.DataFrame:
@@ -74,5 +78,5 @@ def advice_blocks(advice: Advice) -> Iterator[TextTable | str]:
     """All that the command prints."""
     yield " ".join(advice_findings(advice))
     yield from candidate_tables(advice)
-    yield " ".join(advice.notes)
+    yield " ".join(other_notes(advice))
     yield " ".join(LIMITS)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from underlearn.auditing.results import DO_NOTHING, LEVEL, POOL, Audit
 from underlearn.base.numbers import UNDEFINED, counted, number, percent
-from underlearn.report.auditing.terms import LIMITS, rows_of
+from underlearn.report.auditing.terms import LIMITS, other_notes, rows_of
 from underlearn.report.terminal import TextTable
 
 HEADLINES = {"no action": "No action needed", "intervene": "Intervene", "too little data": "Too little data"}
@@ -31,6 +31,7 @@ def _with_range(row: Any, measure: str) -> str:
 def findings(audit: Audit) -> Iterator[str]:
     """The verdict's reason, and what to do."""
     yield audit.reason
+    yield from audit.doubts
     if audit.verdict != "intervene":
         return
     policies, outcome = audit.policies.set_index("policy"), audit.question.outcome
@@ -139,5 +140,5 @@ def audit_blocks(audit: Audit) -> Iterator[TextTable | str]:
     """All that the command prints."""
     yield f"{HEADLINES[audit.verdict]}. {' '.join(findings(audit))}"
     yield from audit_tables(audit)
-    yield " ".join([*([UNDER_HIRING] if len(audit.policies) else []), *audit.notes])
+    yield " ".join([*([UNDER_HIRING] if len(audit.policies) else []), *other_notes(audit)])
     yield " ".join(LIMITS)

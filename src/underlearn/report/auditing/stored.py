@@ -22,6 +22,7 @@ def _audit_contents(audit: Audit) -> Contents:
 def _restore_audit(folder: Folder) -> Audit:
     summary = folder.summary()
     parts: dict[str, Any] = {name: summary[name] for name in FINDINGS}
+    parts |= {name: summary.get(name, ()) for name in ("larger_shares", "doubts")}
     parts |= {name: folder.table(name) for name in TABLES}
     return Audit(
         question=Question.from_document(folder.details["question"], folder.path),
@@ -45,7 +46,14 @@ def _advice_contents(advice: Advice) -> Contents:
 def _restore_advice(folder: Folder) -> Advice:
     summary, question = folder.summary(), Question.from_document(folder.details["question"], folder.path)
     mechanism = as_mechanism(summary["mechanism"])
-    return Advice(question, mechanism, folder.table("candidates"), summary["notes"], summary["shortage"])
+    return Advice(
+        question,
+        mechanism,
+        folder.table("candidates"),
+        summary["notes"],
+        summary["shortage"],
+        summary.get("doubts", ()),
+    )
 
 
 ADVICE = Codec(_advice_contents, _restore_advice)

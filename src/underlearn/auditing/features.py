@@ -1,0 +1,66 @@
+"""Deciding from the tables whether a feature is an amount or a category, and reading it as one."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from underlearn.auditing.columns import Amount, Category, Feature, read_amounts
+from underlearn.auditing.labels import extended, recode
+from underlearn.auditing.remarks import Reader
+from underlearn.auditing.suspects import check_not_id
+from underlearn.base.errors import InputError
+from underlearn.base.text import label_key
+
+MAX_LEVELS = 100
+
+Rows = Sequence[tuple[Reader, NDArray[np.bool_]]]
+"""Tables, each with the rows of it that count."""
+
+
+def read_feature(name: str, rows: Rows, is_category: bool) -> tuple[Feature, NDArray[Any]]:
+    """A feature, typed by the first table, and its cells in all the rows."""
+    first = rows[0][0].table
+    if not is_category and not first.is_categorical(name):
+        try:
+            cells = read_amounts(first, name)
+        except InputError as error:
+            if first.is_mostly_numbers(name):
+                remedy = f"{error.remedy} If the column holds categories, name it in --categories."
+                raise InputError(error.cause, remedy, error.place, error.file) from None
+        else:
+            return _read_amount(name, rows, cells)
+    return _read_category(name, rows, is_category)
+
+
+def _read_amount(name: str, rows: Rows, column: NDArray[np.float64]) -> tuple[Amount, NDArray[Any]]:
+    (first, kept), *others = rows
+    if first.question.doubts(name):
+        check_not_id(first.table, name, column)
+    first.check(name, column)
+    cells = column[kept]
+    amount = Amount.of(name, cells, first.table.is_percent(name))
+    for reader, kept in others:
+        if reader is not first:
+            column = amount.read(reader.table)
+            reader.check(name, column, amount.sample)
+        cells = np.concatenate([cells, column[kept]])
+        amount = Amount.of(name, cells, amount.is_percent)
+    return amount, cells
+
+
+def _read_category(name: str, rows: Rows, is_category: bool) -> tuple[Category, NDArray[Any]]:
+    labels = [reader.categories(name)[kept].remove_unused_categories() for reader, kept in rows]
+    keys = sorted(map(label_key, reduce(extended, labels, list[str]())))
+    count = sum(map(len, labels))
+    if len(keys) > MAX_LEVELS or (not is_category and len(keys) > max(12, count / 2)):
+        example = str(next(label for part in labels for label in part.categories))[:40]
+        cause = f"it has {len(keys):,} different texts, such as '{example}': too many to be categories"
+        remedy = (
+            "Leave out names and IDs, write dates and amounts as plain numbers, or merge rare categories."
+        )
+        raise InputError(cause, remedy, f"column '{name}'", rows[0][0].table.file)
+    codes = np.concatenate([recode(part, keys) for part in labels])
+    return Category(name, keys, np.bincount(codes + 1, minlength=len(keys) + 1) / count), codes

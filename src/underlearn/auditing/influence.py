@@ -1,0 +1,67 @@
+"""The one past selection that weighs most on a fit, so that an answer can be tried without it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from underlearn.auditing.process import Process
+from underlearn.auditing.records import read_records
+from underlearn.auditing.remarks import rows_named
+from underlearn.auditing.suspects import FAR
+from underlearn.auditing.whitening import chunks
+from underlearn.base.errors import InputError
+
+UNUSUAL_ERRORS = 4.0
+"""An outcome is unusual this many noise sd from its prediction."""
+REMOTE = 1.4
+"""A feature is unusual this many times as far out as the next value."""
+HEAVY = 0.25
+"""The leverage of a row in a group of very few."""
+LEAST_SHIFT = 0.5
+"""In standard errors. A row that can move no prediction by more is within the noise of any table."""
+
+
+class Doubt(NamedTuple):
+    row: str
+    """Where the row is, in words."""
+    without: Process
+    """The fit to all the other rows."""
+    dominates: bool
+    """Whether it is so large a part of what is known that the right value might well change the answer."""
+
+    def remarks(self, subject: str, answer: str, without_it: str) -> list[str]:
+        if without_it != answer:
+            return [f"Check {self.row}: it is unusual, and without it the {subject} would be {without_it}."]
+        return [f"Check {self.row}: it is unusual, and weighs heavily on the {subject}."] * self.dominates
+
+
+def most_unusual(process: Process) -> Doubt | None:
+    """Of the rows with an unusual outcome or remote features, the one with the largest Cook's distance."""
+    records, linear = process.records, process.linear
+    means, covariances = linear.pooled_beliefs(0)
+    errors, gaps, leverages = [], [], []
+    for own, outcomes, mean, covariance in zip(
+        records.points, records.scores, means, covariances, strict=True
+    ):
+        for rows in chunks(len(outcomes)):
+            x = own[rows].astype(np.float64)
+            errors.append((outcomes[rows] - x @ (mean + linear.prior_mean)) / linear.noise_sd)
+            gaps.append((outcomes[rows] - x @ (means[0] + linear.prior_mean)) / linear.noise_sd)
+            leverages.append(np.vecdot(x @ covariance, x))
+    error, gap, leverage, reach = map(np.concatenate, (errors, gaps, leverages, records.reach))
+    left_out_error = np.abs(error) / np.maximum(1 - leverage, 1e-9)
+    # A far value squeezes its whole column, which harms the fit even if the row's own error is small.
+    shift = np.where(reach >= FAR, np.inf, left_out_error * leverage**0.5)
+    suspects = ((left_out_error > UNUSUAL_ERRORS) | (reach > REMOTE)) & (shift > LEAST_SHIFT)
+    if not suspects.any():
+        return None
+    # Among very few rows, one bad outcome makes the others look wrong too. The largest group tells which.
+    worst = np.where(suspects, shift + np.abs(gap) * (leverage > HEAVY), 0).argmax()
+    position = np.concatenate(records.positions)[worst]
+    dominates = bool(left_out_error[worst] > UNUSUAL_ERRORS and leverage[worst] > HEAVY)
+    try:
+        others = read_records(records.tables, process.question, [position])
+    except InputError:
+        # Without it, every outcome is the same.
+        return None
+    return Doubt(rows_named(records.tables[0], [position]), Process.of(others, process.question), dominates)

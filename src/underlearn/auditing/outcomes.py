@@ -1,0 +1,91 @@
+"""The outcome's column, as scores in which more is better."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from underlearn.auditing.columns import read_amounts
+from underlearn.auditing.labels import UNSEEN, places
+from underlearn.auditing.question import Question
+from underlearn.auditing.suspects import check_amounts, check_two_valued
+from underlearn.base.errors import InputError, suggest
+from underlearn.market.spec.limits import MAX_MAGNITUDE
+from underlearn.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The outcome as the market sees it, where more is better: outcome = origin + unit × score."""
+
+    origin: float
+    unit: float
+    binary: bool
+    """The outcome takes two values, and the score is 0 or 1."""
+
+    @classmethod
+    def of(cls, outcomes: NDArray[np.float64], lower_is_better: bool) -> Self:
+        low, high = float(outcomes.min()), float(outcomes.max())
+        if np.isin(outcomes, (low, high)).all():
+            worse, better = (high, low) if lower_is_better else (low, high)
+            return cls(worse, better - worse, True)
+        # Scores keep the user's units unless sums of them would pass the market's limit.
+        excess = max(-low, high) * len(outcomes) ** 0.5 / (MAX_MAGNITUDE / 1000)
+        unit = 10.0 ** max(0, int(np.ceil(np.log10(excess))))
+        return cls(0.0, -unit if lower_is_better else unit, False)
+
+
+def read_outcomes(table: Table, question: Question) -> NDArray[np.float64]:
+    """Each row's outcome, or NaN. With `good`, it is 1 for that value and 0 for the other."""
+    column = question.outcome
+    if question.good is not None:
+        return _is_good(table, column, question.good)
+    try:
+        outcomes = read_amounts(table, column)
+    except InputError:
+        if table.is_mostly_numbers(column):
+            raise
+        words = _two_words(table, column)
+        cause = f"the outcome is '{words[0]}' or '{words[1]}', and nothing says which is wanted"
+        remedy = f"Name it with --good, as in --good '{words[0]}'."
+        raise InputError(cause, remedy, f"column '{table.find(column)}'", table.file) from None
+    if question.doubts(column):
+        check_two_valued(table, column, outcomes)
+        check_amounts(table, column, outcomes)
+    return outcomes
+
+
+def _two_words(table: Table, column: str) -> list[str]:
+    """The two values of the column, the commoner first."""
+    labels = table.labels(column)
+    words = [str(word) for word in labels.value_counts().sort_values(ascending=False, kind="stable").index]
+    if len(words) > 2:
+        cause = f"'{words[-1][:60]}' is neither '{words[0][:60]}' nor '{words[1][:60]}'"
+        remedy = (
+            "An outcome is a number, or one of two values. Correct it, or leave it empty if it is unknown."
+        )
+        raise InputError(cause, remedy, table.place(int(np.argmax(labels == words[-1])), column), table.file)
+    if len(words) < 2:
+        remedy = "Add more rows, or choose an outcome that varies."
+        raise InputError("no two outcomes differ", remedy, f"column '{table.find(column)}'", table.file)
+    return words
+
+
+def _is_good(table: Table, column: str, good: str) -> NDArray[np.float64]:
+    words, labels = _two_words(table, column), table.labels(column)
+    [place] = places([good], words)
+    if place == UNSEEN:
+        raise InputError(f"no '{table.find(column)}' is '{good}'", suggest(good, words), "good", table.file)
+    return np.where(labels.isna(), np.nan, labels == words[place])
+
+
+def check_outcomes(table: Table, outcomes: NDArray[np.float64], question: Question) -> None:
+    """Refuse the outcomes that will be fitted, if nothing can be learned from them."""
+    place = f"column '{table.find(question.outcome)}'"
+    if not len(outcomes):
+        cause = "no row has both a group and an outcome, in a group that has three such rows"
+        raise InputError(cause, "Give past selections whose outcome is known.", place, table.file)
+    if np.ptp(outcomes) <= max(1e-14 * abs(outcomes[0]), 1e-100):
+        cause = f"every outcome is {outcomes[0]:g}, so nothing can be learned"
+        raise InputError(cause, "Add more rows, or choose an outcome that varies.", place, table.file)

@@ -1,0 +1,75 @@
+"""Sentences that point to rows of a table. They are stored, so none quotes a feature or an outcome."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from underlearn.auditing.labels import COMMON_ROWS, mended, read_groups
+from underlearn.auditing.question import Question
+from underlearn.auditing.suspects import check_amounts, lost_digits
+from underlearn.tables.table import Table
+
+HISTORY, APPLICANTS, CANDIDATES = "the history", "the applicants", "the candidates"
+NAMED_ROWS = 5
+FEW_STRAYS = 3
+"""More labels of one row than this are simply a column of rare categories."""
+
+
+def rows_named(table: Table, rows: Sequence[int] | NDArray[Any], role: str = HISTORY) -> str:
+    """Such as "row 7, row 12 of the history"."""
+    named = ", ".join(f"row {label}" for label in table.row_labels[list(rows[:NAMED_ROWS])])
+    more = f" and {len(rows) - NAMED_ROWS:,} more" if len(rows) > NAMED_ROWS else ""
+    return f"{named}{more} of {role}"
+
+
+class Reader:
+    """Reads a table's columns with an eye for bad cells, and remarks on each one that it lets through."""
+
+    def __init__(self, table: Table, question: Question, role: str) -> None:
+        self.table, self.question, self.role = table, question, role
+        self.remarks: list[str] = []
+
+    def remark(self, rows: Sequence[int] | NDArray[Any], column: str, what: str) -> None:
+        if len(rows):
+            self.remarks.append(
+                f"Check '{self.table.find(column)}' in {rows_named(self.table, rows, self.role)}: {what}."
+            )
+
+    def groups(self, common: Sequence[str] | None = None) -> pd.Categorical:
+        """The groups, with slips put right. A group whose share the user has stated is no slip."""
+        column = self.question.group
+        labels = read_groups(self.table, column)
+        if not self.question.doubts(column):
+            return labels
+        labels, slips = mended(labels, common, list(self.question.shares))
+        for slip in slips:
+            what = f"'{slip.written}' is likely a slip, and is read as '{slip.meant}' (--as-is keeps it)"
+            self.remark(slip.rows, column, what)
+        return labels
+
+    def categories(self, column: str, common: Sequence[str] | None = None) -> pd.Categorical:
+        """A feature's labels, with slips put right."""
+        labels = self.table.labels(column)
+        if not self.question.doubts(column):
+            return labels
+        labels, slips = mended(labels, common)
+        for slip in slips:
+            what = "the label is likely a slip, and is read as the common one that it resembles"
+            self.remark(slip.rows, column, f"{what} (--as-is keeps it)")
+        counts = labels.value_counts()
+        if common is None and (counts == 1).sum() <= FEW_STRAYS and counts.median() >= COMMON_ROWS:
+            strays = np.flatnonzero(labels.isin(counts.index[counts == 1]))
+            self.remark(strays, column, "no other row has that label, so the row teaches little")
+        return labels
+
+    def check(
+        self, column: str, cells: NDArray[np.float64], known: NDArray[np.float64] | None = None
+    ) -> None:
+        """Refuse a code or a slip among a feature's numbers, going also by its `known` values."""
+        if self.question.doubts(column):
+            check_amounts(self.table, column, cells, known)
+            what = "it has decimals where all other rows have none, so the decimal point may have slipped"
+            self.remark(lost_digits(cells, known), column, what)

@@ -1,0 +1,111 @@
+"""Attempts to get people back from result folders. They must work on release 0.1.0's, and on no other."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import underlearn as ul
+from underlearn.auditing.stand_in import hidden
+
+CASES = Path(__file__).parent / "cases"
+COLUMNS = {"group": "g", "outcome": "y", "features": ["score", "exp"]}
+QUICK = {"rounds": 100, "effort": 0.01, "threads": 1}
+
+
+def people():
+    """A group of one and a group of three, beside two large ones."""
+    table = pd.read_csv(CASES / "one-person.csv")[:120]
+    table.loc[[20, 21, 22], "g"] = "trio"
+    return table
+
+
+def stored_rows(folder):
+    """Whatever looks like rows of features, without the intercept."""
+    rows = [np.empty((0, 2))]
+    for path in folder.rglob("*.npz"):
+        rows += [each[:, 1:] for each in ul.MarketData.load(path).applicants.values()]
+    for path in folder.rglob("*.parquet"):
+        if {"x2", "x3"} <= set(table := pd.read_parquet(path)):
+            rows.append(table[["x2", "x3"]].to_numpy())
+    return np.unique(np.concatenate(rows), axis=0)
+
+
+def features_recovered(folder, table):
+    """The share of people whose distance from the average, which no whitening changes, a stored row has."""
+    x = (table[COLUMNS["features"]] - table[COLUMNS["features"]].mean()).to_numpy()
+    distances = np.vecdot(x @ np.linalg.inv(np.cov(x.T, bias=True)), x)
+    stored = stored_rows(folder)
+    return np.isclose(distances[:, None], np.vecdot(stored, stored), rtol=1e-6, atol=0).any(axis=1).mean()
+
+
+def outcomes_recovered(folder, table):
+    """The small groups' outcomes that the history's sums give, as a mean or on a plane through them."""
+    guesses, rows = [np.empty(0)], stored_rows(folder)
+    for path in folder.rglob("*.npz"):
+        for sums in ul.MarketData.load(path).history.values():
+            plane = np.linalg.lstsq(sums[:, :-1], sums[:, -1], rcond=1e-6)[0]
+            mean = sums[:, 0] @ sums[:, -1] / (sums[:, 0] @ sums[:, 0] or 1)
+            guesses += [plane[0] + rows @ plane[1:], [mean]]
+    secrets = table["y"][table["g"].isin(["nonbinary", "trio"])].to_numpy()
+    return np.isclose(secrets[:, None], np.concatenate(guesses), rtol=2e-7, atol=0).any(axis=1).sum()
+
+
+def test_the_attempts_work_on_a_folder_of_release_0_1_0():
+    folder = CASES / "audit-0.1.0"
+    assert features_recovered(folder, people()) == 1
+    assert outcomes_recovered(folder, people()) == 4
+
+
+@pytest.fixture(scope="module")
+def found():
+    return ul.audit(people(), **COLUMNS, shares={"trio": 0.2}, **QUICK)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda found: found,
+        lambda found: ul.advise(people(), people()[:30], **COLUMNS, policy=found),
+        lambda found: ul.simulate(found.scenario, curves=False),
+        lambda found: ul.trace(found.scenario, 0),
+        lambda found: ul.sweep(found.scenario, {"rounds": [20, 30]}),
+        lambda found: ul.design(found.scenario, 0.3, families=["ucb"], effort=0.05),
+    ],
+    ids=["audit", "advice", "simulation", "trace", "sweep", "design"],
+)
+def test_nobody_comes_back_from_a_folder(found, make, tmp_path):
+    folder = ul.save(make(found), tmp_path)
+    assert features_recovered(folder, people()) < 0.02
+    assert outcomes_recovered(folder, people()) == 0
+
+
+def test_nothing_depends_on_the_outcomes_of_one_or_two_people():
+    table = people().replace({"g": {"trio": "pair"}}).drop(22)
+    other = table.assign(y=table["y"] + 11 * table["g"].isin(["nonbinary", "pair"]))
+    first, second = (ul.audit(each, **COLUMNS, **QUICK) for each in (table, other))
+    assert (first.to_json(), first.scenario) == (second.to_json(), second.scenario)
+    assert list(first.groups["rows"][2:]) == [2, 1]
+    assert "'pair', 'nonbinary' must count as under-learned" in " ".join(first.notes)
+    first, second = (ul.advise(each, table, **COLUMNS).to_json() for each in (table, other))
+    assert first == second
+
+
+def test_people_alone_in_a_category_are_exposed():
+    random = np.random.default_rng(1)
+    levels = np.repeat(range(4), [1, 2, 10, 87])
+    points = np.column_stack([np.ones(100), random.normal(size=100), levels[:, None] == range(3)])
+    assert list(np.flatnonzero(~hidden(points))) == [0, 1, 2]
+
+
+def test_the_stand_in_says_how_far_it_is_from_the_audit():
+    columns = {"group": "school", "outcome": "performance", "features": ["test_score", "experience"]}
+    found = ul.audit(ul.example("locked-out"), **columns, shares={"bootcamp": 0.25}, effort=0.1, threads=1)
+    again = ul.simulate(found.scenario, 1, curves=False)
+    for policy in ("do nothing", found.recommended):
+        audited = found.policies.set_index("policy")["risk"][policy]
+        risk = again.estimate(policy, "under_hired", "bootcamp").mean
+        assert (risk > 0.5, risk < 0.1) == (audited > 0.5, audited < 0.1)
+        said = found.notes[-1].split(f"Under '{policy}', its highest risk is ")[1].split("%")[0]
+        assert float(said) == pytest.approx(100 * risk, abs=0.5)

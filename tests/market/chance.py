@@ -1,8 +1,8 @@
-"""The draws behind outcomes, worked out in plain Python, so that the oracle takes none from the engine."""
+"""The draws behind outcomes and lotteries, worked out in plain Python, for the oracle."""
 
 import math
 
-NOISE, SUCCESS = 2, 5
+NOISE, SUCCESS, RULE_DRAW, RULE_COIN, OWN_OUTCOME = 2, 5, 9, 10, 13
 
 
 def philox(seed, run, tick, purpose, group=0, index=0):
@@ -32,3 +32,17 @@ def shared_luck(seed, run, round_):
     tick, phase = divmod(round_ - 1, 4)
     a, b, c, d = philox(seed, run, tick, NOISE)
     return (*normals(a, b), *normals(c, d))[phase], uniform(philox(seed, run, tick, SUCCESS)[phase])
+
+
+def own_luck(seed, run, round_, group, index):
+    """The same for one candidate in a cohort."""
+    a, b, c, _ = philox(seed, run, round_, OWN_OUTCOME, group, index)
+    return normals(a, b)[0], uniform(c)
+
+
+def rule_draw(seed, run, round_, group, index):
+    return uniform(philox(seed, run, round_, RULE_DRAW, group, index)[0])
+
+
+def rule_coin(seed, run, round_):
+    return uniform(philox(seed, run, round_, RULE_COIN)[0])

@@ -6,6 +6,9 @@ Beliefs come from solving the normal equations afresh in every round, over all g
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
+
+TOTALS = ["regret", "constrained_regret", "index_subsidy", "cost_saving_subsidy", "output"]
 
 
 @dataclass
@@ -15,6 +18,8 @@ class Round:
     interview: np.ndarray
     skill: np.ndarray
     forced: int | None = None
+    draws: np.ndarray | None = None
+    coin: float | None = None
 
 
 class Firms:
@@ -31,21 +36,53 @@ class Firms:
         self.prior_mean = np.tile(np.broadcast_to(learning.prior_mean, self.d), self.groups)
         history = scenario.data.history if scenario.data else {}
         self.history = [
-            (self.stacked(group, row[:-1]), row[-1])
+            (self.stacked(group, row[:-1]), row[-1], 1.0)
             for group, name in enumerate(scenario.groups)
             for row in history.get(name, [])
         ]
-        self.hires = []
+        self.logistic = learning.model == "logistic"
+        self.noise_sd = 1.0 if self.logistic else scenario.market.noise_sd
+        self.waiting, self.known = [], []
+        self.refresh()
 
     def stacked(self, group, x):
         return np.kron(np.eye(self.groups)[group], x)
 
+    def predict(self, groups, features):
+        score = (features * self.estimate[groups]).sum(axis=1)
+        return expit(score) if self.logistic else score
+
+    def weight(self, row):
+        """How much an outcome at these stacked features counts."""
+        chance = expit(row @ self.estimate.ravel())
+        return max(chance * (1 - chance), 1e-12) if self.logistic else 1.0
+
+    def learn(self, current, hired):
+        """End a round. Its hires are seen after the delay, group by group, and the oldest are forgotten."""
+        order = sorted(hired, key=lambda k: (current.groups[k], k))
+        self.waiting.append(
+            [(self.stacked(current.groups[k], current.features[k]), current.skill[k]) for k in order]
+        )
+        if len(self.waiting) > self.learning.delay:
+            self.known.append([])
+            for row, outcome in self.waiting.pop(0):
+                weight, score = self.weight(row), row @ self.estimate.ravel()
+                response = score + (outcome - expit(score)) / weight if self.logistic else outcome
+                self.known[-1].append((row, response, weight))
+                if self.logistic:
+                    self.refresh()
+        self.known = self.known[-(self.learning.window or 0) :]
+        self.refresh()
+
+    def anticipate(self, row):
+        """Shrink the covariance as this hire's outcome will. `refresh` undoes it."""
+        gain = self.covariance @ row
+        self.covariance = self.covariance - np.outer(gain, gain) / (1 / self.weight(row) + row @ gain)
+
     def refresh(self):
-        known = self.hires[: max(0, len(self.hires) - self.learning.delay)]
-        known = known[-(self.learning.window or 0) :]
-        seen = self.history + [hire for hire in known if hire]
-        x = np.array([row for row, _ in seen]).reshape(len(seen), self.groups * self.d)
-        y = np.array([outcome for _, outcome in seen])
+        seen = self.history + [hire for hires in self.known for hire in hires]
+        x = np.array([row * weight**0.5 for row, _, weight in seen]).reshape(len(seen), self.groups * self.d)
+        y = np.array([outcome * weight**0.5 for _, outcome, weight in seen])
         self.gram = x.T @ x
         self.covariance = np.linalg.solve(np.eye(len(self.prior)) + self.prior @ self.gram, self.prior)
         stacked = self.prior_mean + self.covariance @ x.T @ (y - x @ self.prior_mean)
@@ -60,16 +97,16 @@ class Firms:
 
 
 def is_binary(scenario):
-    return bool(scenario.data and scenario.data.binary)
+    return scenario.market.outcome == "binary" or bool(scenario.data and scenario.data.binary)
 
 
 def expected_skill(scenario, groups, features):
     score = (features * scenario.population.coefficients[groups]).sum(axis=1)
-    return 1 / (1 + np.exp(-score)) if is_binary(scenario) else score
+    return expit(score) if is_binary(scenario) else score
 
 
 def radius(scenario, mechanism, firms, group):
-    sigma, d = scenario.market.noise_sd, firms.d
+    sigma, d = firms.noise_sd, firms.d
     if not isinstance(mechanism.radius, str):
         return mechanism.radius * sigma
     big_l = firms.log_det(group) / 2 + np.log(1 / mechanism.delta)
@@ -84,15 +121,19 @@ def radius(scenario, mechanism, firms, group):
     }[mechanism.radius]
 
 
-def bonus(scenario, mechanism, firms, group, x, rounds_left, hires):
+def bonus(scenario, mechanism, firms, group, x, openings_left, hires):
     row, theta = firms.stacked(group, x), firms.estimate[group]
     width = np.sqrt(row @ firms.covariance @ row)
     spread = np.sqrt(max(theta @ scenario.population.covariances[group] @ theta, 0))
+    if firms.logistic:
+        damping = (1 + np.pi / 8 * spread**2) ** -0.5
+        typical = expit(damping * theta @ scenario.population.means[group])
+        width, spread = width * firms.weight(row), typical * (1 - typical) * spread * damping
     if mechanism.rule in ("ucb", "hybrid"):
         amount = radius(scenario, mechanism, firms, group) * width
         return amount if mechanism.rule == "ucb" or amount > mechanism.threshold * spread else 0.0
     if mechanism.rule == "information":
-        se, to_come = scenario.market.noise_sd * width, scenario.population.shares[group] * rounds_left
+        se, to_come = firms.noise_sd * width, scenario.population.shares[group] * openings_left
         price = 1.5 * se**2 / spread * to_come / (to_come + hires + 1) if spread else np.inf
         return mechanism.strength * min(price, se * np.sqrt(2 * np.log(1 + to_come)))
     if mechanism.rule == "flat":
@@ -131,18 +172,18 @@ def play(scenario, name, rounds):
     mechanism, market, names = scenario.mechanisms[name], scenario.market, list(scenario.groups)
     firms = Firms(scenario, scenario.learning.overridden(mechanism.learning))
     protected = [names.index(group) for group in getattr(mechanism, "protected", None) or names]
-    totals = dict.fromkeys(["regret", "constrained_regret", "index_subsidy", "cost_saving_subsidy"], 0.0)
-    hires, oracle_hires, initial, applicants, positives, true_positives = np.zeros((6, len(names)))
+    totals = dict.fromkeys(TOTALS, 0.0)
+    counts = np.zeros((6, len(names)))
+    hires, oracle_hires, initial, applicants, positives, true_positives = counts
     hired = []
 
     for number, current in enumerate(rounds, 1):
         if not len(current.groups):
             hired.append(-1)
-            firms.hires.append(None)
+            firms.learn(current, [])
             continue
-        firms.refresh()
         q = expected_skill(scenario, current.groups, current.features)
-        predicted = (current.features * firms.estimate[current.groups]).sum(axis=1)
+        predicted = firms.predict(current.groups, current.features)
         if current.forced is not None:
             hire = oracle = current.forced
             initial[current.groups[hire]] += 1
@@ -167,6 +208,7 @@ def play(scenario, name, rounds):
             oracle, value = choose(q, current, market.finalists), q + revealed
             totals["regret"] += value[oracle] - value[hire]
             totals["index_subsidy"] += paid
+            totals["output"] += value[hire]
             if market.finalists:
                 totals["constrained_regret"] += (
                     value[choose(q, current, market.finalists, protected)] - value[hire]
@@ -181,21 +223,25 @@ def play(scenario, name, rounds):
         applicants += np.bincount(current.groups, minlength=len(names))
         positives[current.groups[positive]] += 1
         true_positives[group] += hire == positive
-        firms.hires.append((firms.stacked(group, current.features[hire]), current.skill[hire]))
+        firms.learn(current, [hire])
 
+    return {"hired": hired, "estimate": firms.estimate} | measures(scenario, mechanism, totals, counts)
+
+
+def measures(scenario, mechanism, totals, counts):
+    hires, oracle_hires, initial, applicants, positives, true_positives = counts
+    market, protected = scenario.market, getattr(mechanism, "protected", None) or scenario.groups
     if len(protected) > (market.finalists or 0):
         totals["constrained_regret"] = np.nan
     if market.finalists and mechanism.rule not in ("laissez-faire", "rooney"):
         totals["cost_saving_subsidy"] = np.nan
-    firms.refresh()
     later, oracle_later = hires - initial, oracle_hires - initial
     return totals | {
-        "hired": hired,
-        "estimate": firms.estimate,
         "demographic_disparity": spread_of_rates(hires, applicants),
         "equalized_odds_disparity": spread_of_rates(true_positives, positives)
         + spread_of_rates(hires - true_positives, applicants - positives),
         "hires": hires,
+        "later_hires": later,
         "oracle_hires": oracle_hires,
         "never_hired": later == 0,
         "under_hired": np.where(oracle_later >= 10, later < oracle_later / 2, np.nan),

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from tests.market.chance import shared_luck
+from tests.market.chance import own_luck, rule_coin, rule_draw, shared_luck
+from tests.market.cohort_oracle import play_cohorts, top
 from tests.market.oracle import Round, expected_skill, is_binary, play
 from underlearn.market.measures import TOTALS, columns
 from underlearn.market.replay import replay
@@ -19,7 +20,7 @@ SHAPES = [(2, 1), (2, 5), (1, 2), (3, 2), (4, 11)]
 # The engine's normal draws have single precision.
 CLOSE = {"rel": 1e-5, "abs": 1e-4}
 seeds = st.integers(0, 2**32)
-quickly = settings(max_examples=12, deadline=None, derandomize=True, database=None)
+quickly = settings(max_examples=12, deadline=None, derandomize=True, database=None, phases=[Phase.generate])
 
 
 def random_market(rng, groups, features):
@@ -91,6 +92,48 @@ def with_extensions(rng, scenario):
     return scenario.with_changes(changes, mechanisms=mechanisms, data=MarketData(history=history))
 
 
+def in_cohorts(rng, scenario):
+    """The same market with openings, a cutoff or both, and with lotteries too."""
+    people = scenario.population
+    most = min(int(people.candidates.sum()), scenario.market.finalists or 99)
+    typical = (
+        rng.uniform(0.3, 0.7)
+        if is_binary(scenario)
+        else (people.means * people.coefficients).sum(axis=1).mean()
+    )
+    kind = rng.integers(3) if most > 1 else 2
+    changes = {
+        "market.openings": int(rng.integers(min(2, most), most + 1)) if kind != 1 else None,
+        "market.cutoff": float(typical) if kind else None,
+        "mechanisms.lottery": {"rule": "epsilon-greedy", "epsilon": rng.uniform(0, 0.6)},
+        "mechanisms.random": {"rule": "blind", "until": 35},
+    }
+    return scenario.with_changes(changes)
+
+
+def with_logistic_firms(scenario):
+    changes = {
+        "market.outcome": "binary",
+        "market.interview_sd": 0,
+        "learning.model": "logistic",
+        "data": None,
+    }
+    for name, coefficients in zip(scenario.groups, scenario.population.coefficients, strict=True):
+        changes[f"groups.{name}.coefficients"] = (coefficients - 0.8) / scenario.feature_count
+    return scenario.with_changes(changes)
+
+
+def real_outcomes(scenario, features):
+    """Each row's own outcome, looked up by its first feature."""
+    data = scenario.data
+    by_feature = {
+        row[0]: y
+        for name, rows in data.applicants.items()
+        for row, y in zip(rows, data.outcomes[name], strict=True)
+    }
+    return np.array([by_feature[row[0]] for row in features])
+
+
 def rounds_of(trace):
     """A run's candidates, with outcomes that owe nothing to the engine."""
     scenario, first = trace.scenario, next(iter(trace.scenario.mechanisms))
@@ -101,12 +144,18 @@ def rounds_of(trace):
         features = rows.filter(regex=r"^x\d+$").to_numpy()
         groups, interview = rows["group"].cat.codes.to_numpy(), rows["interview"].to_numpy()
         ability = expected_skill(scenario, groups, features) + interview
-        normal, chance = shared_luck(scenario.seed, trace.run, number)
+        when = scenario.seed, trace.run, number
+        people = [(int(group), int((groups[:at] == group).sum())) for at, group in enumerate(groups)]
+        luck = [own_luck(*when, *who) if scenario.in_cohorts else shared_luck(*when) for who in people]
+        normal, chance = np.reshape(luck, (-1, 2)).T
         skill = (
             1.0 * (chance < ability) if is_binary(scenario) else ability + scenario.market.noise_sd * normal
         )
+        if scenario.has_real_outcomes:
+            skill = real_outcomes(scenario, features)
         forced = int(rows["hired"].argmax()) if number <= scenario.initial_rounds else None
-        rounds.append(Round(groups, features, interview, skill, forced))
+        draws = np.array([rule_draw(*when, *who) for who in people])
+        rounds.append(Round(groups, features, interview, skill, forced, draws, rule_coin(*when)))
     return rounds
 
 
@@ -115,7 +164,7 @@ def check_simulation(scenario, run):
     trace, beliefs = result.trace(run), result.beliefs()
     rounds = rounds_of(trace)
     for name in scenario.mechanisms:
-        expected = play(scenario, name, rounds)
+        expected = (play_cohorts if scenario.in_cohorts else play)(scenario, name, rounds)
         assert trace.to_json()["mechanisms"][name]["hired"] == expected["hired"], name
         for measure, group in columns(scenario):
             wanted = (
@@ -143,6 +192,59 @@ def test_other_rules_learners_and_frictions(shape, seed):
     check_simulation(with_extensions(rng, random_market(rng, *shape)), int(rng.integers(20)))
 
 
+@pytest.mark.parametrize("shape", [(2, 1), (3, 2), (4, 11)], ids=str)
+@pytest.mark.parametrize("extended", [False, True])
+@settings(quickly, max_examples=5)
+@given(seeds)
+def test_cohorts(shape, extended, seed):
+    rng = np.random.default_rng(seed)
+    scenario = random_market(rng, *shape)
+    scenario = (
+        with_extensions(rng, scenario) if extended else scenario.with_changes({"learning.prior_mean": 0.4})
+    )
+    check_simulation(in_cohorts(rng, scenario), int(rng.integers(20)))
+
+
+def test_large_cohorts_from_groups_of_random_size():
+    rng = np.random.default_rng(1)
+    changes = {"groups.g0.candidates": 110.5, "groups.g1.candidates": 9, "groups.g2.candidates": 0.5}
+    changes |= {
+        "market.arrivals": "multinomial",
+        "market.openings": 40,
+        "market.finalists": None,
+        "market.initial_hires": 3,
+    }
+    rules = {rule: {"rule": rule} for rule in ("information", "quota", "epsilon-greedy")}
+    scenario = random_market(rng, 3, 2).with_changes(
+        changes | {"learning.prior_mean": 0.4}, rounds=10, mechanisms=rules
+    )
+    check_simulation(scenario, 7)
+
+
+@pytest.mark.parametrize("cohorts", [False, True])
+@settings(quickly, max_examples=4)
+@given(seeds)
+def test_logistic_firms(cohorts, seed):
+    rng = np.random.default_rng(seed)
+    scenario = with_logistic_firms(with_extensions(rng, random_market(rng, 3, 2)))
+    check_simulation(in_cohorts(rng, scenario) if cohorts else scenario, int(rng.integers(20)))
+
+
+@settings(quickly, max_examples=4)
+@given(seeds)
+def test_real_outcomes(seed):
+    rng = np.random.default_rng(seed)
+    scenario = in_cohorts(rng, with_extensions(rng, random_market(rng, 4, 11)))
+    keys = ("mean", "sd", "covariance", "coefficients")
+    changes = {f"groups.{name}.{key}": None for name in scenario.groups for key in keys}
+    rows = {name: rng.normal(1, 1, (60, 11)) for name in scenario.groups}
+    outcomes = {name: own.sum(axis=1) + rng.normal(size=60) ** 2 for name, own in rows.items()}
+    data = MarketData(applicants=rows, outcomes=outcomes, holdout=False)
+    check_simulation(
+        scenario.with_changes(changes | {"market.interview_sd": 0}, data=data), int(rng.integers(20))
+    )
+
+
 @pytest.mark.parametrize("binary", [False, True])
 @settings(quickly, max_examples=4)
 @given(seeds)
@@ -158,12 +260,15 @@ def test_rows_of_a_table_with_either_kind_of_outcome(binary, seed):
 
 
 @pytest.mark.parametrize("shape", [(2, 1), (3, 2)], ids=str)
+@pytest.mark.parametrize("cohorts", [False, True])
 @quickly
 @given(seeds)
-def test_replay_of_ragged_rounds_with_ties(shape, seed):
+def test_replay_of_ragged_rounds_with_ties(shape, cohorts, seed):
     """Groups are interleaved or absent, initial hires come anywhere, and whole candidates repeat."""
     rng = np.random.default_rng(seed)
     scenario = random_market(rng, *shape)
+    if cohorts:
+        scenario = in_cohorts(rng, scenario).with_changes(mechanisms=scenario.mechanisms)
     rounds = []
     for _ in range(50):
         size = rng.integers(1, 7)
@@ -185,7 +290,7 @@ def test_replay_of_ragged_rounds_with_ties(shape, seed):
     )
     found = replay(scenario, table).to_json()["mechanisms"]
     for name in scenario.mechanisms:
-        expected = play(scenario, name, rounds)
+        expected = (play_cohorts if scenario.in_cohorts else play)(scenario, name, rounds)
         assert found[name]["hired"] == expected["hired"], name
         for total in TOTALS:
             wanted = None if np.isnan(expected[total]) else pytest.approx(expected[total], abs=1e-7)
@@ -209,7 +314,10 @@ def test_each_subsidy_makes_the_intended_hire_the_firms_best_choice(shape, seed)
     assert (free["bonus"] >= 0).all()
     for name, rows in free.groupby("mechanism", observed=True):
         hire, bills = rows[rows["hired"]].set_index("round"), trace.rounds[trace.rounds["mechanism"] == name]
-        index, least = (bills.set_index("round")[bill].diff()[hire.index] for bill in TOTALS[2:])
+        index, least = (
+            bills.set_index("round")[bill].diff()[hire.index]
+            for bill in ("index_subsidy", "cost_saving_subsidy")
+        )
         best_with_bonus = (rows["predicted"] + rows["bonus"]).groupby(rows["round"]).max()
         np.testing.assert_allclose(hire["predicted"] + index, best_with_bonus, atol=1e-9)
         # Paid to the hire alone, the cost-saving subsidy is just enough.
@@ -217,3 +325,35 @@ def test_each_subsidy_makes_the_intended_hire_the_firms_best_choice(shape, seed)
             hire["predicted"] + least, rows.groupby("round")["predicted"].max(), atol=1e-9
         )
         assert (least <= index + 1e-9).all()
+
+
+@settings(quickly, max_examples=6)
+@given(seeds)
+def test_the_cost_saving_bill_is_the_least_that_makes_a_cohort_the_firms_own_choice(seed):
+    rng = np.random.default_rng(seed)
+    rules = ("ucb", "hybrid", "information", "thompson", "quota")
+    changes = {"market.finalists": None, "market.count_initial": False, "learning.prior_mean": 0.4}
+    scenario = random_market(rng, 3, 2).with_changes(
+        changes, mechanisms={rule: {"rule": rule} for rule in rules}
+    )
+    scenario = in_cohorts(rng, scenario)
+    cutoff = -np.inf if scenario.market.cutoff is None else scenario.market.cutoff
+    trace = simulate(scenario).trace(3)
+    bills = trace.rounds.set_index(["mechanism", "round"])["cost_saving_subsidy"].diff()
+    free = trace.candidates[trace.candidates["round"] > scenario.initial_rounds]
+
+    def own_choice(values):
+        return set(top(values, range(len(values)), scenario.market.openings, cutoff))
+
+    for (name, number), rows in free.groupby(["mechanism", "round"], observed=True):
+        predicted, hired, bonus = (rows[column].to_numpy() for column in ("predicted", "hired", "bonus"))
+        cohort = set(np.flatnonzero(hired))
+        assert own_choice(predicted + bonus + 1e-9 * hired) == cohort, name
+        if (bonus < 0).any():
+            continue  # No payment to hires makes a firm leave a seat empty.
+        payments = hired * np.maximum(predicted[~hired].max(initial=cutoff) - predicted, 0)
+        assert bills[name, number] == pytest.approx(payments.sum(), abs=1e-9)
+        assert own_choice(predicted + payments + 1e-9 * hired) == cohort
+        for paid in np.flatnonzero(payments):
+            less = payments + 1e-9 * hired - 1e-6 * (np.arange(len(hired)) == paid)
+            assert own_choice(predicted + less) != cohort

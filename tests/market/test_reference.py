@@ -10,7 +10,9 @@ from underlearn.market.replay import replay
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
 
-STATISTICS = [json.loads(line) for line in (REFERENCE / "market-statistics.jsonl").read_text().splitlines()]
+STATISTICS = [
+    json.loads(line) for file in sorted(REFERENCE.glob("*.jsonl")) for line in file.read_text().splitlines()
+]
 
 
 @pytest.mark.parametrize("name", ["one-feature", "five-features", "two-stage"])

@@ -22,6 +22,15 @@ SHAPES = {
     "one round": {"rounds": 1, "market.initial_hires": 0},
     "one mechanism": {"mechanisms.ucb": None, "mechanisms.hybrid": None},
     "two stages": {"market.finalists": 2, "market.interview_sd": 1.0},
+    "cohorts": {"market.openings": 3, "market.cutoff": 5.0},
+    "nobody passes": {"market.cutoff": 1e6},
+    "real outcomes": {
+        "groups": {"majority": {"candidates": 10}, "minority": {"candidates": 2}},
+        "data": ul.MarketData(
+            applicants=dict.fromkeys(["majority", "minority"], np.arange(9.0)[:, None]),
+            outcomes=dict.fromkeys(["majority", "minority"], np.arange(9.0) % 4),
+        ),
+    },
     "rare": {"groups.minority.mean": -9.0},
     "awkward names": {
         "groups": dict.fromkeys(AWKWARD, GROUP),
@@ -104,8 +113,8 @@ def test_findings_fit_the_shape_of_the_market(shape, said, unsaid):
     assert "n/a" not in text
 
 
-@pytest.mark.parametrize("shape", ["one round", "one group"])
-def test_the_smallest_markets_have_reports(shape):
+@pytest.mark.parametrize("shape", ["one round", "one group", "cohorts", "nobody passes", "real outcomes"])
+def test_unusual_markets_have_reports(shape):
     result = simulated(shape)
     assert "What happened" in ul.report_html(result)
     assert "Run 0, round by round" in ul.report_html(result.trace(0))
@@ -123,7 +132,8 @@ def test_the_named_run_shows_a_lock_out():
 
 @pytest.mark.parametrize("measure", MEASURES)
 def test_each_curve_ends_at_the_measure(measure):
-    result = simulated("two stages" if measure == "constrained_regret" else "usual")
+    usual = "real outcomes" if MEASURES[measure].real_only else "usual"
+    result = simulated("two stages" if measure == "constrained_regret" else usual)
     axes = ul.plot(result, measure, mechanisms="baseline", groups=["minority"]).axes[0]
     group = "minority" if (measure, "minority") in columns(result.scenario) else None
     assert axes.lines[0].get_ydata()[-1] == pytest.approx(result.estimate("baseline", measure, group).mean)

@@ -4,10 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from underlearn.market.measures import TOTALS
 from underlearn.market.scenario import Scenario
+
+_WHO = ["round", "initial", "position", "group"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,26 +21,61 @@ class Decisions:
     rounds: pd.DataFrame
     """A row per `mechanism` and `round`: whether it is `initial`; the `hired` position (−1 if nobody
     applied) and that candidate's `group`, `predicted`, `bonus`, `expected` and `skill`; the
-    `oracle_hired` position and `oracle_group`; and the running totals of both regrets and both subsidies."""
+    `oracle_hired` position and `oracle_group`; and the running totals of regrets, subsidies and output.
+    In cohorts, the counts `hires` and `oracle_hires` replace the columns that describe one hire."""
     candidates: pd.DataFrame
     """A row per `mechanism`, `round` and `position`: `group`, the features `x1`, `x2`, …, `expected`,
-    `interview`, `predicted`, `bonus`, and whether the candidate was a `finalist` and was `hired`."""
+    `interview`, `predicted`, `bonus`, and whether the candidate was a `finalist` and was `hired`.
+    In cohorts it also has each hire's `skill`, and whether the oracle would hire them, as `oracle_hired`."""
     beliefs: pd.DataFrame
     """A row per `mechanism`, `round`, `group` and `feature`: the `estimate` after it, and the `truth`."""
+
+    def hires(self) -> pd.DataFrame:
+        """A row per hire: `mechanism`, `round`, `initial`, `position`, `group`, `predicted`, `bonus`,
+        `expected` and `skill`."""
+        if self.scenario.in_cohorts:
+            rows = self._marked("hired")
+        else:
+            rows = self.rounds[self.rounds["hired"] >= 0].rename(columns={"hired": "position"})
+        return rows[["mechanism", *_WHO, "predicted", "bonus", "expected", "skill"]].reset_index(drop=True)
+
+    def oracle_hires(self) -> pd.DataFrame:
+        """A row per hire that the oracle would make: `round`, `initial`, `position` and `group`."""
+        if self.scenario.in_cohorts:
+            rows = self._marked("oracle_hired")
+        else:
+            rows = self.rounds.assign(position=self.rounds["oracle_hired"], group=self.rounds["oracle_group"])
+        first = rows["mechanism"] == next(iter(self.scenario.mechanisms))
+        return rows.loc[first & (rows["position"] >= 0), _WHO].reset_index(drop=True)
+
+    def _marked(self, column: str) -> pd.DataFrame:
+        rows = self.candidates[self.candidates[column]]
+        return rows.assign(initial=self.rounds["initial"].to_numpy()[rows["round"] - 1])
+
+    def _positions(self, mechanism: str) -> list[Any]:
+        rounds = self.rounds[self.rounds["mechanism"] == mechanism]
+        if not self.scenario.in_cohorts:
+            return rounds["hired"].tolist()
+        hired = self.candidates["hired"] & (self.candidates["mechanism"] == mechanism)
+        positions = self.candidates.loc[hired, "position"].to_numpy()
+        return [part.tolist() for part in np.split(positions, rounds["hires"].cumsum().to_numpy()[:-1])]
 
     def summary(self) -> pd.DataFrame:
         """A row per mechanism: its totals, and its hires from each group as `hires.GROUP`."""
         last = self.rounds.drop_duplicates("mechanism", keep="last").set_index("mechanism")[list(TOTALS)]
-        hires = self.rounds.groupby(["mechanism", "group"], observed=False).size().unstack()
+        hires = self.hires().groupby(["mechanism", "group"], observed=False).size().unstack()
         return last.join(hires.rename(columns=lambda group: f"hires.{group}")).reset_index()
 
     def to_json(self) -> dict[str, Any]:
-        """Each mechanism's hires and totals: the object that `replay --json` prints."""
+        """Each mechanism's hires and totals: the object that `replay --json` prints.
+
+        `hired` has each round's position, or in cohorts each round's list of positions.
+        """
         mechanisms = {}
         for name, rows in self.rounds.groupby("mechanism", observed=True):
             totals = {total: float(rows[total].iloc[-1]) for total in TOTALS}
             defined = {total: None if math.isnan(value) else value for total, value in totals.items()}
-            mechanisms[str(name)] = {"hired": rows["hired"].tolist(), **defined}
+            mechanisms[str(name)] = {"hired": self._positions(str(name)), **defined}
         return {"mechanisms": mechanisms}
 
     def __repr__(self) -> str:

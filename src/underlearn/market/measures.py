@@ -20,6 +20,8 @@ class Measure(NamedTuple):
     """It is 0 or 1 in a run, so that its mean is a probability."""
     total: bool = False
     """It is a running total, which a trace or a replay shows after every round."""
+    real_only: bool = False
+    """Only markets with real outcomes have it."""
 
 
 MEASURES = {
@@ -43,6 +45,11 @@ MEASURES = {
         "The widest gap between groups in the chance of being hired for those who deserve it most, "
         "plus the widest gap for the others.",
     ),
+    "output": Measure(
+        "Output",
+        "The hires' skill after the initial rounds, less the cutoff for each if there is one.",
+        total=True,
+    ),
     "hires": Measure("Hires", "A group's hires, the initial ones included.", by_group=True),
     "oracle_hires": Measure("Oracle's hires", "The oracle's hires from a group.", by_group=True),
     "never_hired": Measure(
@@ -58,6 +65,15 @@ MEASURES = {
         by_group=True,
         risk=True,
     ),
+    "later_hires": Measure(
+        "Later hires", "A group's hires after the initial rounds.", by_group=True, real_only=True
+    ),
+    "later_outcomes": Measure(
+        "Outcomes of later hires",
+        "The sum of the real outcomes of a group's later hires.",
+        by_group=True,
+        real_only=True,
+    ),
 }
 TITLES = {name: measure.title for name, measure in MEASURES.items()}
 GROUP_MEASURES = tuple(name for name, measure in MEASURES.items() if measure.by_group)
@@ -65,12 +81,17 @@ RISKS = tuple(name for name, measure in MEASURES.items() if measure.risk)
 TOTALS = tuple(name for name, measure in MEASURES.items() if measure.total)
 
 
+def measures_of(scenario: Scenario) -> list[str]:
+    """The measures that this scenario's results have."""
+    return [name for name, measure in MEASURES.items() if scenario.has_real_outcomes or not measure.real_only]
+
+
 def columns(scenario: Scenario) -> list[tuple[str, str | None]]:
     """The (measure, group) of each column of a result. A measure's groups stand together."""
     return [
         (name, group)
-        for name, measure in MEASURES.items()
-        for group in (scenario.groups if measure.by_group else [None])
+        for name in measures_of(scenario)
+        for group in (scenario.groups if MEASURES[name].by_group else [None])
     ]
 
 
@@ -92,7 +113,7 @@ def undefined_measures(scenario: Scenario, mechanism: str) -> list[str]:
 def defined_measures(scenario: Scenario) -> list[str]:
     """The measures that mean something for at least one mechanism."""
     undefined = [undefined_measures(scenario, mechanism) for mechanism in scenario.mechanisms]
-    return [name for name in MEASURES if not all(name in names for names in undefined)]
+    return [name for name in measures_of(scenario) if not all(name in names for names in undefined)]
 
 
 def check_name(name: object, known: Iterable[str], kind: str) -> None:

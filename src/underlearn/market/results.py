@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from underlearn.base.errors import InputError
 from underlearn.market.estimates import Estimate, estimate_mean, estimate_risk, estimate_risk_difference
-from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name, columns
+from underlearn.market.measures import GROUP_MEASURES, RISKS, check_name, columns, measures_of
 from underlearn.market.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class Result:
     def values(self, mechanism: str, measure: str, group: str | None = None) -> NDArray[np.float64]:
         """One measure at the last round, run by run."""
         check_name(mechanism, self.scenario.mechanisms, "mechanism")
-        check_name(measure, MEASURES, "measure")
+        check_name(measure, measures_of(self.scenario), "measure")
         if measure in GROUP_MEASURES:
             if group is None:
                 raise InputError(f"'{measure}' is measured by group", "Name the group too.")
@@ -105,7 +105,7 @@ class Result:
         """
         if measure is None:
             return self._curves.copy()
-        check_name(measure, MEASURES, "measure")
+        check_name(measure, measures_of(self.scenario), "measure")
         return self._curves[self._curves["measure"] == measure].reset_index(drop=True)
 
     def beliefs(self) -> pd.DataFrame:
@@ -147,7 +147,9 @@ class Result:
         for name in self.scenario.mechanisms:
             overall = {measure: entry(name, measure, None) for measure, group in self._rows if group is None}
             groups = {
-                group: {measure: entry(name, measure, group) for measure in GROUP_MEASURES}
+                group: {
+                    measure: entry(name, measure, group) for measure, whose in self._rows if whose == group
+                }
                 for group in self.scenario.groups
             }
             mechanisms[name] = overall | {"groups": groups}

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import tomli_w
 from pydantic import (
@@ -31,41 +31,19 @@ from underlearn.market.rules.mechanisms import (
     built_in_spelling,
 )
 from underlearn.market.rules.rule import Rule
-from underlearn.market.spec.data import MarketData
+from underlearn.market.spec.data import MarketData, check_binary
 from underlearn.market.spec.groups import Group, Population, check_length
 from underlearn.market.spec.learning import Learning
 from underlearn.market.spec.limits import (
-    MAX_CANDIDATES,
     MAX_GROUPS,
     MAX_MECHANISMS,
     MAX_ROUNDS,
     MAX_RUNS,
-    NonNegative,
 )
+from underlearn.market.spec.market import Market as Market
 from underlearn.market.spec.overrides import changed
-from underlearn.market.spec.values import one_or_by_group
 
-Count = Annotated[Whole, Field(ge=0, le=MAX_ROUNDS)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-
-
-class Market(Model):
-    """What holds for all groups and mechanisms."""
-
-    noise_sd: NonNegative
-    """The sd of the part of skill that nobody can foresee."""
-    interview_sd: NonNegative = 0.0
-    """The sd of the part of skill that an interview reveals."""
-    finalists: Annotated[Whole, Field(ge=1, le=MAX_CANDIDATES)] | None = None
-    """How many are interviewed. Default: one stage, with no interviews."""
-    arrivals: Literal["fixed", "poisson"] = "fixed"
-    """Whether each group sends exactly its `candidates` in a round, or that many on average."""
-    initial_hires: Annotated[int | dict[str, int], one_or_by_group(Count)] | None = None
-    """Blind hires that open the record: a total, or a count by group. Default: one per candidate."""
-    count_initial: bool = False
-    """Whether the initial hires add to regret and to the cost-saving subsidy."""
-    initial_signal: bool = True
-    """Whether the initial hires' skill includes the interview's part."""
 
 
 class Scenario(Model):
@@ -104,17 +82,38 @@ class Scenario(Model):
             if self.market.arrivals == "fixed" and not group.candidates.is_integer():
                 remedy = 'Give a whole number, or set market.arrivals = "poisson" to make it an average.'
                 raise InputError(f"{group.candidates:g} is not whole", remedy, f"groups.{name}.candidates")
-        if self.data and self.data.binary and self.market.interview_sd:
-            remedy = "Leave it at 0."
+        total = float(self._population.candidates.sum())
+        if self.market.arrivals == "multinomial" and not math.isclose(total, round(total)):
+            remedy = 'With "multinomial" arrivals, make them add up to the size of a round.'
             raise InputError(
-                "0/1 outcomes have no part that interviews reveal", remedy, "market.interview_sd"
+                f"the groups' candidates add up to {total:.10g}, which is not whole", remedy, "groups"
             )
+        self._check_outcomes()
         if isinstance(self.market.initial_hires, dict):
             self._check_groups(self.market.initial_hires, "market.initial_hires")
         self._check_learning(self.learning, "learning")
         for name, mechanism in self.mechanisms.items():
             self._check_mechanism(mechanism, f"mechanisms.{name}")
         return self
+
+    def _check_outcomes(self) -> None:
+        market, data = self.market, self.data or MarketData()
+        if data.binary and market.outcome == "continuous":
+            raise InputError("the scenario's data have 0/1 outcomes", "Remove the key.", "market.outcome")
+        if market.interview_sd and (self.binary or data.outcomes):
+            cause = f"{'real' if data.outcomes else '0/1'} outcomes have no part that interviews reveal"
+            raise InputError(cause, "Leave it at 0.", "market.interview_sd")
+        if not self.binary:
+            return
+        if market.cutoff is not None and not 0 < market.cutoff < 1:
+            cause = (
+                f"with 0/1 outcomes a cutoff is a probability, and {market.cutoff:g} is not between 0 and 1"
+            )
+            raise InputError(cause, "Give the least chance of success, such as 0.8.", "market.cutoff")
+        for name, outcomes in data.outcomes.items():
+            check_binary(
+                outcomes, "Code them as 0 and 1, or make outcomes continuous.", f"data.outcomes.{name}"
+            )
 
     def _check_groups(self, names: Iterable[str], place: str) -> None:
         for name in names:
@@ -124,6 +123,14 @@ class Scenario(Model):
     def _check_learning(self, learning: Learning, place: str) -> None:
         for key in ("ridge", "prior_mean", "deviation_sd"):
             check_length(getattr(learning, key), self.feature_count, f"{place}.{key}")
+        if learning.model != "logistic":
+            return
+        if not self.binary:
+            remedy = 'Set market.outcome = "binary", or leave the model linear.'
+            raise InputError("a logistic model needs 0/1 outcomes", remedy, f"{place}.model")
+        for name, rows in (self.data or MarketData()).history.items():
+            remedy = "Logistic firms need the past hires themselves, and not a factor of them."
+            check_binary(rows[:, -1], remedy, f"data.history.{name}")
 
     def _check_mechanism(self, mechanism: Mechanism, place: str) -> None:
         if isinstance(mechanism, UserMechanism) and built_in_spelling(mechanism.rule) in BUILT_IN:
@@ -166,6 +173,31 @@ class Scenario(Model):
     @property
     def feature_count(self) -> int:
         return int(self._population.coefficients.shape[1])
+
+    @property
+    def binary(self) -> bool:
+        """Whether outcomes are 0 or 1."""
+        return self.market.outcome == "binary" or bool(self.data and self.data.binary)
+
+    @property
+    def has_real_outcomes(self) -> bool:
+        """Whether each applicant row has its real outcome, so that there is no model of the truth."""
+        return bool(self.data and self.data.outcomes)
+
+    @property
+    def in_cohorts(self) -> bool:
+        """Whether rounds are played as cohorts: with several openings, a cutoff or real outcomes."""
+        return (self.market.openings or 1) > 1 or self.market.cutoff is not None or self.has_real_outcomes
+
+    def most_hires(self, candidates: float) -> float:
+        """How many of this many candidates a round can hire."""
+        if not self.in_cohorts:
+            return 1
+        return min(self.market.openings or (1 if self.market.cutoff is None else math.inf), candidates)
+
+    def learning_of(self, mechanism: Mechanism) -> Learning:
+        """How firms learn under this mechanism."""
+        return self.learning.overridden(mechanism.learning)
 
     @property
     def initial_rounds(self) -> int:

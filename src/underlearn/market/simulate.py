@@ -14,7 +14,7 @@ from underlearn.market.engine.runner import Progress, Study
 from underlearn.market.measures import columns, columns_of, undefined_measures
 from underlearn.market.results import Result
 from underlearn.market.scenario import Scenario, check_is_scenario
-from underlearn.market.spec.limits import MAX_RESULT_CELLS, MAX_RUNS, MAX_WORK, check_limit
+from underlearn.market.spec.limits import MAX_RESULT_CELLS, MAX_RUNS, MAX_WORK, RANKING_STEPS, check_limit
 
 
 def simulate(
@@ -57,9 +57,12 @@ def check_size(scenario: Scenario, runs: int) -> None:
     cells = runs * mechanisms * len(columns(scenario))
     check_limit(cells, MAX_RESULT_CELLS, "runs × mechanisms × measures", "Use fewer runs.", file)
     candidates = scenario.population.candidates.sum()
-    steps = scenario.feature_count + min(scenario.market.finalists or 0, candidates)
-    work = runs * scenario.rounds * candidates * steps * mechanisms
-    what = "runs × rounds × candidates × (features + finalists) × mechanisms"
+    d, finalists = scenario.feature_count, min(scenario.market.finalists or 0, candidates)
+    steps, what = candidates * (d + finalists), "candidates × (features + finalists)"
+    if scenario.in_cohorts:
+        steps = candidates * (d + RANKING_STEPS) + scenario.most_hires(candidates) * d * d
+        what = f"(candidates × (features + {RANKING_STEPS}) + openings × features²)"
+    work, what = runs * scenario.rounds * steps * mechanisms, f"runs × rounds × {what} × mechanisms"
     check_limit(work, MAX_WORK, what, "Use fewer runs or rounds.", file)
 
 

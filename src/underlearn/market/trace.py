@@ -7,7 +7,7 @@ import numpy as np
 from underlearn.base.errors import InputError
 from underlearn.market.decisions import Trace
 from underlearn.market.engine.arrivals import DrawnCandidates, check_simulable
-from underlearn.market.engine.probes import check_log_size, hired_slots, observe, watch
+from underlearn.market.engine.probes import check_log_size, choices, observe, watch
 from underlearn.market.engine.runner import Progress
 from underlearn.market.scenario import Scenario, check_is_scenario
 
@@ -32,8 +32,17 @@ def trace(scenario: Scenario, run: int, rounds: int | None = None, progress: Pro
 
 
 def decisions_changed(scenario: Scenario, runs: int) -> dict[str, float]:
-    """By mechanism, the share of decisions that differ from the first mechanism's, over this many runs."""
-    new_source = DrawnCandidates(scenario)
-    logs = (watch(scenario, new_source(), run, (scenario.rounds, 0), hired_slots) for run in range(runs))
-    hired = np.hstack([[own["slots"][:, 0] for own in run] for run in logs])
-    return dict(zip(scenario.mechanisms, (hired != hired[0]).mean(axis=1), strict=True))
+    """By mechanism, the share of decisions that differ from the first mechanism's, over this many runs.
+
+    In cohorts it is the share of the two mechanisms' hires that only one of them makes.
+    """
+    new_source, changed, decisions = DrawnCandidates(scenario), 0, 0
+    for run in range(runs):
+        source = new_source()
+        size = scenario.rounds, scenario.rounds * len(source.state.pool.expected)
+        hired = np.array(
+            [log[:, 0] for own in watch(scenario, source, run, size, choices) for log in own.values()]
+        )
+        changed += (hired != hired[0]).sum(axis=1)
+        decisions += (hired + hired[0]).sum(axis=1) if scenario.in_cohorts else scenario.rounds
+    return dict(zip(scenario.mechanisms, changed / np.maximum(decisions, 1), strict=True))

@@ -8,6 +8,7 @@ from scipy import special
 
 from underlearn.base.errors import InputError
 from underlearn.market.engine.assembly import check_state_size, new_pool
+from underlearn.market.engine.rows import Rows
 from underlearn.market.engine.runner import Source
 from underlearn.market.kernel.draws import OUTPUTS, Purpose, stream
 from underlearn.market.kernel.simd.compiler import Shape
@@ -23,12 +24,24 @@ BATCH_DRAWS = 256
 LARGEST_UNIFORM = 1 - 2.0**-33
 
 
+def _places(scenario: Scenario) -> int:
+    """With multinomial arrivals, how many candidates a round has. Otherwise 0."""
+    return round(scenario.population.candidates.sum()) if scenario.market.arrivals == "multinomial" else 0
+
+
 def _arrival_cdfs(scenario: Scenario) -> list[NDArray[np.float64]]:
     """By group and slot, the chance that nobody fills it. There is a slot for every count a draw can give."""
     means = scenario.population.candidates
     if scenario.market.arrivals == "fixed":
         return [np.zeros(int(mean)) for mean in means]
-    cdfs = (special.pdtr(np.arange(mean + 8 * mean**0.5 + 16), mean) for mean in means)
+    counts = [np.arange(mean + 8 * mean**0.5 + 16) for mean in means]
+    if places := _places(scenario):
+        shares = scenario.population.shares
+        cdfs = [
+            special.bdtr(count[:places], places, share) for count, share in zip(counts, shares, strict=True)
+        ]
+    else:
+        cdfs = [special.pdtr(count, mean) for count, mean in zip(counts, means, strict=True)]
     return [cdf[: max(1, np.count_nonzero(cdf < LARGEST_UNIFORM))] for cdf in cdfs]
 
 
@@ -42,12 +55,16 @@ def check_simulable(scenario: Scenario) -> None:
             raise InputError(f"{end} does not exceed the {initial} initial hires", remedy, place, file)
     candidates = scenario.population.candidates.sum()
     check_limit(candidates, MAX_CANDIDATES, "the count of candidates in a round", "Use fewer.", file)
-    if scenario.market.arrivals == "fixed" and finalists > candidates:
+    if scenario.market.arrivals != "poisson" and finalists > round(candidates):
         cause = f"{finalists} finalists are more than the {candidates:.0f} candidates"
         raise InputError(
             cause, f"Set it to {candidates:.0f} to interview everyone.", "market.finalists", file
         )
     slots = sum(map(len, _arrival_cdfs(scenario)))
+    most, openings = _places(scenario) or slots, scenario.market.openings or 0
+    if openings > most:
+        cause = f"{openings:,} openings are more than the {most:,} candidates that a round can have"
+        raise InputError(cause, f"Set it to {most:,} or less, or add candidates.", "market.openings", file)
     check_limit(
         slots * scenario.feature_count, MAX_ROUND_FEATURES, "candidates × features", "Use fewer.", file
     )
@@ -64,17 +81,16 @@ class DrawnCandidates:
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        data, d = scenario.data or MarketData(), scenario.feature_count
+        data = scenario.data or MarketData()
         self.cdfs = _arrival_cdfs(scenario)
-        self.applicants = [data.applicants.get(name, np.empty((0, d))) for name in scenario.groups]
-        self.rows = np.ascontiguousarray(np.concatenate(self.applicants))
+        self.table = Rows(scenario)
         if data.truths:
             self.truths = np.ascontiguousarray(np.hstack([data.truths[name] for name in scenario.groups]))
         else:
             self.truths = scenario.population.coefficients.reshape(1, -1)
 
     def __call__(self) -> Source:
-        scenario, market, resampled = self.scenario, self.scenario.market, len(self.rows) > 0
+        scenario, market, resampled = self.scenario, self.scenario.market, len(self.table.rows) > 0
         slots = np.array([len(cdf) for cdf in self.cdfs], np.int64)
         pool = new_pool(scenario, slots, scenario.rounds, given=False, interviewed=market.interview_sd > 0)
         normal_streams = np.concatenate(
@@ -84,12 +100,13 @@ class DrawnCandidates:
                 _streams(Purpose.FEATURE, slots * pool.feature_count * (not resampled)),
             ]
         )
-        uses_words = resampled or pool.varying
+        uses_words = resampled or pool.varying or pool.binary
         word_streams = np.concatenate(
             [
                 _streams(Purpose.SUCCESS, [int(uses_words)]),
                 _streams(Purpose.ARRIVALS, np.full_like(slots, uses_words)),
                 _streams(Purpose.ROW, slots * resampled),
+                _streams(Purpose.PLACE, [_places(scenario)]),
             ]
         )
         streams = np.concatenate([normal_streams, word_streams])
@@ -107,8 +124,12 @@ class DrawnCandidates:
             truth_count=len(self.truths),
             truths=self.truths,
             arrival_cdf=np.concatenate(self.cdfs),
-            rows=self.rows,
-            first_row=np.cumsum([0, *map(len, self.applicants)]),
+            places=_places(scenario),
+            rows=self.table.rows,
+            strides=self.table.strides,
+            stride_count=len(self.table.strides),
+            shuffle=lane_array(pool.group_count, 2),
+            first_row=self.table.first_row,
             batch_rounds=batch_rounds,
             stream_count=len(streams),
             normal_count=len(normal_streams),
@@ -117,5 +138,11 @@ class DrawnCandidates:
             normals=words.view(np.float32),
         )
         return Source(
-            drawn_source(Shape.of(pool.group_count, pool.feature_count), resampled, pool.varying), source
+            drawn_source(
+                Shape.of(pool.group_count, pool.feature_count),
+                resampled,
+                pool.varying,
+                pool.binary and not pool.real,
+            ),
+            source,
         )

@@ -5,18 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.market.engine.priors import new_record, record_length
 from underlearn.market.kernel import state
-from underlearn.market.kernel.beliefs import learner, slow_learner
-from underlearn.market.kernel.mandates import enforcer
+from underlearn.market.kernel.mandates import cohort_enforcer, enforcer
+from underlearn.market.kernel.ranking import ranker
+from underlearn.market.kernel.records import record_keeper
 from underlearn.market.kernel.simd.compiler import Shape
 from underlearn.market.kernel.simd.memory import lane_array
-from underlearn.market.kernel.state import Belief, Policy, Pool, Record, Recording, Shortlist, Tally
+from underlearn.market.kernel.state import Policy, Pool, Recording, Shortlist, Tally
+from underlearn.market.kernel.waves import wave_chooser
 from underlearn.market.measures import FEWEST_ORACLE_HIRES, MEASURES, columns
 from underlearn.market.rules.compiling import scoring_kernel
 from underlearn.market.rules.mechanisms import Mechanism, Rooney
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.groups import triangular_root
-from underlearn.market.spec.learning import Learning
 from underlearn.market.spec.limits import MAX_SHORTLISTING, MAX_STATE_CELLS, check_limit
 
 FOREVER = 2**62
@@ -40,11 +42,19 @@ def new_pool(
         feature_count=d,
         noise_sd=market.noise_sd,
         finalists=min(market.finalists or 0, total),
+        in_cohorts=scenario.in_cohorts,
+        openings=int(scenario.most_hires(total)),
+        usual_openings=scenario.most_hires(population.candidates.sum()),
+        cutoff=-np.inf if market.cutoff is None else market.cutoff,
+        break_even=market.cutoff or 0.0,
         count_initial=market.count_initial,
         interviewed=interviewed,
         given=given,
-        varying=market.arrivals == "poisson" and not given,
-        binary=bool(scenario.data and scenario.data.binary),
+        varying=market.arrivals != "fixed" and not given,
+        binary=scenario.binary,
+        real=scenario.has_real_outcomes,
+        holdout=bool(scenario.data and scenario.data.outcomes and scenario.data.holdout and not given),
+        held_out=np.zeros(1, np.int64),
         correlated=bool(np.tril(root, -1).any()),
         mean=population.means,
         root=np.ascontiguousarray(root),
@@ -69,6 +79,7 @@ def new_pool(
 def new_shortlist(
     pool: Pool, predicted: NDArray[Any], bonus: NDArray[Any], reserved: tuple[bool, ...], until: int = FOREVER
 ) -> Shortlist:
+    marks = len(predicted) * pool.in_cohorts
     return Shortlist(
         pool=pool,
         predicted=predicted,
@@ -76,82 +87,33 @@ def new_shortlist(
         reserved=np.array(reserved, np.int64),
         until=until,
         waiting=lane_array(len(predicted) + 1),
-        seats=lane_array(pool.group_count + pool.finalists),
+        seats=lane_array(0 if pool.in_cohorts else pool.group_count + pool.finalists),
         choice=lane_array(2),
+        rank=ranker().address if pool.in_cohorts else 0,
+        ranked_groups=np.zeros(2, np.int64),
+        terms=lane_array(state.TERMS),
+        tiebreaks=lane_array(marks),
+        finalist=lane_array(marks),
+        chosen=lane_array(marks),
+        listed=lane_array(pool.openings + 1),
     )
-
-
-def _record_length(learning: Learning, rounds: int) -> tuple[int, int]:
-    """The window that matters within this many rounds, and how many lessons must be held for it."""
-    window = learning.window if learning.window and learning.window + learning.delay < rounds else 0
-    return window, (window + learning.delay + 1 if learning.delay < rounds else 1)
 
 
 def check_state_size(scenario: Scenario, slots: int, rounds: int) -> None:
     """Refuse a market whose single run is too large, in a simulation or a replay."""
-    passes = slots * min(slots, scenario.market.finalists or 0)
+    passes = 0 if scenario.in_cohorts else slots * min(slots, scenario.market.finalists or 0)
     check_limit(passes, MAX_SHORTLISTING, "candidates × finalists", "Use fewer.", scenario.file)
     groups, d = scenario.population.coefficients.shape
     cells = 3 * slots * d
     for mechanism in scenario.mechanisms.values():
-        lessons = _record_length(scenario.learning.overridden(mechanism.learning), rounds)[1]
-        cells += 2 * groups * d * d + 3 * slots + lessons * (state.LESSON_HEAD + d)
-    remedy = "Use fewer features, groups or mechanisms, or a shorter window or delay."
+        lessons = record_length(scenario.learning_of(mechanism), rounds)[1] * int(scenario.most_hires(slots))
+        cells += (
+            2 * groups * d * d
+            + (10 if scenario.in_cohorts else 3) * slots
+            + lessons * (state.LESSON_HEAD + d)
+        )
+    remedy = "Use fewer features, groups, openings or mechanisms, or a shorter window or delay."
     check_limit(cells, MAX_STATE_CELLS, "the count of numbers that a run must hold", remedy, scenario.file)
-
-
-def _new_record(scenario: Scenario, learning: Learning, rounds: int) -> Record:
-    """A belief that has absorbed the scenario's history, and room for the hires that it lags behind."""
-    groups, d = scenario.population.coefficients.shape
-    own, shared = learning.prior_variances(scenario.population.mean_squares)
-    owners, sharers = (0 if part is None else groups for part in (own, shared))
-    shapes = {
-        "estimate": (groups, d),
-        "own": (owners, d * (d - 1) // 2),
-        "own_variance": (owners, d),
-        "shared": (sharers, d, d),
-        "shared_variance": (d if sharers else 0,),
-    }
-    ends = np.cumsum([np.prod(shape) for shape in shapes.values()])
-    cells, lesson = lane_array(int(ends[-1])), lane_array(state.LESSON_HEAD + d)
-    pieces = zip(shapes.items(), np.split(cells, ends[:-1]), strict=True)
-    parts = {name: piece.reshape(*shape, cells.shape[-1]) for (name, shape), piece in pieces}
-    parts["estimate"][:] = np.broadcast_to(learning.prior_mean, d)[:, None]
-    if own is not None:
-        parts["own_variance"][:] = own[:, None]
-    if shared is not None:
-        parts["shared"][:], parts["shared_variance"][:] = np.eye(d)[..., None], shared[:, None]
-    belief = Belief(
-        group_count=groups,
-        feature_count=d,
-        log_prior_volume=sum(np.log(part).sum() for part in (own, shared) if part is not None),
-        cell_count=len(cells),
-        cells=cells,
-        start=np.zeros(len(cells)),
-        lesson=lesson,
-        hired_features=lesson[state.LESSON_HEAD :],
-        gain=lane_array(groups, d),
-        **parts,
-    )
-    update = learner(Shape.of(groups, d), own is not None, shared is not None)
-    window, length = _record_length(learning, rounds)
-    record = Record(
-        belief=belief,
-        update=update.address,
-        delay=learning.delay,
-        window=window,
-        length=length,
-        lessons=lane_array(length, len(lesson)),
-    )
-    for group, name in enumerate(scenario.groups):
-        history = scenario.data.history.get(name, ()) if scenario.data else ()
-        # The triangular factor teaches exactly what all the rows do, in at most d + 1 lessons.
-        for row in np.linalg.qr(history, mode="r") if len(history) else ():
-            lesson[state.GROUP], lesson[state.OUTCOME], lesson[state.SIGN] = group, row[-1], 1
-            belief.hired_features[:] = row[:-1, None]
-            update.ctypes(record.address, 0)
-    belief.start[:] = cells[:, 0]
-    return record
 
 
 def _parameters(scenario: Scenario, mechanism: Mechanism) -> NDArray[np.float64]:
@@ -178,25 +140,34 @@ def _new_tally(scenario: Scenario) -> Tally:
         columns=cells,
         fewest_oracle_hires=FEWEST_ORACLE_HIRES,
         true_positives=lane_array(len(scenario.groups)),
-        **{name: cells[names.index(name) :] for name in MEASURES},
+        **{name: cells[names.index(name) :] if name in names else cells[:0] for name in MEASURES},
     )
+
+
+def _enforcer(pool: Pool, mechanism: Mechanism) -> Any:
+    if not pool.in_cohorts:
+        return enforcer()
+    return cohort_enforcer(mechanism.seating == "by group", mechanism.seating == "for outsiders")
 
 
 def new_policy(
     scenario: Scenario, mechanism: Mechanism, benchmark: Shortlist, recording: Recording, probed: bool
 ) -> Policy:
     pool, rule = benchmark.pool, mechanism.formula
-    record = _new_record(scenario, scenario.learning.overridden(mechanism.learning), pool.rounds)
+    record = new_record(scenario, scenario.learning_of(mechanism), pool)
     belief, until = record.belief, mechanism.until or FOREVER
     shape = (
         Shape.of(pool.group_count, pool.feature_count),
         bool(belief.own_variance.size),
         bool(belief.shared.size),
         pool.varying,
+        record.logistic,
     )
     predicted, bonus = lane_array(len(pool.expected)), lane_array(len(pool.expected))
     reserved = seats_by_group(scenario, mechanism if isinstance(mechanism, Rooney) else None)
     mandates = rule is not None and rule.mandate
+    in_waves = pool.in_cohorts and mechanism.seating == "in waves"
+    is_plain = not (record.window or record.delay or record.logistic or pool.in_cohorts)
     return Policy(
         pool=pool,
         belief=belief,
@@ -208,15 +179,22 @@ def new_policy(
         recording=recording,
         score=scoring_kernel(rule, *shape).address,
         score_freely=scoring_kernel(None, *shape).address,
-        learn=slow_learner().address if record.window or record.delay else record.update,
-        enforce=enforcer().address if mandates else 0,
+        learn=record.update if is_plain else record_keeper().address,
+        enforce=_enforcer(pool, mechanism).address if mandates else 0,
+        waves=wave_chooser().address if in_waves else 0,
+        pays=rule is not None,
+        probed=probed,
         until=until,
-        keeps_scores=probed or mandates or pool.finalists > 0,
+        keeps_scores=probed or mandates or pool.finalists > 0 or pool.in_cohorts,
         parameters=_parameters(scenario, mechanism),
         predicted=predicted,
         bonus=bonus,
         scratch=lane_array(2, pool.feature_count),
         hire=lane_array(state.HIRE_CELLS),
+        skill=lane_array(len(bonus) * probed + 1),
+        seated=lane_array(len(bonus) * in_waves),
+        offered=lane_array(len(bonus) * in_waves),
+        saved_belief=lane_array(belief.cell_count * in_waves),
         tally=_new_tally(scenario),
         fault=np.zeros(2, np.int64),
     )

@@ -12,31 +12,50 @@ from underlearn.market.curves import grid
 from underlearn.market.engine.runner import Progress, Source, Study
 from underlearn.market.kernel import state
 from underlearn.market.kernel.simd.lanes import WIDTH
-from underlearn.market.kernel.state import Policy, Pool, Probe
+from underlearn.market.kernel.state import Pool, Probe, Worker
 from underlearn.market.measures import TOTALS, undefined_measures
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.limits import MAX_RESULT_CELLS, check_limit
 
 Logs = dict[str, NDArray[Any]]
-BY_CANDIDATE = ("features", "expected", "interview", "position", "predicted", "bonus")
+BY_CANDIDATE = (
+    "features",
+    "expected",
+    "interview",
+    "position",
+    "predicted",
+    "bonus",
+    "chosen",
+    "finalist",
+    "skill",
+)
 
 
-def _watched(pool: Pool, policies: list[Policy]) -> list[Logs]:
+def _watched(worker: Worker) -> list[Logs]:
     """The arrays to log: the pool's, then each policy's."""
-    shared = {name: getattr(pool, name) for name in ("arrived", "facts", *BY_CANDIDATE[:4])}
-    return [shared] + [
-        {name: getattr(policy, name) for name in ("hire", *BY_CANDIDATE[4:])}
-        | {name: getattr(policy.tally, name)[:1] for name in TOTALS}
-        | {"seats": policy.shortlist.seats, "estimate": policy.belief.estimate}
-        for policy in policies
-    ]
+    names = ("arrived", "facts", "features", "expected", "interview", "position")
+    parts = [{name: getattr(worker.pool, name) for name in names}]
+    if worker.pool.in_cohorts:
+        parts[0]["chosen"] = worker.oracles[0].chosen
+    for policy in worker.policies:
+        shortlist = policy.shortlist
+        cohort = {"chosen": shortlist.chosen, "finalist": shortlist.finalist, "skill": policy.skill}
+        parts.append(
+            {name: getattr(policy, name) for name in ("hire", "predicted", "bonus")}
+            | {name: getattr(policy.tally, name)[:1] for name in TOTALS}
+            | {"estimate": policy.belief.estimate}
+            | (cohort if worker.pool.in_cohorts else {"seats": shortlist.seats})
+        )
+    return parts
 
 
 def check_log_size(scenario: Scenario, rounds: int, rows: int) -> None:
     """Refuse a history that is too long to keep. Call it before making anything with an entry per round."""
     groups, d = scenario.population.coefficients.shape
     seats = min(scenario.market.finalists or 0, rows)
-    cells = len(scenario.mechanisms) * (rows * (d + 8) + rounds * (groups * (3 * d + 1) + seats + 20))
+    cells = len(scenario.mechanisms) * (
+        rows * (d + 8 + 3 * scenario.in_cohorts) + rounds * (groups * (3 * d + 1) + seats + 20)
+    )
     check_limit(
         cells, MAX_RESULT_CELLS, "the count of numbers to keep", "Ask for fewer rounds.", scenario.file
     )
@@ -47,7 +66,7 @@ def watch(
     source: Source,
     run: int,
     size: tuple[int, int],
-    cells_of: Callable[[Pool, list[Policy]], list[Logs]],
+    cells_of: Callable[[Worker], list[Logs]],
     progress: Progress | None = None,
 ) -> list[Logs]:
     """One run's values of the arrays that `cells_of` names, for a `size` of (rounds, candidates at most)."""
@@ -63,16 +82,18 @@ def watch(
             by_candidate=by_candidate, width=width, cells=flat, log=log, filled=np.zeros(1, np.int64)
         )
 
-    parts = cells_of(worker.pool, worker.policies)
+    parts = cells_of(worker)
     probes = [{name: probe(name, cells) for name, cells in part.items()} for part in parts]
     flat = [probe for part in probes for probe in part.values()]
     study.run([replace(worker, probes=flat, probe_count=len(flat))], progress)
     return [{name: probe.log[: probe.filled[0]] for name, probe in part.items()} for part in probes]
 
 
-def hired_slots(pool: Pool, policies: list[Policy]) -> list[Logs]:
-    """For `watch`: whom each policy hires. A trace would also log every candidate, at far more cost."""
-    return [{"slots": policy.hire[state.SLOT]} for policy in policies]
+def choices(worker: Worker) -> list[Logs]:
+    """For `watch`: whom each policy hires. A trace would also log every candidate's features."""
+    if worker.pool.in_cohorts:
+        return [{"chosen": policy.shortlist.chosen} for policy in worker.policies]
+    return [{"slot": policy.hire[state.SLOT]} for policy in worker.policies]
 
 
 def observe(
@@ -96,7 +117,7 @@ def observe(
         "group": list(scenario.groups),
         "feature": range(1, pool.feature_count + 1),
     }
-    truth = np.broadcast_to(pool.truth[..., run % WIDTH].ravel(), estimates.shape)
+    truth = np.broadcast_to(np.nan if pool.real else pool.truth[..., run % WIDTH].ravel(), estimates.shape)
     return {
         "rounds": _stacked(scenario, by_round, np.arange(rounds)),
         "candidates": _stacked(scenario, by_candidate, np.lexsort((listing.position, listing.round))),
@@ -137,29 +158,15 @@ class _Listing:
 
     def columns(self, name: str, logs: Logs) -> tuple[Logs, Logs]:
         """One mechanism's rounds and candidates, with groups as their places in the scenario."""
-        hire = logs["hire"]
-        hired = self.rows(hire[:, [state.SLOT]])[:, 0]
-        oracle = self.rows(self.logs["facts"][:, [state.ORACLE_SLOT]])[:, 0]
-        predicted = logs["predicted"][:, 0]
-
-        def of(values: NDArray[Any], rows: NDArray[np.int64], nobody: float) -> NDArray[Any]:
-            return np.append(values, nobody)[rows]
-
-        totals = {total: logs[total][:, 0] for total in TOTALS}
+        count = len(self.initial)
+        hires, marks = (self._cohorts if self.pool.in_cohorts else self._single_hires)(logs)
         by_round = {
-            "round": np.arange(1, len(hire) + 1),
+            "round": np.arange(1, count + 1),
             "initial": self.initial,
-            "hired": of(self.position, hired, -1),
-            "group": of(self.group, hired, -1),
-            "predicted": of(predicted, hired, np.nan),
-            "bonus": hire[:, state.PAID],
-            "expected": np.where(hired >= 0, hire[:, state.EXPECTED], np.nan),
-            "skill": np.where(hired >= 0, hire[:, state.SKILL], np.nan),
-            "oracle_hired": of(self.position, oracle, -1),
-            "oracle_group": of(self.group, oracle, -1),
-            **totals | dict.fromkeys(undefined_measures(self.scenario, name), np.full(len(hire), np.nan)),
+            **hires,
+            **{total: logs[total][:, 0] for total in TOTALS}
+            | dict.fromkeys(undefined_measures(self.scenario, name), np.full(count, np.nan)),
         }
-        interviewed = ~self.initial & (self.pool.finalists > 0)
         by_candidate = {
             "round": self.round + 1,
             "position": self.position,
@@ -167,9 +174,47 @@ class _Listing:
             **{f"x{j + 1}": column for j, column in enumerate(self.logs["features"].T)},
             "expected": self.logs["expected"][:, 0],
             "interview": self.logs["interview"][:, 0],
-            "predicted": predicted,
-            "bonus": logs["bonus"][:, 0] - hire[self.round, state.LOWEST_BONUS],
+            "predicted": logs["predicted"][:, 0],
+            "bonus": logs["bonus"][:, 0] - logs["hire"][self.round, state.LOWEST_BONUS],
+            **marks,
+        }
+        return by_round, by_candidate
+
+    def _single_hires(self, logs: Logs) -> tuple[Logs, Logs]:
+        hire = logs["hire"]
+        hired = self.rows(hire[:, [state.SLOT]])[:, 0]
+        oracle = self.rows(self.logs["facts"][:, [state.ORACLE_SLOT]])[:, 0]
+
+        def of(values: NDArray[Any], rows: NDArray[np.int64], nobody: float) -> NDArray[Any]:
+            return np.append(values, nobody)[rows]
+
+        by_round = {
+            "hired": of(self.position, hired, -1),
+            "group": of(self.group, hired, -1),
+            "predicted": of(logs["predicted"][:, 0], hired, np.nan),
+            "bonus": hire[:, state.PAID],
+            "expected": np.where(hired >= 0, hire[:, state.EXPECTED], np.nan),
+            "skill": np.where(hired >= 0, hire[:, state.SKILL], np.nan),
+            "oracle_hired": of(self.position, oracle, -1),
+            "oracle_group": of(self.group, oracle, -1),
+        }
+        interviewed = ~self.initial & (self.pool.finalists > 0)
+        return by_round, {
             "finalist": self.marks(self.rows(logs["seats"])[interviewed]),
             "hired": self.marks(hired),
         }
-        return by_round, by_candidate
+
+    def _cohorts(self, logs: Logs) -> tuple[Logs, Logs]:
+        initial, hired = self.initial[self.round], logs["chosen"][:, 0] > 0
+        oracle = np.where(initial, hired, self.logs["chosen"][:, 0] > 0)
+        skill = self.logs["expected"] if self.pool.real else logs["skill"]
+        by_round = {
+            name: np.bincount(self.round[marks], minlength=len(self.initial))
+            for name, marks in (("hires", hired), ("oracle_hires", oracle))
+        }
+        return by_round, {
+            "finalist": (logs["finalist"][:, 0] > 0) & ~initial,
+            "hired": hired,
+            "skill": np.where(hired, skill[:, 0], np.nan),
+            "oracle_hired": oracle,
+        }

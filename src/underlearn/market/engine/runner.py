@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from underlearn.base.progress import Progress as Progress
 from underlearn.base.progress import part_of
 from underlearn.market.engine.assembly import new_policy, new_shortlist, seats_by_group
+from underlearn.market.kernel.cohorts import cohort_chooser
 from underlearn.market.kernel.loop import round_loop
 from underlearn.market.kernel.selection import two_stages
-from underlearn.market.kernel.simd.compiler import Shape
+from underlearn.market.kernel.simd.compiler import ANY, Shape
 from underlearn.market.kernel.simd.lanes import WIDTH
 from underlearn.market.kernel.simd.memory import lane_array
 from underlearn.market.kernel.state import DrawnSource, GivenSource, Recording, Schedule, Worker
@@ -91,7 +92,14 @@ class Study:
             schedule=self.schedule,
             source=source.kernel.address,
             source_state=source.state,
-            interview=two_stages().address if pool.finalists else 0,
+            choose=cohort_chooser().address
+            if pool.in_cohorts
+            else two_stages().address
+            if pool.finalists
+            else 0,
+            positives=new_shortlist(pool, pool.expected, no_bonus, wanted[0])
+            if pool.interviewed or pool.finalists
+            else oracles[wanted[0]],
             oracle_count=len(oracles),
             oracles=list(oracles.values()),
             policy_count=len(policies),
@@ -104,10 +112,9 @@ class Study:
     def run(self, workers: Sequence[Worker], progress: Progress | None = None) -> None:
         """Do all the runs. The calling thread only waits, so that it hears Ctrl-C at once."""
         progress = part_of(progress)
-        kernel, schedule = (
-            round_loop(Shape.of(*self.scenario.population.coefficients.shape)).ctypes,
-            self.schedule,
-        )
+        pool, schedule = workers[0].pool, self.schedule
+        shape = Shape(ANY, ANY) if pool.in_cohorts else Shape.of(pool.group_count, pool.feature_count)
+        kernel = round_loop(shape, pool.in_cohorts).ctypes
         total = int(schedule.first_block[-1]) * schedule.last_round
         with ThreadPoolExecutor(len(workers)) as threads:
             try:

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.simd.elementary import LOG_TWO, log, split
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, where
-from underlearn.market.kernel.simd.memory import Lanes1, call, known, registers, tail, viewer
+from underlearn.market.kernel.simd.memory import Lanes1, known, registers, tail, viewer
 from underlearn.market.kernel.state import (
     GROUP,
-    LESSON_HEAD,
     OUTCOME,
     SIGN,
     SURPRISE_VARIANCE,
@@ -25,11 +24,6 @@ as_record = viewer(Record)
 
 PANEL = 4
 """Columns of a factor are worked on this many at a time, to share loads and to overlap their latencies."""
-
-FRAGILE = 1e-4
-"""Forgetting a hire that carried all but this share of what is known in its direction loses digits."""
-
-REBUILD_ROUNDS = 1024
 
 
 @step
@@ -216,38 +210,3 @@ def learner(shape: Shape, own: bool, shared: bool) -> Any:
         lesson[SURPRISE_VARIANCE] = surprise.variance
 
     return compile_kernel(learn_lesson, shape, own, shared)
-
-
-@step
-def recall(record: Record, round_: int, sign: float) -> None:
-    """Learn or forget the hire of an earlier round."""
-    belief = record.belief
-    for cell in range(LESSON_HEAD + belief.feature_count):
-        belief.lesson[cell] = record.lessons[round_ % record.length, cell]
-    belief.lesson[SIGN] = sign
-    call(record.update, record, round_)
-
-
-@cache
-def slow_learner() -> Any:
-    """The kernel for outcomes that arrive `delay` rounds late, and are forgotten `window` rounds after."""
-
-    def learn_late(address: Any, round_: int) -> None:
-        record = as_record(address)
-        belief = record.belief
-        for cell in range(LESSON_HEAD + belief.feature_count):
-            record.lessons[round_ % record.length, cell] = belief.lesson[cell]
-        newest = round_ - record.delay
-        if newest < 1:
-            return
-        recall(record, newest, 1.0)
-        if record.window and newest > record.window:
-            recall(record, newest - record.window, -1.0)
-            # Forgetting subtracts, so rounding errors stay. Starting afresh now and then clears them.
-            stale = newest % max(record.window, REBUILD_ROUNDS) == 0
-            if stale or any_lane(~(belief.lesson[SURPRISE_VARIANCE] < -FRAGILE)):
-                restart(belief)
-                for earlier in range(newest - record.window + 1, newest + 1):
-                    recall(record, earlier, 1.0)
-
-    return compile_kernel(learn_late)

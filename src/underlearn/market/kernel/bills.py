@@ -1,5 +1,8 @@
 """What firms are paid for a round's choice: the index subsidy and the cost-saving one."""
 
+from math import inf
+
+from underlearn.market.kernel.cohorts import valued
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, where
 from underlearn.market.kernel.simd.memory import pick
@@ -42,7 +45,7 @@ def pay_for_hire(pool: Pool, policy: Policy, mandated: bool) -> None:
             least = hire[BEST_PREDICTED] - pick(policy.predicted, hire[SLOT], 0)
     elif mandated:
         index = least = compensation(pool, policy)
-    elif policy.score == policy.score_freely:
+    elif not policy.pays:
         return
     elif pool.finalists:
         index = pick(policy.shortlist.bonus, hire[SLOT], 0) - hire[LOWEST_BONUS]
@@ -53,3 +56,31 @@ def pay_for_hire(pool: Pool, policy: Policy, mandated: bool) -> None:
     hire[PAID] = index = where(hired, index, 0.0)
     tally.index_subsidy[0] += index
     tally.cost_saving_subsidy[0] += where(hired, least, 0.0)
+
+
+@step
+def pay_for_cohort(pool: Pool, policy: Policy, mandated: bool) -> None:
+    """Add Σ s to the index subsidy, and to the cost-saving one what lifts each hire to the best alternative.
+
+    That is the cutoff, or the firm's favourite among those left out. A mandate pays only this.
+    """
+    shortlist, interviewed = policy.shortlist, pool.finalists > 0
+    alternative = doubles(pool.cutoff)
+    index = least = hires = doubles(0.0)
+    for group in range(pool.group_count):
+        for slot in range(pool.first[group], pool.stop[group]):
+            hired = shortlist.chosen[slot] > 0.0
+            alternative = where(hired, alternative, max(valued(shortlist, slot, interviewed), alternative))
+            index, hires = where(hired, index + policy.bonus[slot], index), hires + shortlist.chosen[slot]
+    for group in range(pool.group_count):
+        for slot in range(pool.first[group], pool.stop[group]):
+            value = policy.predicted[slot] + pool.interview[slot] if interviewed else policy.predicted[slot]
+            payment = where(shortlist.chosen[slot] > 0.0, max(alternative - value, 0.0), 0.0)
+            least += payment
+            if mandated:
+                policy.bonus[slot] = payment
+    if pool.cutoff > -inf:
+        # Raising negative bonuses while a seat is free would lift others over the cutoff.
+        policy.hire[LOWEST_BONUS] = where(hires < pool.openings, 0.0, policy.hire[LOWEST_BONUS])
+    policy.tally.index_subsidy[0] += least if mandated else index - hires * policy.hire[LOWEST_BONUS]
+    policy.tally.cost_saving_subsidy[0] += least

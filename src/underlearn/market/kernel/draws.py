@@ -9,7 +9,16 @@ from enum import IntEnum
 
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.elementary import polynomial
-from underlearn.market.kernel.simd.lanes import Lanes, doubles, long_words, reinterpret, singles, sqrt, words
+from underlearn.market.kernel.simd.lanes import (
+    Lanes,
+    doubles,
+    floor,
+    long_words,
+    reinterpret,
+    singles,
+    sqrt,
+    words,
+)
 
 GROUP_BITS = 8
 INDEX_BITS = 20
@@ -44,6 +53,9 @@ class Purpose(IntEnum):
     RULE_COIN = 10
     OWN_POSTERIOR = 11
     SHARED_POSTERIOR = 12
+    OWN_OUTCOME = 13
+    SPLIT = 14
+    PLACE = 15
 
 
 @step
@@ -94,3 +106,9 @@ def normal_pair(radial: Lanes, angular: Lanes) -> tuple[Lanes, Lanes]:
     square = turn * turn
     mirrored = reinterpret(reinterpret(radius) ^ (radial << 31))
     return radius * turn * polynomial(SINE_FIT, square), mirrored * polynomial(COSINE_FIT, square)
+
+
+@step
+def one_of(seed: int, run: Lanes, name: int, choices: Lanes) -> Lanes:
+    """A whole number below `choices`, fixed for the run."""
+    return floor(uniform(random_words(seed, run, 0, name)[0]) * choices)

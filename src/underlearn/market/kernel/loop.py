@@ -4,15 +4,16 @@ from functools import cache
 from typing import Any
 
 from underlearn.market.kernel.beliefs import restart
-from underlearn.market.kernel.bills import pay_for_hire
-from underlearn.market.kernel.oracles import consult_oracles
-from underlearn.market.kernel.outcomes import reveal
+from underlearn.market.kernel.bills import pay_for_cohort, pay_for_hire
+from underlearn.market.kernel.cohorts import choose_only
+from underlearn.market.kernel.oracles import consult_cohort_oracles, consult_oracles
+from underlearn.market.kernel.outcomes import reveal, reveal_cohort
 from underlearn.market.kernel.recording import copy_probes, keep_measures
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.simd.lanes import WIDTH, long_words, words
 from underlearn.market.kernel.simd.memory import call, fetch_add, known, viewer
 from underlearn.market.kernel.state import FORCED, POOL_COUNTS, SLOT, UNAIDED, Policy, Worker
-from underlearn.market.kernel.tallies import count_hire, count_pool
+from underlearn.market.kernel.tallies import count_cohort, count_cohort_pool, count_hire, count_pool
 
 as_worker = viewer(Worker)
 
@@ -46,7 +47,7 @@ def decide(worker: Worker, policy: Policy, round_: int, active: bool) -> None:
     if pool.initial[0]:
         hire[SLOT] = pool.facts[FORCED]
     elif pool.finalists:
-        call(worker.interview, policy.shortlist, round_)
+        call(worker.choose, policy.shortlist, round_)
         hire[SLOT] = policy.shortlist.choice[SLOT]
     if policy.enforce and active:
         hire[UNAIDED] = hire[SLOT]
@@ -73,8 +74,57 @@ def hire_one(worker: Worker, round_: int) -> None:
         count_hire(pool, policy, worker.oracles[0])
 
 
+@step
+def decide_cohort(worker: Worker, policy: Policy, round_: int, active: bool) -> None:
+    """Mark a round's hires in `chosen`."""
+    call(policy.score if active else policy.score_freely, policy, round_)
+    if worker.pool.initial[0]:
+        policy.hire[SLOT] = worker.pool.facts[FORCED]
+        choose_only(policy.shortlist, policy.hire[SLOT])
+    elif policy.waves and active:
+        call(policy.waves, policy, round_)
+    else:
+        call(worker.choose, policy.shortlist, round_)
+        if policy.enforce and active:
+            call(policy.enforce, policy, round_)
+
+
+@step
+def hire_cohorts(worker: Worker, round_: int) -> None:
+    """A round with any number of hires.
+
+    With a holdout it is played twice from the same beliefs: on rows that teach, and on rows that count.
+    """
+    pool = worker.pool
+    for held_out in range(2):
+        pool.held_out[0] = held_out
+        call(worker.source, worker.source_state, round_)
+        counts = held_out == 1 or not pool.holdout or pool.initial[0] != 0
+        if counts:
+            consult_cohort_oracles(worker, round_)
+            count_cohort_pool(worker)
+        for index in range(worker.policy_count):
+            policy = worker.policies[index]
+            active = round_ <= policy.until and not pool.initial[0]
+            decide_cohort(worker, policy, round_, active)
+            if policy.fault[0]:
+                return
+            if not held_out:
+                reveal_cohort(pool, policy, round_)
+            if not counts:
+                continue
+            if pool.initial[0]:
+                pay_for_hire(pool, policy, False)
+            elif active and policy.pays:
+                pay_for_cohort(pool, policy, policy.enforce != 0)
+            call(policy.learn, policy.record, round_)
+            count_cohort(worker, policy)
+        if counts:
+            return
+
+
 @cache
-def round_loop(shape: Shape) -> Any:
+def round_loop(shape: Shape, in_cohorts: bool) -> Any:
     """The kernel that one thread runs. It takes stripes of blocks until none are left or it is halted."""
 
     groups, features = shape
@@ -92,7 +142,10 @@ def round_loop(shape: Shape) -> Any:
                 start_block(worker, block)
                 checkpoint = 0
                 for round_ in range(1, rounds + 1):
-                    hire_one(worker, round_)
+                    if in_cohorts:
+                        hire_cohorts(worker, round_)
+                    else:
+                        hire_one(worker, round_)
                     due = round_ == schedule.checkpoints[checkpoint]
                     for index in range(worker.policy_count):
                         policy = worker.policies[index]
@@ -109,4 +162,4 @@ def round_loop(shape: Shape) -> Any:
                         return
                 fetch_add(schedule.rounds_done, rounds % PROGRESS_ROUNDS)
 
-    return compile_kernel(run_blocks, shape)
+    return compile_kernel(run_blocks, shape, in_cohorts)

@@ -1,14 +1,17 @@
-"""Rules that name the hire outright."""
+"""Rules that name hires outright."""
 
 from functools import cache
 from math import inf
 from typing import Any
 
+from underlearn.market.kernel.cohorts import valued
+from underlearn.market.kernel.ranking import take, take_from
 from underlearn.market.kernel.scoring import as_policy
 from underlearn.market.kernel.selection import best
-from underlearn.market.kernel.simd.compiler import compile_kernel
-from underlearn.market.kernel.simd.lanes import where
-from underlearn.market.kernel.state import SLOT
+from underlearn.market.kernel.simd.compiler import compile_kernel, step
+from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, floor, where
+from underlearn.market.kernel.simd.memory import Lanes1
+from underlearn.market.kernel.state import BAR, SLOT, Policy
 
 
 @cache
@@ -30,3 +33,78 @@ def enforcer() -> Any:
         policy.hire[SLOT] = where(named >= 0.0, named, policy.hire[SLOT])
 
     return compile_kernel(enforce_mandate)
+
+
+@step
+def strongest_claim(policy: Policy, first: int, stop: int) -> Lanes:
+    """The largest claim in a range of groups, or 0."""
+    pool, strongest = policy.pool, doubles(0.0)
+    for group in range(first, stop):
+        for slot in range(pool.first[group], pool.stop[group]):
+            strongest = max(policy.bonus[slot], strongest)
+    return strongest
+
+
+@step
+def keep_claims(policy: Policy, chosen: float) -> None:
+    """Drop the claims of all but those who are chosen (1), or of all but those who are not (0)."""
+    pool = policy.pool
+    for group in range(pool.group_count):
+        for slot in range(pool.first[group], pool.stop[group]):
+            policy.bonus[slot] = where(policy.shortlist.chosen[slot] == chosen, policy.bonus[slot], 0.0)
+
+
+@step
+def queue_by(policy: Policy, scores: Lanes1) -> None:
+    pool, shortlist = policy.pool, policy.shortlist
+    for group in range(pool.group_count):
+        for slot in range(pool.first[group], pool.stop[group]):
+            shortlist.waiting[slot], shortlist.chosen[slot] = scores[slot], 0.0
+
+
+@step
+def seat_claims(policy: Policy, round_: int, seats: Lanes) -> Lanes:
+    """Choose the strongest positive claims, and equal ones by prediction. Gives how many."""
+    pool, shortlist, claims = policy.pool, policy.shortlist, policy.bonus
+    queue_by(policy, claims)
+    take(shortlist, round_, seats, 0.0)
+    bar, count = shortlist.terms[BAR], doubles(0.0)
+    for group in range(pool.group_count):
+        for slot in range(pool.first[group], pool.stop[group]):
+            shortlist.chosen[slot] = where(claims[slot] > bar, 1.0, 0.0)
+            shortlist.waiting[slot] = where((claims[slot] == bar) & (bar > 0.0), policy.predicted[slot], -inf)
+            count += shortlist.chosen[slot]
+    return count + take(shortlist, round_, seats - count, -inf)
+
+
+@cache
+def cohort_enforcer(by_group: bool, for_outsiders: bool) -> Any:
+    """The kernel that gives seats to the strongest claims, and lets the firm fill the rest.
+
+    With either option, a claim's whole part is a number of seats: for the best predicted of the claimant's
+    group, or for those whom the firm would not have hired.
+    """
+
+    def enforce_in_cohort(address: Any, round_: int) -> None:
+        policy = as_policy(address)
+        pool, shortlist = policy.pool, policy.shortlist
+        seats, strongest = doubles(pool.openings), strongest_claim(policy, 0, pool.group_count)
+        if not any_lane(strongest > 0.0):
+            return
+        if for_outsiders:
+            seats = min(floor(strongest), seats)
+            keep_claims(policy, 0.0)
+        if by_group:
+            queue_by(policy, policy.predicted)
+            for group in range(pool.group_count):
+                owed = floor(strongest_claim(policy, group, group + 1))
+                take_from(shortlist, round_, owed, -inf, group, group + 1)
+            keep_claims(policy, 1.0)
+        left = pool.openings - seat_claims(policy, round_, seats)
+        for group in range(pool.group_count):
+            for slot in range(pool.first[group], pool.stop[group]):
+                value = valued(shortlist, slot, pool.finalists > 0)
+                shortlist.waiting[slot] = where(shortlist.chosen[slot] > 0.0, -inf, value)
+        take(shortlist, round_, left, pool.cutoff)
+
+    return compile_kernel(enforce_in_cohort, by_group, for_outsiders)

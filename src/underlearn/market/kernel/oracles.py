@@ -1,7 +1,9 @@
 """Whom a firm that knew the truth would hire."""
 
+from underlearn.market.kernel.ranking import take
 from underlearn.market.kernel.selection import best
 from underlearn.market.kernel.simd.compiler import step
+from underlearn.market.kernel.simd.lanes import doubles
 from underlearn.market.kernel.simd.memory import call
 from underlearn.market.kernel.state import (
     ABLEST_SLOT,
@@ -31,5 +33,21 @@ def consult_oracles(worker: Worker, round_: int) -> None:
         choice[SLOT] = pool.facts[FORCED]
     elif pool.finalists:
         for index in range(worker.oracle_count):
-            call(worker.interview, worker.oracles[index], round_)
+            call(worker.choose, worker.oracles[index], round_)
     pool.facts[ORACLE_SLOT], pool.facts[POSITIVE_SLOT] = choice[SLOT], positive
+
+
+@step
+def consult_cohort_oracles(worker: Worker, round_: int) -> None:
+    """Find each oracle's cohort, and the round's positives: the same choice by q + η from everyone."""
+    pool, positives = worker.pool, worker.positives
+    for index in range(worker.oracle_count):
+        call(worker.choose, worker.oracles[index], round_)
+    if pool.interviewed or pool.finalists:
+        for group in range(pool.group_count):
+            for slot in range(pool.first[group], pool.stop[group]):
+                positives.waiting[slot], positives.chosen[slot] = (
+                    pool.expected[slot] + pool.interview[slot],
+                    0.0,
+                )
+        take(positives, round_, doubles(pool.openings), pool.cutoff)

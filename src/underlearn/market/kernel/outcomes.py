@@ -1,13 +1,16 @@
 """What a hire reveals."""
 
+from underlearn.market.kernel.cohorts import list_chosen
+from underlearn.market.kernel.draws import Purpose, normal_pair, random_words, stream, uniform
 from underlearn.market.kernel.selection import group_of, of_chosen
 from underlearn.market.kernel.simd.compiler import step
-from underlearn.market.kernel.simd.lanes import where
-from underlearn.market.kernel.simd.memory import pick
+from underlearn.market.kernel.simd.lanes import Lanes, doubles, long_words, where
+from underlearn.market.kernel.simd.memory import Lanes1, pick, put
 from underlearn.market.kernel.state import (
     ABILITY,
     EXPECTED,
     GROUP,
+    LESSON_HEAD,
     NOISE,
     OUTCOME,
     SIGN,
@@ -19,20 +22,66 @@ from underlearn.market.kernel.state import (
 
 
 @step
+def describe(pool: Pool, slot: Lanes, lesson: Lanes1) -> None:
+    """Fill in all of a hire's lesson but the outcome."""
+    for j in range(pool.feature_count):
+        lesson[LESSON_HEAD + j] = of_chosen(pool, slot, pool.features[0], pool.feature_count, j)
+    lesson[GROUP], lesson[SIGN] = group_of(pool, slot), 1.0
+
+
+@step
+def merit(pool: Pool, slot: Lanes) -> tuple[Lanes, Lanes]:
+    """A hire's q, and its ability q + η."""
+    expected = where(slot >= 0.0, of_chosen(pool, slot, pool.expected, 1, 0), 0.0)
+    return expected, expected + of_chosen(pool, slot, pool.interview, 1, 0) if pool.interviewed else expected
+
+
+@step
+def skill_of(pool: Pool, slot: Lanes, ability: Lanes, luck: Lanes) -> Lanes:
+    """The outcome y. `luck` is ε, or for 0/1 outcomes a uniform draw."""
+    if pool.given:
+        return pick(pool.skill, slot, 0)
+    return where(luck < ability, 1.0, 0.0) if pool.binary else ability + luck
+
+
+@step
 def reveal(pool: Pool, policy: Policy) -> None:
-    """See the hire's skill y = q + η + ε, and make the lesson that the record learns from."""
+    """Make the lesson of a round's one hire. Whoever it is meets the same luck."""
     hire, lesson = policy.hire, policy.belief.lesson
     slot = hire[SLOT]
-    for j in range(pool.feature_count):
-        policy.belief.hired_features[j] = of_chosen(pool, slot, pool.features[0], pool.feature_count, j)
-    expected = ability = where(slot >= 0.0, of_chosen(pool, slot, pool.expected, 1, 0), 0.0)
-    if pool.interviewed:
-        ability += of_chosen(pool, slot, pool.interview, 1, 0)
-    if pool.given:
-        skill = pick(pool.skill, slot, 0)
-    elif pool.binary:
-        skill = where(pool.facts[NOISE] < ability, 1.0, 0.0)
-    else:
-        skill = ability + pool.facts[NOISE]
-    hire[EXPECTED], hire[ABILITY], hire[SKILL] = expected, ability, skill
-    lesson[GROUP], lesson[OUTCOME], lesson[SIGN] = group_of(pool, slot), skill, 1.0
+    describe(pool, slot, lesson)
+    expected, ability = merit(pool, slot)
+    hire[EXPECTED], hire[ABILITY] = expected, ability
+    hire[SKILL] = lesson[OUTCOME] = skill_of(pool, slot, ability, pool.facts[NOISE])
+
+
+@step
+def own_luck(pool: Pool, round_: int, slot: Lanes) -> Lanes:
+    """A candidate's luck, which is the same under every mechanism that hires them."""
+    name = doubles(0.0)
+    for group in range(pool.group_count):
+        first = pool.reals[pool.first[group]]
+        name = where(slot >= first, slot - first + stream(Purpose.OWN_OUTCOME, group, 0), name)
+    a, b, c, _ = random_words(pool.seed, pool.run[0], round_, long_words(name))
+    return uniform(c) if pool.binary else doubles(normal_pair(a, b)[0]) * pool.noise_sd
+
+
+@step
+def reveal_cohort(pool: Pool, policy: Policy, round_: int) -> None:
+    """Put the lessons of a cohort on the record."""
+    record = policy.record
+    at, length = round_ % record.length, list_chosen(policy.shortlist)
+    record.lesson_counts[at] = length
+    for hire in range(length):
+        slot, lesson = policy.shortlist.listed[hire], record.lessons[at, hire]
+        describe(pool, slot, lesson)
+        ability = merit(pool, slot)[1]
+        lesson[OUTCOME] = (
+            ability if pool.real else skill_of(pool, slot, ability, own_luck(pool, round_, slot))
+        )
+        if policy.probed:
+            put(
+                policy.skill,
+                where(slot >= 0.0, slot, pool.reals[pool.first[pool.group_count]]),
+                lesson[OUTCOME],
+            )

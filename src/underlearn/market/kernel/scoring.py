@@ -1,7 +1,7 @@
 """Predicting each candidate's skill, asking the rule for a bonus, and finding the firm's favourite."""
 
 from functools import cache
-from math import inf, nan
+from math import inf, nan, pi
 from typing import Any
 
 from underlearn.market.candidate import Candidate
@@ -10,6 +10,7 @@ from underlearn.market.kernel.door import PROGRAMS, apply_rule
 from underlearn.market.kernel.draws import Purpose, normal_pair, random_words, stream, uniform
 from underlearn.market.kernel.selection import better_listed, nobody, so_far
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
+from underlearn.market.kernel.simd.elementary import logistic
 from underlearn.market.kernel.simd.lanes import (
     WIDTH,
     Lanes,
@@ -34,7 +35,7 @@ def rule_uniform(pool: Pool, round_: int, name: int) -> Lanes:
 @step
 def posterior_error(pool: Pool, round_: int, name: int, variance: Lanes) -> Lanes:
     a, b, _, _ = random_words(pool.seed, pool.run[0], round_, name)
-    return doubles(normal_pair(a, b)[0]) * sqrt(variance) * pool.noise_sd
+    return doubles(normal_pair(a, b)[0]) * sqrt(variance)
 
 
 @step
@@ -46,14 +47,13 @@ def sample_posterior(policy: Policy, round_: int, group: int, own: bool, shared:
     for j in range(pool.feature_count):
         if own:
             name = stream(Purpose.OWN_POSTERIOR, group, j)
-            error = posterior_error(pool, round_, name, belief.own_variance[group, j])
+            error = posterior_error(pool, round_, name, belief.own_variance[group, j]) * belief.noise_sd
             sample[j] += error
             for i in range(j):
                 sample[i] += own_column(belief.own[group], j)[i] * error
         if shared:
-            error = posterior_error(
-                pool, round_, stream(Purpose.SHARED_POSTERIOR, 0, j), belief.shared_variance[j]
-            )
+            name = stream(Purpose.SHARED_POSTERIOR, 0, j)
+            error = posterior_error(pool, round_, name, belief.shared_variance[j]) * belief.noise_sd
             for i in range(pool.feature_count):
                 sample[i] += belief.shared[group, j, i] * error
 
@@ -72,6 +72,31 @@ def variance_along(pool: Pool, group: int, direction: Lanes1, d: int) -> Lanes:
 
 
 @step
+def spread_of_chances(pool: Pool, group: int, estimate: Lanes1, spread: Lanes) -> Lanes:
+    """Roughly the sd of the group's predicted chances, from that of its log-odds, by the probit's formula."""
+    centre, damping = doubles(0.0), 1.0 / sqrt(1.0 + spread * spread * (pi / 8))
+    for j in range(pool.feature_count):
+        centre += estimate[j] * pool.mean[group, j]
+    chance = logistic(centre * damping)
+    return chance * (1.0 - chance) * spread * damping
+
+
+@step
+def seats_filled(policy: Policy, log_odds: bool) -> Lanes:
+    """All hires so far, plus as many as the firm's own predictions would bring in this round."""
+    pool, hires, passing = policy.pool, doubles(0.0), doubles(0.0)
+    for group in range(pool.group_count):
+        hires += policy.tally.hires[group]
+        for slot in range(pool.first[group], pool.stop[group]):
+            passes = pool.expected[slot] > -inf
+            if pool.cutoff > -inf:
+                predicted = dot(policy.belief.estimate[group], pool.features[slot], pool.feature_count)
+                passes = passes & ((logistic(predicted) if log_odds else predicted) > pool.cutoff)
+            passing += where(passes, 1.0, 0.0)
+    return hires + min(passing, pool.openings)
+
+
+@step
 def note_fault(policy: Policy, round_: int, total: Lanes) -> None:
     """Remember a run in which the rule's answers were not all finite."""
     for lane in range(WIDTH):
@@ -81,11 +106,12 @@ def note_fault(policy: Policy, round_: int, total: Lanes) -> None:
 
 
 @cache
-def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: bool) -> Any:
+def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: bool, log_odds: bool) -> Any:
     """The kernel that finds the largest q̂ + s under a rule, or under laissez-faire for an empty fingerprint.
 
     A bonus is never negative: if the rule gives one that is, all of the round's bonuses rise to match.
     A mandate's answers are stored for `enforce`, and do not enter the score.
+    Beliefs about `log_odds` reach the rule as chances, with widths scaled by the slope p(1 − p).
     """
     program = PROGRAMS.get(fingerprint)
     has_rule = program is not None
@@ -95,6 +121,7 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
     needs_width = bool(reads & {"se", "width"})
     needs_sample, needs_draw = "sampled" in reads, "draw" in reads
     needs_log_det, needs_spread, needs_coin = ("log_det" in reads, "spread" in reads, "coin" in reads)
+    needs_filled = "filled" in reads
     groups, features = shape
     single = features == 1
 
@@ -108,6 +135,9 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
         width = sampled = draw = prepared = taught = spread = coin = unit_width = doubles(nan)
         if needs_coin:
             coin = rule_uniform(pool, round_, stream(Purpose.RULE_COIN, 0, 0))
+        filled = doubles(round_)
+        if needs_filled and pool.in_cohorts:
+            filled = seats_filled(policy, log_odds)
         leader, top, lowest, total = nobody(), doubles(-inf), doubles(0.0), doubles(0.0)
 
         for group in range(pool.group_count):
@@ -116,6 +146,8 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
                 taught = log_det(belief, group, d, own, shared)
             if needs_spread:
                 spread = sqrt(variance_along(pool, group, estimate, d))
+                if log_odds:
+                    spread = spread_of_chances(pool, group, estimate, spread)
             if needs_sample:
                 sample_posterior(policy, round_, group, own, shared)
             if needs_width and single:
@@ -131,8 +163,10 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
                 spread,
                 round_,
                 pool.rounds,
-                pool.noise_sd,
+                belief.noise_sd,
                 coin,
+                pool.usual_openings,
+                filled,
             )
             if prepares:
                 unknown = doubles(nan)
@@ -150,12 +184,18 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
                         width = sqrt(squared_width(belief, group, x, d, own, shared))
                 if needs_sample:
                     sampled = dot(policy.scratch[0], x, d)
+                if log_odds:
+                    predicted = logistic(predicted)
+                    if needs_width:
+                        width *= predicted * (1.0 - predicted)
+                    if needs_sample:
+                        sampled = logistic(sampled)
                 if needs_draw:
                     draw = rule_uniform(
                         pool, round_, stream(Purpose.RULE_DRAW, group, slot - pool.first[group])
                     )
                 if has_rule:
-                    se = width * pool.noise_sd
+                    se = width * belief.noise_sd
                     candidate = Candidate(predicted, se, width, sampled, draw, prepared, *common)
                     bonus = apply_rule(fingerprint, "bonus", candidate, parameters)
                 if varying:
@@ -178,4 +218,4 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
         if has_rule and any_lane(~(absolute(total) < inf)):
             note_fault(policy, round_, total)
 
-    return compile_kernel(score_candidates, fingerprint, shape, own, shared, varying)
+    return compile_kernel(score_candidates, fingerprint, shape, own, shared, varying, log_odds)

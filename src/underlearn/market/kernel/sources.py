@@ -4,17 +4,27 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from underlearn.market.kernel.draws import OUTPUTS, Purpose, normal_pair, random_words, stream, uniform
+from underlearn.market.kernel.arrivals import initial_hire, multinomial_arrivals, poisson_arrivals, resize
+from underlearn.market.kernel.beliefs import dot
+from underlearn.market.kernel.draws import (
+    OUTPUTS,
+    Purpose,
+    normal_pair,
+    one_of,
+    random_words,
+    stream,
+    uniform,
+)
+from underlearn.market.kernel.rows import copy_row, random_row, split_rows
 from underlearn.market.kernel.selection import Leader, best, better_listed, nobody, so_far
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.simd.elementary import logistic
-from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, floor, where
+from underlearn.market.kernel.simd.lanes import doubles, where
 from underlearn.market.kernel.simd.memory import known, pick, put, viewer
 from underlearn.market.kernel.state import (
     ABLEST_SLOT,
     BEST_EXPECTED,
     FORCED,
-    NOBODY,
     NOISE,
     DrawnSource,
     GivenSource,
@@ -32,16 +42,10 @@ def note_ablest(pool: Pool, ablest: Leader) -> None:
 
 
 @step
-def one_of(pool: Pool, name: int, choices: Lanes) -> Lanes:
-    """A whole number below `choices`, fixed for the run."""
-    return floor(uniform(random_words(pool.seed, pool.run[0], 0, name)[0]) * choices)
-
-
-@step
 def start_runs(source: DrawnSource) -> None:
     """Draw each run's truth, and shuffle the slots for its initial hires."""
     pool = source.pool
-    truth = one_of(pool, stream(Purpose.TRUTH, 0, 0), source.truth_count)
+    truth = one_of(pool.seed, pool.run[0], stream(Purpose.TRUTH, 0, 0), source.truth_count)
     for group in range(pool.group_count):
         for j in range(pool.feature_count):
             pool.truth[group, j] = pick(source.truths, truth, group * pool.feature_count + j)
@@ -50,7 +54,7 @@ def start_runs(source: DrawnSource) -> None:
     for slot in range(slots):
         order[slot] = slot
     for slot in range(min(slots, source.initial_hires)):
-        other = slot + one_of(pool, stream(Purpose.INITIAL_ORDER, 0, slot), slots - slot)
+        other = slot + one_of(pool.seed, pool.run[0], stream(Purpose.INITIAL_ORDER, 0, slot), slots - slot)
         chosen = pick(order, other, 0)
         put(order, other, order[slot])
         order[slot] = chosen
@@ -78,48 +82,8 @@ def draw_batch(source: DrawnSource, first_round: int) -> None:
             sine[index], cosine[index] = normal_pair(radial[index], angular[index])
 
 
-@step
-def initial_group(source: DrawnSource, round_: int) -> int:
-    """Whose turn it is, where initial hires are counted by group."""
-    group = 0
-    while round_ > source.initial_ends[group]:
-        group += 1
-    return group
-
-
-@step
-def draw_arrivals(source: DrawnSource, round_: int, phase: int) -> None:
-    """Poisson counts by inversion. An initial round always has somebody to hire."""
-    pool = source.pool
-    initial = round_ <= source.initial_hires
-    owed = initial_group(source, round_) if initial and source.initial_by_group else -1
-    for group in range(pool.group_count):
-        chance = uniform(source.words[phase, source.normal_count + 1 + group])
-        arrived = doubles(0.0)
-        slot = pool.first[group]
-        while slot < pool.first[group + 1] and any_lane(chance > source.arrival_cdf[slot]):
-            arrived += where(chance > source.arrival_cdf[slot], 1.0, 0.0)
-            slot += 1
-        pool.arrived[group] = max(arrived, 1.0) if group == owed else arrived
-        pool.stop[group] = max(slot, pool.first[group] + 1)
-
-
-@step
-def any_arrival(source: DrawnSource, round_: int) -> Lanes:
-    """The first candidate of a group drawn by its share, which is sent one if it had none."""
-    pool = source.pool
-    chance = uniform(random_words(pool.seed, pool.run[0], round_, stream(Purpose.INITIAL_ORDER, 0, 0))[0])
-    slot = doubles(NOBODY)
-    for group in range(pool.group_count):
-        chance -= pool.share[group] if group < pool.group_count - 1 else 1.0
-        chosen = (slot < 0.0) & (chance < 0.0)
-        slot = where(chosen, pool.first[group], slot)
-        pool.arrived[group] = where(chosen, max(pool.arrived[group], 1.0), pool.arrived[group])
-    return slot
-
-
 @cache
-def drawn_source(shape: Shape, resampled: bool, varying: bool) -> Any:
+def drawn_source(shape: Shape, resampled: bool, varying: bool, binary: bool) -> Any:
     """The kernel that draws x = mean + root·z, or a row of the group's table, and then q, η and ε."""
 
     groups, features = shape
@@ -131,27 +95,30 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool) -> Any:
         known(pool.feature_count, features)
         if round_ == 0:
             start_runs(source)
+            if resampled and pool.holdout:
+                split_rows(source)
             return
         phase = (round_ - 1) & (source.batch_rounds - 1)
-        if phase == 0:
+        if phase == 0 and not pool.held_out[0]:
             draw_batch(source, round_)
-        if varying:
-            draw_arrivals(source, round_, phase)
 
-        slots = pool.first[pool.group_count]
+        slots, real = pool.first[pool.group_count], resampled and pool.real != 0
         initial = round_ <= source.initial_hires
         pool.initial[0] = initial
-        if initial:
-            if source.initial_by_group:
-                pool.facts[FORCED] = pool.first[initial_group(source, round_)]
-            elif varying:
-                pool.facts[FORCED] = any_arrival(source, round_)
+        if real:
+            resize(pool, initial)
+        if varying and not (real and initial):
+            if source.places:
+                multinomial_arrivals(source, phase)
             else:
-                pool.facts[FORCED] = source.initial_order[(round_ - 1) % slots]
+                poisson_arrivals(source, phase)
+        if initial:
+            pool.facts[FORCED] = initial_hire(source, round_, varying or real)
 
-        pool.facts[NOISE] = doubles(source.normals[phase, 0]) * pool.noise_sd
-        if resampled and pool.binary:
+        if binary:
             pool.facts[NOISE] = uniform(source.words[phase, source.normal_count])
+        else:
+            pool.facts[NOISE] = doubles(source.normals[phase, 0]) * pool.noise_sd
         first_feature = 1
         if pool.interviewed:
             first_feature += slots
@@ -165,25 +132,20 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool) -> Any:
             leader = nobody()
             for slot in range(pool.first[group], pool.stop[group]):
                 if resampled:
-                    start, stop = source.first_row[group], source.first_row[group + 1]
-                    row = floor(
-                        start
-                        + uniform(source.words[phase, source.normal_count + 1 + pool.group_count + slot])
-                        * (stop - start)
-                    )
-                z = first_feature + slot * d
-                expected = doubles(-0.0)
-                for j in range(d):
-                    if resampled:
-                        x = pick(source.rows, row, j)
-                    else:
+                    chance = uniform(source.words[phase, source.normal_count + 1 + pool.group_count + slot])
+                    expected = copy_row(source, random_row(source, group, chance), pool.features[slot], d)
+                    if not real:
+                        expected = dot(pool.features[slot], truth, d)
+                else:
+                    z, expected = first_feature + slot * d, doubles(-0.0)
+                    for j in range(d):
                         x = mean[j] + root[j, j] * doubles(source.normals[phase, z + j])
                         if pool.correlated:
                             for i in range(j):
                                 x += root[j, i] * doubles(source.normals[phase, z + i])
-                    pool.features[slot, j] = x
-                    expected += x * truth[j]
-                if resampled and pool.binary:
+                        pool.features[slot, j] = x
+                        expected += x * truth[j]
+                if binary:
                     expected = logistic(expected)
                 if varying:
                     expected = where(pool.arrived[group] > slot - pool.first[group], expected, -inf)
@@ -192,7 +154,7 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool) -> Any:
             ablest = so_far(pool, round_, ablest, group, leader)
         note_ablest(pool, ablest)
 
-    return compile_kernel(draw_candidates, shape, resampled, varying)
+    return compile_kernel(draw_candidates, shape, resampled, varying, binary)
 
 
 @cache
@@ -218,6 +180,8 @@ def given_source() -> Any:
                 pool.features[slot, j] = source.features[row, j]
                 expected += source.features[row, j] * pool.truth[group, j]
             pool.expected[slot] = logistic(expected) if pool.binary else expected
+            if pool.real:
+                pool.expected[slot] = source.skill[row]
             pool.interview[slot] = source.interview[row]
             pool.skill[slot] = source.skill[row]
             pool.position[slot] = source.position[row]

@@ -28,6 +28,8 @@ SLOT, SCORE, PREDICTED, BEST_PREDICTED, LOWEST_BONUS, UNAIDED, PAID, EXPECTED, A
 )
 # Cells of `Belief.lesson`. The features follow. SIGN is 1 to learn and −1 to forget.
 GROUP, OUTCOME, SIGN, SURPRISE_VARIANCE = range(LESSON_HEAD := 4)
+# Cells of `Shortlist.terms`: what is asked of a ranking, and what it answers.
+WANTED, FLOOR, BAR, TAKEN = range(TERMS := 4)
 # Rows of `Pool.counts`.
 APPLICANTS, POSITIVES, ORACLE_HIRES, INITIAL_HIRES = range(POOL_COUNTS := 4)
 
@@ -41,11 +43,19 @@ class Pool(Struct):
     feature_count: int
     noise_sd: float
     finalists: int  # 0 in a one-stage market
+    in_cohorts: bool  # whether a round may have any number of hires
+    openings: int  # the most hires in a round
+    usual_openings: float  # the same, but no more than the candidates that are expected
+    cutoff: float  # or −∞
+    break_even: float  # the cutoff, or 0
     count_initial: bool
     interviewed: bool  # whether `interview` can be other than 0
     given: bool  # whether a table gives `skill` and `position`
     varying: bool  # whether lanes differ in which slots are filled
     binary: bool  # whether outcomes are 0 or 1
+    real: bool  # whether each candidate has a real outcome, which `expected` then holds
+    holdout: bool  # whether some rows of the table only teach, and the others only count
+    held_out: Ints1  # whether the candidates are now of those that only count
     correlated: bool  # whether any root has entries off its diagonal
     mean: Floats2  # group, feature
     root: Floats3  # group, feature, feature: the lower triangular root of the covariance
@@ -79,12 +89,17 @@ class DrawnSource(Struct):
     truth_count: int
     truths: Floats2  # draw, group × feature
     arrival_cdf: Floats1  # slot: the chance that its group's arrivals stop short of it
-    rows: Floats2  # row, feature
+    places: int  # with multinomial arrivals, the candidates in a round; else 0
+    rows: Floats2  # row, then the features and any real outcome
+    strides: Floats2  # choice, group: numbers that share no factor with its count of rows
+    stride_count: int
+    shuffle: Lanes2  # group: the run's stride and shift
     first_row: Ints1  # group, and one more
     batch_rounds: int  # a power of two
     stream_count: int
     normal_count: int
-    # Normals: the noise, interviews by slot, features by slot. Then success, arrivals by group, rows by slot.
+    # Normals: the noise, interviews by slot, features by slot. Then success, arrivals by group, rows by slot,
+    # and groups by place.
     streams: Ints1
     words: Words2  # round within the batch, stream
     normals: Singles2  # the same memory
@@ -112,6 +127,7 @@ class Belief(Struct):
 
     group_count: int
     feature_count: int
+    noise_sd: float  # 1 for log-odds
     log_prior_volume: float  # the sum of the logs of a group's variances before any hire
     cell_count: int
     cells: Lanes1  # the next five arrays, end to end
@@ -134,11 +150,14 @@ class Record(Struct):
     delay: int
     window: int  # 0 if nothing is forgotten
     length: int
-    lessons: Lanes2  # round modulo length, cell
+    logistic: bool
+    in_cohorts: bool  # if not, the round's one lesson comes in `Belief.lesson`
+    lesson_counts: Ints1  # round modulo length: the most hires in any lane
+    lessons: Lanes3  # round modulo length, hire, cell
 
 
 class Shortlist(Struct):
-    """One chooser's two stages: a mechanism's or an oracle's."""
+    """One chooser's working space for two stages and for cohorts: a mechanism's or an oracle's."""
 
     pool: Pool
     predicted: Lanes1  # slot
@@ -147,7 +166,14 @@ class Shortlist(Struct):
     until: int  # the last round with reserved seats
     waiting: Lanes1  # slot: scores of those without a seat yet
     seats: Lanes1  # one per group, then the open ones: who took it
-    choice: Lanes1  # SLOT and SCORE
+    choice: Lanes1  # SLOT and SCORE. A cohort's SCORE is the round's output
+    rank: int  # kernel. It and the rest are for cohorts
+    ranked_groups: Ints1  # the first, and one past the last
+    terms: Lanes1
+    tiebreaks: Lanes1  # slot
+    finalist: Lanes1  # slot: 0 or 1
+    chosen: Lanes1  # slot: 0 or 1
+    listed: Lanes1  # hire, and a spare: the slots of the chosen
 
 
 class Tally(Struct):
@@ -163,10 +189,13 @@ class Tally(Struct):
     cost_saving_subsidy: Lanes1
     demographic_disparity: Lanes1
     equalized_odds_disparity: Lanes1
+    output: Lanes1
     hires: Lanes1  # group, as are the rest
     oracle_hires: Lanes1
     never_hired: Lanes1
     under_hired: Lanes1
+    later_hires: Lanes1
+    later_outcomes: Lanes1
 
 
 class Recording(Struct):
@@ -194,6 +223,9 @@ class Policy(Struct):
     score_freely: int  # kernel: laissez-faire
     learn: int  # kernel, which takes the record
     enforce: int  # kernel, or 0 unless the rule is a mandate
+    waves: int  # kernel, or 0 unless a cohort's bonuses are worked out afresh as seats fill
+    pays: bool  # whether there is a rule
+    probed: bool
     until: int
     keeps_scores: bool  # whether `predicted` and `bonus` are needed after scoring
     parameters: Floats2  # group, parameter
@@ -201,6 +233,10 @@ class Policy(Struct):
     bonus: Lanes1  # slot
     scratch: Lanes2  # working space of two rows of features
     hire: Lanes1
+    skill: Lanes1  # slot, and a spare: the outcomes of a cohort, if it is probed
+    seated: Lanes1  # slot. It and the next two are for waves
+    offered: Lanes1  # slot
+    saved_belief: Lanes1  # cell
     tally: Tally
     fault: Ints1  # the first round in which the rule gave no finite number, and the run
 
@@ -238,7 +274,8 @@ class Worker(Struct):
     schedule: Schedule
     source: int  # kernel
     source_state: Struct
-    interview: int  # kernel
+    choose: int  # kernel, which takes a shortlist: for two stages or for cohorts
+    positives: Shortlist  # for cohorts: the choice by q + η from everyone
     oracle_count: int
     oracles: list[Shortlist]  # the unconstrained one first
     policy_count: int

@@ -5,11 +5,13 @@ from math import inf, nan
 from underlearn.market.kernel.selection import belongs
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import Lanes, doubles, where
-from underlearn.market.kernel.simd.memory import Lanes1
+from underlearn.market.kernel.simd.memory import Lanes1, pick
 from underlearn.market.kernel.state import (
     ABILITY,
     APPLICANTS,
+    BEST_EXPECTED,
     EXPECTED,
+    FORCED,
     INITIAL_HIRES,
     ORACLE_HIRES,
     ORACLE_SLOT,
@@ -21,6 +23,7 @@ from underlearn.market.kernel.state import (
     Pool,
     Shortlist,
     Tally,
+    Worker,
 )
 
 
@@ -51,11 +54,66 @@ def count_hire(pool: Pool, policy: Policy, oracle: Shortlist) -> None:
         mine = belongs(pool, slot, group)
         count(tally.hires, group, mine)
         count(tally.true_positives, group, mine & was_positive)
+    if not pool.initial[0]:
+        tally.output[0] += where(hired, hire[ABILITY] if pool.finalists else hire[EXPECTED], 0.0)
     if pool.finalists and not pool.initial[0]:
         tally.regret[0] += where(hired, oracle.choice[SCORE] - hire[ABILITY], 0.0)
         tally.constrained_regret[0] += where(hired, policy.benchmark.choice[SCORE] - hire[ABILITY], 0.0)
     elif pool.count_initial or not pool.initial[0]:
         tally.regret[0] += where(hired, oracle.choice[SCORE] - hire[EXPECTED], 0.0)
+
+
+@step
+def harvest(pool: Pool, chosen: Lanes1, positives: Lanes1, group: int) -> tuple[Lanes, Lanes, Lanes]:
+    """Of a group's chosen: how many, how many are positives, and their Σ q, with η in two stages."""
+    hires = true_positives = worth = doubles(0.0)
+    for slot in range(pool.first[group], pool.stop[group]):
+        value = pool.expected[slot] + pool.interview[slot] if pool.finalists else pool.expected[slot]
+        hires, true_positives = hires + chosen[slot], true_positives + chosen[slot] * positives[slot]
+        worth = where(chosen[slot] > 0.0, worth + value, worth)
+    return hires, true_positives, worth
+
+
+@step
+def count_cohort_pool(worker: Worker) -> None:
+    """Count what is the same for all mechanisms, and each oracle's output."""
+    pool, positives = worker.pool, worker.positives.chosen
+    for index in range(worker.oracle_count):
+        oracle, output = worker.oracles[index], doubles(0.0)
+        for group in range(pool.group_count):
+            hires, _, worth = harvest(pool, oracle.chosen, positives, group)
+            output += worth - hires * pool.break_even
+            if index:
+                continue
+            pool.counts[APPLICANTS, group] += pool.arrived[group]
+            pool.counts[POSITIVES, group] += (
+                harvest(pool, positives, positives, group)[0] if pool.interviewed or pool.finalists else hires
+            )
+            if pool.initial[0]:
+                hires = where(belongs(pool, pool.facts[FORCED], group), 1.0, 0.0)
+                pool.counts[INITIAL_HIRES, group] += hires
+            pool.counts[ORACLE_HIRES, group] += hires
+        oracle.choice[SCORE] = output
+
+
+@step
+def count_cohort(worker: Worker, policy: Policy) -> None:
+    """Count the hires, their output, and how far that falls short of the oracles'."""
+    pool, tally, output = worker.pool, policy.tally, doubles(0.0)
+    for group in range(pool.group_count):
+        hires, true_positives, worth = harvest(pool, policy.shortlist.chosen, worker.positives.chosen, group)
+        output += worth - hires * pool.break_even
+        tally.hires[group] += hires
+        tally.true_positives[group] += true_positives
+        if pool.real and not pool.initial[0]:
+            tally.later_hires[group] += hires
+            tally.later_outcomes[group] += worth
+    if not pool.initial[0]:
+        tally.output[0] += output
+        tally.regret[0] += worker.oracles[0].choice[SCORE] - output
+        tally.constrained_regret[0] += policy.benchmark.choice[SCORE] - output
+    elif pool.count_initial:
+        tally.regret[0] += pool.facts[BEST_EXPECTED] - pick(pool.expected, pool.facts[FORCED], 0)
 
 
 @step

@@ -3,6 +3,8 @@
 import math
 from functools import partial
 
+import numpy as np
+
 from underlearn.market.candidate import Candidate
 from underlearn.market.rules.formula import Formula
 
@@ -30,9 +32,14 @@ def hybrid(candidate: Candidate, slope: float, floor: float, offset: float, thre
     return bonus if bonus > threshold * candidate.spread else 0.0
 
 
+def hires_to_come(candidate: Candidate) -> float:
+    """The group's share of the openings after this round."""
+    return candidate.share * (candidate.horizon - candidate.round) * candidate.openings
+
+
 def information_price(candidate: Candidate, strength: float) -> float:
     """The bonus per squared standard error: the share of the group's hires yet to come, over its spread."""
-    to_come = candidate.share * (candidate.horizon - candidate.round)
+    to_come = hires_to_come(candidate)
     price = INFORMATION_PRICE * to_come / ((to_come + candidate.hires + 1.0) * candidate.spread)
     return price if candidate.spread > 0.0 else MAX_PRICE
 
@@ -43,7 +50,7 @@ def information(candidate: Candidate, strength: float) -> float:
 
     It stops at √(2·log(hires to come)) standard errors: a larger mistake is too unlikely to be worth testing.
     """
-    plausible = math.sqrt(2.0 * math.log(1.0 + candidate.share * (candidate.horizon - candidate.round)))
+    plausible = math.sqrt(2.0 * math.log(1.0 + hires_to_come(candidate)))
     return strength * candidate.se * min(candidate.prepared * candidate.se, plausible)
 
 
@@ -60,12 +67,13 @@ def flat(candidate: Candidate, amount: float) -> float:
 
 @partial(Formula, mandate=True)
 def epsilon_greedy(candidate: Candidate, epsilon: float) -> float:
-    """With probability ε, the candidate with the largest draw: one at random."""
-    return candidate.draw if candidate.coin < epsilon else 0.0
+    """ε of the openings, rounded at random, go to the largest draws. The claim's whole part says how many."""
+    seats = float(np.ceil(epsilon * candidate.openings - candidate.coin))
+    return seats + candidate.draw if seats > 0.0 else 0.0
 
 
 @partial(Formula, mandate=True)
 def quota(candidate: Candidate, share: float) -> float:
     """The whole hires that the group is owed. The margin keeps 0.29 × 100 from rounding down to 28."""
-    owed = share * candidate.round - candidate.hires + 1e-6
+    owed = share * candidate.filled - candidate.hires + 1e-6
     return owed if owed >= 1.0 else 0.0

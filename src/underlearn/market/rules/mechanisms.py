@@ -49,6 +49,8 @@ class Mechanism(Model):
     usual_strength: ClassVar[float] = 1.0
     greatest_strength: ClassVar[float] = MAX_MAGNITUDE
     """`design` searches around the usual strength, and never past the greatest."""
+    seating: ClassVar[Literal["plain", "in waves", "by group", "for outsiders"]] = "plain"
+    """How it fills a cohort. `docs/mechanisms.md` describes each way."""
     reserves_seats: ClassVar[bool] = False
     """Whether it needs a market with finalists."""
     advisable: ClassVar[bool] = False
@@ -127,7 +129,7 @@ class Information(Mechanism):
     rule: Literal["information"] = "information"
     strength: NonNegative = 1.0
     """A multiple of that price."""
-    _formula = formulas.information
+    _formula, seating = formulas.information, "in waves"
     strength_key, advisable, depends_on_applicants = "strength", True, True
 
     def _action(self) -> str:
@@ -209,7 +211,7 @@ class EpsilonGreedy(Mechanism):
 
     rule: Literal["epsilon-greedy"] = "epsilon-greedy"
     epsilon: Share = 0.05
-    _formula = formulas.epsilon_greedy
+    _formula, seating = formulas.epsilon_greedy, "for outsiders"
     strength_key, usual_strength, greatest_strength = "epsilon", 0.1, 0.9
 
 
@@ -231,7 +233,7 @@ class Quota(Mechanism):
     """Each group's quota as a fraction of its share of the candidates."""
     shares: dict[str, Share] | None = None
     """Quotas as shares of all hires, by group. They replace `fraction`, and other groups have none."""
-    _formula = formulas.quota
+    _formula, seating = formulas.quota, "by group"
     strength_key, usual_strength, greatest_strength = "fraction", 0.5, 1.0
 
     @model_validator(mode="after")

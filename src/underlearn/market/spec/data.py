@@ -18,24 +18,37 @@ from underlearn.base.writing import write_file
 from underlearn.market.spec.limits import MAX_MAGNITUDE, MAX_RESULT_CELLS, check_limit
 
 ByGroup = Mapping[str, NDArray[np.float64]]
-KINDS = ("applicants", "truths", "history")
+KINDS = {"applicants": 2, "truths": 2, "history": 2, "outcomes": 1}
+"""The kinds of array, and how many axes each has."""
+FLAGS = ("binary", "holdout")
 
 
-def _matrix(rows: Any, place: str) -> NDArray[np.float64]:
-    remedy = f"Give a matrix of numbers no larger than {MAX_MAGNITUDE:g}."
-    refusal = InputError("not a matrix of finite numbers", remedy, place)
+def _numbers(given: Any, axes: int, place: str) -> NDArray[np.float64]:
+    shape = "a matrix" if axes == 2 else "a list"
+    refusal = InputError(
+        f"not {shape} of finite numbers", f"Give {shape} of numbers no larger than {MAX_MAGNITUDE:g}.", place
+    )
     try:
-        matrix = np.array(rows, np.float64)
+        numbers = np.asarray(given, np.float64)
     except (TypeError, ValueError, OverflowError):
         raise refusal from None
-    if matrix.ndim != 2 or not (np.abs(matrix) <= MAX_MAGNITUDE).all():
+    if (
+        numbers.ndim != axes
+        or not -MAX_MAGNITUDE <= numbers.min(initial=0) <= numbers.max(initial=0) <= MAX_MAGNITUDE
+    ):
         raise refusal
-    return matrix
+    return numbers
+
+
+def check_binary(outcomes: NDArray[Any], remedy: str, place: str) -> None:
+    """Refuse outcomes other than 0 and 1."""
+    if len(others := outcomes[(outcomes != 0) & (outcomes != 1)]):
+        raise InputError(f"an outcome of {others[0]:g} is neither 0 nor 1", remedy, place)
 
 
 @dataclass(frozen=True, eq=False)
 class MarketData(FrozenArrays):
-    """Each kind is optional, and holds a matrix for each group by name."""
+    """Each kind is optional, and holds an array for each group by name."""
 
     applicants: ByGroup = field(default_factory=dict)
     """Rows of features, drawn with replacement. They replace every group's `mean` and `sd`."""
@@ -47,14 +60,19 @@ class MarketData(FrozenArrays):
     Only XᵀX and Xᵀy matter, so the triangular factor of [X y] serves as well as the rows themselves.
     """
     binary: bool = False
-    """Outcomes are 0 or 1, and q = 1/(1 + exp(−x·θ)). Firms still fit a straight line."""
+    """Outcomes are 0 or 1, and q = 1/(1 + exp(−x·θ)). The same as `market.outcome = "binary"`."""
+    outcomes: ByGroup = field(default_factory=dict)
+    """The real outcome of each row of `applicants`, which a hire reveals. They replace `coefficients`."""
+    holdout: bool = True
+    """With `outcomes`, each run learns from a random half of the rows and is measured on the other half."""
 
     def __post_init__(self) -> None:
         check_type(self.binary, bool | np.bool_, "True or False", "data.binary")
-        for kind in KINDS:
+        check_type(self.holdout, bool | np.bool_, "True or False", "data.holdout")
+        for kind, axes in KINDS.items():
             given = getattr(self, kind)
-            check_type(given, Mapping, "a dictionary with a matrix for each group", f"data.{kind}")
-            matrices = {name: _matrix(rows, f"data.{kind}.{name}") for name, rows in given.items()}
+            check_type(given, Mapping, "a dictionary with an array for each group", f"data.{kind}")
+            matrices = {name: _numbers(rows, axes, f"data.{kind}.{name}") for name, rows in given.items()}
             object.__setattr__(self, kind, frozen(matrices))
 
     @cached_property
@@ -67,12 +85,21 @@ class MarketData(FrozenArrays):
         }
         return frozen(moments)  # type: ignore[no-any-return]
 
+    @cached_property
+    def best_lines(self) -> Mapping[str, NDArray[np.float64]]:
+        """Each group's least-squares coefficients for its real outcomes."""
+        lines = {
+            name: np.linalg.lstsq(rows.T @ rows, rows.T @ self.outcomes[name])[0]
+            for name, rows in self.applicants.items()
+        }
+        return frozen(lines)  # type: ignore[no-any-return]
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, MarketData) and self.to_bytes() == other.to_bytes()
 
     def to_bytes(self) -> bytes:
         """The content of its `.npz` file: `KIND_groups` names the groups of `KIND_0`, `KIND_1` and so on."""
-        arrays: dict[str, Any] = {"binary": np.array(self.binary)}
+        arrays: dict[str, Any] = {flag: np.array(getattr(self, flag)) for flag in FLAGS}
         for kind in KINDS:
             matrices = getattr(self, kind)
             arrays[f"{kind}_groups"] = np.array(list(matrices), str)
@@ -94,8 +121,9 @@ class MarketData(FrozenArrays):
                         str(name): arrays[f"{kind}_{at}"] for at, name in enumerate(arrays[f"{kind}_groups"])
                     }
                     for kind in KINDS
+                    if kind != "outcomes" or "outcomes_groups" in arrays
                 }
-                return cls(binary=bool(arrays["binary"]), **kinds)
+                return cls(binary=bool(arrays["binary"]), holdout=bool(arrays.get("holdout", True)), **kinds)
         except InputError:
             raise
         except (OSError, EOFError, KeyError, TypeError, ValueError, BadZipFile) as error:

@@ -84,7 +84,7 @@ class Population(FrozenArrays):
     means: NDArray[np.float64]
     covariances: NDArray[np.float64]
     coefficients: NDArray[np.float64]
-    """The truth, or its mean where it differs by run."""
+    """The truth, or its mean where it differs by run. With real outcomes, the line that fits them best."""
 
     @property
     def shares(self) -> NDArray[np.float64]:
@@ -99,6 +99,7 @@ class Population(FrozenArrays):
     @classmethod
     def of(cls, groups: Mapping[str, Group], data: MarketData) -> Self:
         """The arrays, or an `InputError` if the groups and the data do not fit together."""
+        _check_outcomes(data, groups)
         coefficients = [_coefficients(name, group, data) for name, group in groups.items()]
         d = len(coefficients[0])
         for name, own in zip(groups, coefficients, strict=True):
@@ -130,7 +131,9 @@ def _check_source(name: str, group: Group, keys: tuple[str, ...], in_data: bool)
 
 
 def _coefficients(name: str, group: Group, data: MarketData) -> Any:
-    _check_source(name, group, ("coefficients",), bool(data.truths))
+    _check_source(name, group, ("coefficients",), bool(data.truths or data.outcomes))
+    if data.outcomes:
+        return data.best_lines[name]
     return group.coefficients or _rows(data, "truths", name).mean(axis=0)
 
 
@@ -153,13 +156,28 @@ def _rows(data: MarketData, kind: str, name: str) -> NDArray[np.float64]:
     return rows
 
 
+def _check_outcomes(data: MarketData, groups: Mapping[str, Group]) -> None:
+    if not data.outcomes:
+        return
+    if data.truths:
+        raise InputError("real outcomes leave no place for true coefficients", "Remove them.", "data.truths")
+    for name in {**groups, **data.applicants}:
+        rows, outcomes = len(_rows(data, "applicants", name)), len(_rows(data, "outcomes", name))
+        if outcomes != rows:
+            cause = f"there are {outcomes:,} outcomes for {rows:,} rows of applicants"
+            raise InputError(cause, "Give every row its outcome.", f"data.outcomes.{name}")
+        if data.holdout and rows < 2:
+            remedy = "Give it more rows, or merge it with another group."
+            raise InputError("one row cannot both teach and be held out", remedy, f"data.applicants.{name}")
+
+
 def _check_data(data: MarketData, groups: Mapping[str, Group], d: int) -> None:
     for kind in KINDS:
         for name, rows in getattr(data, kind).items():
             place, columns = f"data.{kind}.{name}", d + (kind == "history")
             if name not in groups:
                 raise InputError("the scenario has no such group", suggest(name, groups), place)
-            if rows.shape[1] != columns or d > MAX_FEATURES:
+            if rows.ndim == 2 and (rows.shape[1] != columns or d > MAX_FEATURES):
                 remedy = f"Give {columns} columns, for at most {MAX_FEATURES} features."
                 raise InputError(f"it has {rows.shape[1]} columns", remedy, place)
     if len({len(rows) for rows in data.truths.values()}) > 1:

@@ -1,6 +1,6 @@
 """How firms turn the record of past hires into beliefs."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ SLOPE_GAP_VARIANCE = 0.15**2
 class Learning(Model):
     """The firms' learner. By default it is the paper's: one ridge regression for each group."""
 
+    model: Literal["linear", "logistic"] = "linear"
+    """Whether firms fit a straight line, or the log-odds of 0/1 outcomes."""
     ridge: Annotated[float | tuple[float, ...], one_or_each(Scale)] = 1.0
     """The weight of the prior, in hires: one number, or one per feature."""
     prior_mean: Annotated[float | tuple[float, ...], one_or_each(Real)] = 0.0

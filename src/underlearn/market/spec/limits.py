@@ -19,6 +19,8 @@ MAX_SHORTLISTING = 10**8
 """Candidates × finalists in one round: each seat takes a pass over them, and Ctrl-C waits for the round."""
 MAX_WORK = 10**14
 """Runs × rounds × candidates × (features + finalists) × mechanisms: most of a day on one core."""
+RANKING_STEPS = 10
+"""Choosing a cohort costs about as much as this many more features."""
 MAX_RESULT_CELLS = 5 * 10**8
 """Numbers kept for a result, such as runs × mechanisms × measures: 4 GB."""
 MAX_STATE_CELLS = 2**24

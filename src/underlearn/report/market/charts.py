@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
-from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, TITLES, check_name
+from underlearn.market.measures import GROUP_MEASURES, RISKS, TITLES, check_name, measures_of
 from underlearn.market.results import Result
 from underlearn.report.figures import GREY, INK, add_legend, label, paper_style
 from underlearn.report.market.panels import (
@@ -42,7 +42,7 @@ def plot_simulation(
     feature: int | None = None,
 ) -> Figure:
     """A measure by round, or "subsidies", "risks" or "beliefs"."""
-    check_name(measure, [*MEASURES, "subsidies", "risks", "beliefs"], "figure")
+    check_name(measure, [*measures_of(result.scenario), "subsidies", "risks", "beliefs"], "figure")
     shown = Selection(result.scenario, mechanisms, groups)
     if measure == "risks":
         return _risks(result, shown)

@@ -11,7 +11,7 @@ from underlearn.base.errors import InputError
 from underlearn.market.decisions import Decisions
 from underlearn.market.measures import TITLES, TOTALS, check_name
 from underlearn.report.figures import LIGHT_GREY, label, new_figure, paper_style
-from underlearn.report.market.history_text import rounds_of
+from underlearn.report.market.history_text import hires_of, rounds_of
 from underlearn.report.market.panels import (
     TRUTH_STYLE,
     BeliefScale,
@@ -99,10 +99,13 @@ def _draw_beliefs(axes: Axes, history: Decisions, group: str, shown: Selection, 
 
 
 def _draw_hires(axes: Axes, history: Decisions, group: str, shown: Selection) -> None:
+    def so_far(hires: Any) -> Any:
+        own = hires.loc[hires["group"] == group, "round"]
+        return np.bincount(own - 1, minlength=history.rounds["round"].max()).cumsum()
+
     for name in shown.mechanisms:
-        _draw_by_round(axes, (rounds_of(history, name)["group"] == group).cumsum(), shown.style(name))
-    oracle = (rounds_of(history, shown.mechanisms[0])["oracle_group"] == group).cumsum()
-    _draw_by_round(axes, oracle, TRUTH_STYLE | {"label": named("truth, or oracle")})
+        _draw_by_round(axes, so_far(hires_of(history, name)), shown.style(name))
+    _draw_by_round(axes, so_far(history.oracle_hires()), TRUTH_STYLE | {"label": named("truth, or oracle")})
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     # Whole ticks need two whole numbers in view.

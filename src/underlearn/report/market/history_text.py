@@ -45,18 +45,25 @@ def history_findings(history: Decisions) -> list[str]:
     ]
 
 
+def hires_of(history: Decisions, mechanism: str) -> pd.DataFrame:
+    """One mechanism's rows of `history.hires()`."""
+    hires = history.hires()
+    return hires[hires["mechanism"] == mechanism]
+
+
 def _story(history: Decisions, name: str) -> str:
-    rounds = rounds_of(history, name)
-    free = rounds[~rounds["initial"] & (rounds["hired"] >= 0)]
+    free, ideal = (hires[~hires["initial"]] for hires in (hires_of(history, name), history.oracle_hires()))
     opening = f"Under {mechanism_with_rule(history.scenario, name)},"
-    if free.empty:
+    if free.empty and ideal.empty:
         return f"{opening} firms made no hire of their own choosing."
-    agreed = int((free["hired"] == free["oracle_hired"]).sum())
+    agreed, regret = len(free.merge(ideal, on=["round", "position"])), rounds_of(history, name)["regret"]
     sentences = [
         f"{opening} firms hired the same candidate as an oracle that knows the truth in {agreed:,} of "
-        f"{counted(len(free), 'free choice')}, for a regret of {number(rounds['regret'].iloc[-1])}."
+        f"{counted(len(free), 'free choice')}, for a regret of {number(regret.iloc[-1])}."
     ]
-    hires, deserved = free["group"].value_counts(), free["oracle_group"].value_counts()
+    if len(ideal) != len(free):
+        sentences.append(f"The oracle made {counted(len(ideal), 'hire')}.")
+    hires, deserved = free["group"].value_counts(), ideal["group"].value_counts()
     neglected = [
         str(group)
         for group, count in deserved.items()
@@ -66,16 +73,17 @@ def _story(history: Decisions, name: str) -> str:
         fate = "under-hired" if hires[group] else "locked out"
         sentences.append(
             f"The group {group} was {fate}, with {counted(int(hires[group]), 'hire')} after the initial "
-            f"rounds against the oracle's {deserved[group]:,}. {_how(history, name, group, rounds)}"
+            f"rounds against the oracle's {deserved[group]:,}. {_how(history, name, group, ideal)}"
         )
     if len(neglected) > _GROUPS_TOLD:
         sentences.append(f"Under-hiring also befell {counted(len(neglected) - _GROUPS_TOLD, 'other group')}.")
     return " ".join(sentences)
 
 
-def _how(history: Decisions, name: str, group: str, rounds: pd.DataFrame) -> str:
+def _how(history: Decisions, name: str, group: str, ideal: pd.DataFrame) -> str:
     """What firms saw of a group, and what they made of it."""
-    hired = rounds[rounds["group"] == group]
+    hired = hires_of(history, name)
+    hired = hired[hired["group"] == group]
     last = 0 if hired.empty else int(hired["round"].iloc[-1])
     record = "It was never hired at all."
     if last:
@@ -85,9 +93,7 @@ def _how(history: Decisions, name: str, group: str, rounds: pd.DataFrame) -> str
         )
     everyone = history.candidates
     missed = everyone[(everyone["mechanism"] == name) & (everyone["group"] == group)].merge(
-        rounds.loc[~rounds["initial"], ["round", "oracle_hired"]],
-        left_on=["round", "position"],
-        right_on=["round", "oracle_hired"],
+        ideal[["round", "position"]]
     )
     predicted, truth = missed.loc[~missed["hired"], ["predicted", "expected"]].mean()
     return (
@@ -99,7 +105,11 @@ def _how(history: Decisions, name: str, group: str, rounds: pd.DataFrame) -> str
 def totals_table(history: Decisions) -> TextTable:
     """Each mechanism's regrets and bills."""
     summary = history.summary()
-    totals = [total for total in TOTALS if summary[total].notna().any()]
+    totals = [
+        total
+        for total in TOTALS
+        if summary[total].notna().any() and (total != "output" or history.scenario.in_cohorts)
+    ]
     rows = [
         [str(row["mechanism"]), *(number(row[total]) for total in totals)]
         for row in summary.to_dict("records")
@@ -110,11 +120,8 @@ def totals_table(history: Decisions) -> TextTable:
 def hires_table(history: Decisions) -> TextTable:
     """Each group's hires by each mechanism and by the oracle."""
     names = list(history.scenario.mechanisms)
-    choices = [
-        *(rounds_of(history, name)["group"] for name in names),
-        rounds_of(history, names[0])["oracle_group"],
-    ]
-    counts = [groups.value_counts() for groups in choices]
+    choices = [*(hires_of(history, name) for name in names), history.oracle_hires()]
+    counts = [hires["group"].value_counts() for hires in choices]
     rows = [[group, *(f"{count[group]:,}" for count in counts)] for group in history.scenario.groups]
     return TextTable("Hires", ["Group", *names, "Oracle"], rows)
 
@@ -122,21 +129,29 @@ def hires_table(history: Decisions) -> TextTable:
 def decisions_table(history: Decisions, limit: int) -> TextTable:
     """Who was hired in each of the first `limit` rounds in which firms chose."""
     names = list(history.scenario.mechanisms)
-    free = [rounds[~rounds["initial"]] for rounds in (rounds_of(history, name) for name in names)]
-    choices = [rounds[["group", "hired"]] for rounds in free] + [free[0][["oracle_group", "oracle_hired"]]]
-    columns = [
-        [
-            f"{group} #{position}" if position >= 0 else "nobody"
-            for group, position in table[:limit].to_numpy()
-        ]
-        for table in choices
-    ]
+    rounds = rounds_of(history, names[0])
+    free = rounds.loc[~rounds["initial"], "round"]
+    choices = [*(hires_of(history, name) for name in names), history.oracle_hires()]
+    in_cohorts = history.scenario.in_cohorts
     rows = [
-        [f"{round_:,}", *cells] for round_, *cells in zip(free[0]["round"][:limit], *columns, strict=True)
+        [f"{round_:,}", *(_who(hires[hires["round"] == round_], in_cohorts) for hires in choices)]
+        for round_ in free[:limit]
     ]
-    note = "The hire's group and position in the round, from 0. Initial hires are not listed."
+    cells = (
+        "The hires from each group" if in_cohorts else "The hire's group and position in the round, from 0"
+    )
+    note = f"{cells}. Initial hires are not listed."
     if not isinstance(history, Trace):
         note += " Rounds count from 1, in the order of the table's numbers."
-    if len(free[0]) > limit:
-        note += f" The first {limit} of {len(free[0]):,} rounds; a result folder's tables hold all."
+    if len(free) > limit:
+        note += f" The first {limit} of {len(free):,} rounds; a result folder's tables hold all."
     return TextTable("Decisions", ["Round", *names, "Oracle"], rows, note)
+
+
+def _who(hires: pd.DataFrame, in_cohorts: bool) -> str:
+    if in_cohorts:
+        counts = hires["group"].value_counts(sort=False)
+        parts = [f"{group} {count:,}" for group, count in counts.items() if count]
+    else:
+        parts = [f"{group} #{position}" for group, position in hires[["group", "position"]].to_numpy()]
+    return ", ".join(parts) or "nobody"

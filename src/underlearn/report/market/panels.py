@@ -105,13 +105,15 @@ class BeliefScale:
             if not isinstance(feature, Integral) or feature not in range(1, count + 1):
                 raise InputError(f"there is no feature {feature!r}", f"Give a number from 1 to {count}.")
             weights = np.broadcast_to(np.eye(count)[feature - 1], weights.shape)
+        logistic = {scenario.learning_of(one).model == "logistic" for one in scenario.mechanisms.values()}
+        scale = "skill or log-odds" if len(logistic) > 1 else "log-odds" if True in logistic else "skill"
         self.title = (
-            f"Estimate of coefficient {feature}" if feature else "Predicted skill of a mean candidate"
+            f"Estimate of coefficient {feature}" if feature else f"Predicted {scale} of a mean candidate"
         )
         self._weights = dict(zip(scenario.groups, weights, strict=True))
         self._coefficients = dict(zip(scenario.groups, scenario.population.coefficients, strict=True))
-        # With 0/1 outcomes the truth is on the logit scale, and firms' straight line is not.
-        self.has_truth = not (scenario.data and scenario.data.binary)
+        # With 0/1 outcomes the truth is in log-odds, and a straight line is not.
+        self.has_truth = not scenario.has_real_outcomes and logistic == {scenario.binary}
 
     def values(self, beliefs: pd.DataFrame, mechanism: str, group: str, column: str = "estimate") -> Any:
         """The number for each run or round of a table of beliefs."""

@@ -13,9 +13,12 @@ TOO_RARE = "too rare to assess"
 
 
 def costs_table(result: Result) -> TextTable:
-    """Regret and bills."""
+    """Regret and bills, and in cohorts the output."""
     pays = any(mechanism.pays for mechanism in result.scenario.mechanisms.values())
-    return _means_table(result, "Costs", ["regret", "constrained_regret", *(SUBSIDIES if pays else ())])
+    output = ["output"] * result.scenario.in_cohorts
+    return _means_table(
+        result, "Costs", [*output, "regret", "constrained_regret", *(SUBSIDIES if pays else ())]
+    )
 
 
 def disparities_table(result: Result) -> TextTable:

@@ -18,9 +18,16 @@ def mechanism_with_rule(scenario: Scenario, name: str) -> str:
 
 def market_outline(scenario: Scenario) -> str:
     """The market's shape in a few words."""
-    finalists = scenario.market.finalists
-    parts = [counted(len(scenario.groups), "group"), counted(scenario.feature_count, "feature")]
-    return ", ".join([*parts, counted(finalists, "finalist")] if finalists else parts)
+    market = scenario.market
+    parts = [
+        counted(len(scenario.groups), "group"),
+        counted(scenario.feature_count, "feature"),
+        market.finalists and counted(market.finalists, "finalist"),
+        market.openings and counted(market.openings, "opening"),
+        market.cutoff is not None and f"a cutoff of {market.cutoff:g}",
+        scenario.has_real_outcomes and "real outcomes, which the oracle knows in advance",
+    ]
+    return ", ".join(part for part in parts if isinstance(part, str))
 
 
 def scenario_text(scenario: Scenario) -> str:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
-from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, TITLES, check_name
+from underlearn.market.measures import GROUP_MEASURES, RISKS, TITLES, check_name, measures_of
 from underlearn.report.figures import GREY, LIGHT_GREY, label, paper_style
 from underlearn.report.market.panels import Names, Selection, legend_of_lines, panels
 from underlearn.report.studies.sweep_text import most_affected
@@ -85,7 +85,7 @@ def plot_sweep(
     groups: Names = None,
 ) -> Figure:
     """A measure over the keys `x` and `y`, with any others held `at` a value."""
-    check_name(measure, MEASURES, "measure")
+    check_name(measure, measures_of(sweep.scenario), "measure")
     section = Section(sweep, x, y, at)
     if groups is None and section.y:
         groups = most_affected(sweep, measure)

@@ -134,7 +134,7 @@ def _built_in(scenario: Scenario, at_risk: Sequence[str]) -> Iterator[Variant]:
 def _outcome_sd(scenario: Scenario) -> float:
     """The standard deviation of skill within a group."""
     people = scenario.population
-    if scenario.data and scenario.data.binary:
+    if scenario.binary:
         return 0.5
     spreads = np.einsum("gi,gij,gj->g", people.coefficients, people.covariances, people.coefficients)
     return math.sqrt(people.shares @ spreads + scenario.market.noise_sd**2) or 1.0

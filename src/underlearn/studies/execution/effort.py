@@ -7,8 +7,13 @@ from underlearn.market.sizes import BLOCK_RUNS
 def seconds_per_run(scenario: Scenario) -> float:
     """Roughly the CPU time of one mechanism in one run, on a current core."""
     d, groups = scenario.feature_count, len(scenario.groups)
-    per_candidate = 0.3 + 0.25 * d + 0.03 * d * d + 0.3 * (scenario.market.finalists or 0)
-    per_round = 3 + groups * (1 + 0.06 * d * d) + per_candidate * float(scenario.population.candidates.sum())
+    candidates = float(scenario.population.candidates.sum())
+    choosing = 0.3 * (scenario.market.finalists or 0)
+    if scenario.in_cohorts:
+        choosing = 1.5 * (1 + bool(scenario.market.finalists))
+    per_round = 3 + groups * (1 + 0.06 * d * d) + (0.3 + 0.25 * d + 0.03 * d * d + choosing) * candidates
+    if scenario.in_cohorts:
+        per_round += scenario.most_hires(candidates) * (3 + 0.5 * d + 0.06 * d * d)
     return per_round * scenario.rounds * 1e-9
 
 

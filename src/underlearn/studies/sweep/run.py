@@ -17,7 +17,7 @@ from pydantic import Field
 from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number, Whole
 from underlearn.base.progress import Progress, part_of
-from underlearn.market.measures import MEASURES, check_name, columns
+from underlearn.market.measures import check_name, columns, measures_of
 from underlearn.market.results import Result
 from underlearn.market.scenario import Scenario, check_is_scenario
 from underlearn.market.simulate import check_size, simulate_runs
@@ -65,7 +65,7 @@ def sweep(
     grid, progress = Grid.of(scenario, vary), part_of(progress)
     stopping = _Stopping(precision={} if precision is None else precision, max_runs=max_runs)
     for measure in stopping.precision:
-        check_name(measure, MEASURES, "measure")
+        check_name(measure, measures_of(scenario), "measure")
     shape = (len(grid), len(scenario.mechanisms), len(columns(scenario)), len(NUMBERS))
     check_limit(math.prod(shape), MAX_RESULT_CELLS, "the count of numbers in the result", "Use fewer points.")
     costs = np.fromiter(

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.market.estimates import Estimate, estimate_mean, estimate_risk_difference
-from underlearn.market.measures import GROUP_MEASURES, MEASURES, RISKS, check_name, columns, columns_of
+from underlearn.market.measures import (
+    GROUP_MEASURES,
+    RISKS,
+    check_name,
+    columns,
+    columns_of,
+    measures_of,
+)
 from underlearn.market.results import ESTIMATE_COLUMNS, UNDEFINED, Result
 from underlearn.market.scenario import Scenario
 from underlearn.studies.sweep.grid import Grid, value_text
@@ -113,7 +120,7 @@ class Sweep:
         """One column of `summary` for one measure, with an axis for each key."""
         names, measures = list(self.scenario.mechanisms), columns(self.scenario)
         check_name(mechanism, names, "mechanism")
-        check_name(measure, MEASURES, "measure")
+        check_name(measure, measures_of(self.scenario), "measure")
         check_name(number, NUMBERS, "column")
         if measure in GROUP_MEASURES:
             check_name(group, self.scenario.groups, "group")
@@ -131,7 +138,7 @@ class Sweep:
         with the first mechanism, paired run by run. A varied `runs` is named `scenario.runs`.
         """
         if measure is not None:
-            check_name(measure, MEASURES, "measure")
+            check_name(measure, measures_of(self.scenario), "measure")
         pieces = (piece if measure is None else piece[piece["measure"] == measure] for piece in self.pieces())
         return pd.concat(pieces, ignore_index=True)
 

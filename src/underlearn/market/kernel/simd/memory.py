@@ -285,6 +285,44 @@ def pick(typing: Any, cells: Any, rows: Any, column: Any) -> Any:
 
 
 @intrinsic
+def pick_four(typing: Any, table: Any, rows: Any, column: Any) -> Any:
+    """`pick` for four columns of a table from `column` on, with one load a lane and a transposition.
+
+    It may read past the end of a row, so the table needs four spare numbers after its last.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def mixed(a: Any, b: Any, places: Any) -> Any:
+            places = list(places)
+            return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(LANE_INDEX, len(places)), places))
+
+        def joined(parts: list[Any]) -> Any:
+            if len(parts) == 1:
+                return parts[0]
+            a, b = joined(parts[: len(parts) // 2]), joined(parts[len(parts) // 2 :])
+            return mixed(a, b, range(2 * a.type.count))
+
+        def within_fours(a: Any, b: Any, pattern: tuple[int, ...]) -> Any:
+            return mixed(
+                a, b, (start + at % 4 + at // 4 * WIDTH for start in range(0, WIDTH, 4) for at in pattern)
+            )
+
+        four = ir.VectorType(ir.DoubleType(), 4).as_pointer()
+        cells = _each_lanes_cell(context, builder, table, *values)
+        loaded = [builder.load(builder.bitcast(cell, four), align=8) for _, cell in cells]
+        a, b, c, d = (joined(loaded[start::4]) for start in range(4))
+        evens, odds = (
+            [within_fours(*pair, half) for pair in ((a, b), (c, d))] for half in ((0, 4, 2, 6), (1, 5, 3, 7))
+        )
+        columns = [
+            within_fours(x, y, half) for half in ((0, 1, 4, 5), (2, 3, 6, 7)) for x, y in (evens, odds)
+        ]
+        return context.make_tuple(builder, signature.return_type, columns)
+
+    return types.UniTuple(DOUBLES, 4)(table, DOUBLES, types.int64), emit
+
+
+@intrinsic
 def put(typing: Any, cells: Any, rows: Any, value: Any) -> Any:
     """Set each lane's own `cells[row]`."""
 

@@ -1,0 +1,115 @@
+"""What firms believe before round 1, and the record on which they build."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from underlearn.market.kernel import state
+from underlearn.market.kernel.beliefs import learner
+from underlearn.market.kernel.records import LEAST_WEIGHT
+from underlearn.market.kernel.simd.compiler import Shape
+from underlearn.market.kernel.simd.memory import lane_array
+from underlearn.market.kernel.state import Belief, Pool, Record
+from underlearn.market.scenario import Scenario
+from underlearn.market.spec.learning import Learning
+
+NEWTON_STEPS = 100
+
+
+def record_length(learning: Learning, rounds: int) -> tuple[int, int]:
+    """The window that matters within this many rounds, and how many rounds' lessons must be held for it."""
+    window = learning.window if learning.window and learning.window + learning.delay < rounds else 0
+    return window, (window + learning.delay + 1 if learning.delay < rounds else 1)
+
+
+def new_record(scenario: Scenario, learning: Learning, pool: Pool) -> Record:
+    """A belief that has absorbed the scenario's history, and room for the hires that it lags behind."""
+    groups, d = scenario.population.coefficients.shape
+    own, shared = learning.prior_variances(scenario.population.mean_squares)
+    owners, sharers = (0 if part is None else groups for part in (own, shared))
+    shapes = {
+        "estimate": (groups, d),
+        "own": (owners, d * (d - 1) // 2),
+        "own_variance": (owners, d),
+        "shared": (sharers, d, d),
+        "shared_variance": (d if sharers else 0,),
+    }
+    ends = np.cumsum([np.prod(shape) for shape in shapes.values()])
+    cells, lesson = lane_array(int(ends[-1])), lane_array(state.LESSON_HEAD + d)
+    pieces = zip(shapes.items(), np.split(cells, ends[:-1]), strict=True)
+    parts = {name: piece.reshape(*shape, cells.shape[-1]) for (name, shape), piece in pieces}
+    parts["estimate"][:] = np.broadcast_to(learning.prior_mean, d)[:, None]
+    if own is not None:
+        parts["own_variance"][:] = own[:, None]
+    if shared is not None:
+        parts["shared"][:], parts["shared_variance"][:] = np.eye(d)[..., None], shared[:, None]
+    logistic = learning.model == "logistic"
+    belief = Belief(
+        group_count=groups,
+        feature_count=d,
+        noise_sd=1.0 if logistic else pool.noise_sd,
+        log_prior_volume=sum(np.log(part).sum() for part in (own, shared) if part is not None),
+        cell_count=len(cells),
+        cells=cells,
+        start=np.zeros(len(cells)),
+        lesson=lesson,
+        hired_features=lesson[state.LESSON_HEAD :],
+        gain=lane_array(groups, d),
+        **parts,
+    )
+    update = learner(Shape.of(groups, d), own is not None, shared is not None)
+    window, length = record_length(learning, pool.rounds)
+    record = Record(
+        belief=belief,
+        update=update.address,
+        delay=learning.delay,
+        window=window,
+        length=length,
+        logistic=logistic,
+        in_cohorts=pool.in_cohorts,
+        lesson_counts=np.ones(length, np.int64),
+        lessons=lane_array(length, pool.openings, len(lesson)),
+    )
+    past = scenario.data.history if scenario.data else {}
+    history = {group: past[name] for group, name in enumerate(scenario.groups) if len(past.get(name, ()))}
+    (_fit_log_odds if logistic else _fit_line)(record, update, history)
+    belief.start[:] = cells[:, 0]
+    return record
+
+
+def _fit_line(record: Record, update: Any, history: Mapping[int, NDArray[Any]]) -> None:
+    lesson = record.belief.lesson
+    for group, rows in history.items():
+        # The triangular factor teaches exactly what all the rows do, in at most d + 1 lessons.
+        for row in np.linalg.qr(rows, mode="r"):
+            lesson[state.GROUP], lesson[state.OUTCOME], lesson[state.SIGN] = group, row[-1], 1
+            record.belief.hired_features[:] = row[:-1, None]
+            update.ctypes(record.address, 0)
+
+
+def _fit_log_odds(record: Record, update: Any, history: Mapping[int, NDArray[Any]]) -> None:
+    """Newton's method: fit a line to the rows, weighted at the last fit, until that fit stands still."""
+    belief, prior = record.belief, record.belief.cells.copy()
+    estimate, pace, last_move = np.zeros(belief.estimate.shape[:2]), 1.0, np.inf
+    for _ in range(NEWTON_STEPS):
+        belief.cells[:] = prior
+        _fit_line(
+            record, update, {group: _linearised(rows, estimate[group]) for group, rows in history.items()}
+        )
+        change = belief.estimate[..., 0] - estimate
+        move = max((np.abs(rows[:, :-1] @ change[group]).max() for group, rows in history.items()), default=0)
+        if move < 1e-9:
+            return
+        # Full steps can overshoot for ever where the outcomes are nearly separable.
+        pace = pace / 2 if move > 2 * last_move else min(1.0, 2 * pace)
+        estimate, last_move = estimate + pace * change, move
+
+
+def _linearised(rows: NDArray[Any], estimate: NDArray[Any]) -> NDArray[Any]:
+    log_odds = rows[:, :-1] @ estimate
+    chance = special.expit(log_odds)
+    root = np.sqrt(np.maximum(chance * (1 - chance), LEAST_WEIGHT))
+    return np.column_stack([rows[:, :-1] * root[:, None], root * log_odds + (rows[:, -1] - chance) / root])

@@ -1,0 +1,96 @@
+"""Choosing a round's cohort: up to `openings` candidates above the cutoff, in one stage or two."""
+
+from functools import cache
+from math import inf
+from typing import Any
+
+from underlearn.market.kernel.ranking import take, take_from
+from underlearn.market.kernel.selection import as_shortlist
+from underlearn.market.kernel.simd.compiler import compile_kernel, step
+from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, reinterpret, where
+from underlearn.market.kernel.simd.memory import Lanes1, put
+from underlearn.market.kernel.state import NOBODY, Pool, Shortlist
+
+MARKS_AT_ONCE = 52
+"""The marks of this many slots fit in the digits of one number."""
+EXPONENT_BITS = 0x7FF << 52
+
+
+@step
+def valued(shortlist: Shortlist, slot: int, interviewed: bool) -> Lanes:
+    """The chooser's own value of a candidate. After the interviews, only finalists have one."""
+    if not interviewed:
+        return shortlist.predicted[slot]
+    return where(
+        shortlist.finalist[slot] > 0.0, shortlist.predicted[slot] + shortlist.pool.interview[slot], -inf
+    )
+
+
+@step
+def line_up(shortlist: Shortlist, interviewed: bool) -> None:
+    """Start afresh, with everybody waiting."""
+    pool = shortlist.pool
+    for group in range(pool.group_count):
+        for slot in range(pool.first[group], pool.stop[group]):
+            shortlist.waiting[slot] = valued(shortlist, slot, interviewed) + shortlist.bonus[slot]
+            shortlist.chosen[slot] = 0.0
+
+
+@step
+def copy_slots(pool: Pool, source: Lanes1, target: Lanes1) -> None:
+    for group in range(pool.group_count):
+        for slot in range(pool.first[group], pool.stop[group]):
+            target[slot] = source[slot]
+
+
+@step
+def choose_only(shortlist: Shortlist, only: Lanes) -> None:
+    pool = shortlist.pool
+    for group in range(pool.group_count):
+        for slot in range(pool.first[group], pool.stop[group]):
+            shortlist.chosen[slot] = where(only == pool.reals[slot], 1.0, 0.0)
+
+
+@step
+def list_chosen(shortlist: Shortlist) -> int:
+    """Write each lane's chosen slots into `listed`, in order. Gives the length of the longest list."""
+    pool, listed, counts = shortlist.pool, shortlist.listed, doubles(0.0)
+    spare = pool.reals[pool.openings]
+    for group in range(pool.group_count):
+        for start in range(pool.first[group], pool.stop[group], MARKS_AT_ONCE):
+            stop, marks = min(start + MARKS_AT_ONCE, pool.stop[group]), doubles(0.0)
+            for slot in range(start, stop):
+                marks = marks * 2.0 + shortlist.chosen[slot]
+            while any_lane(marks > 0.0):
+                # The highest binary digit is the earliest slot, and a real's exponent says which it is.
+                highest = reinterpret(marks) & EXPONENT_BITS
+                power = reinterpret((highest >> 52) | reinterpret(doubles(2.0**52))) - (2.0**52 + 1023)
+                put(listed, where(marks > 0.0, min(counts, spare), spare), pool.reals[stop - 1] - power)
+                counts = where(marks > 0.0, counts + 1.0, counts)
+                marks -= reinterpret(highest)
+    length = 0
+    while length < pool.openings and any_lane(counts > pool.reals[length]):
+        listed[length] = where(counts > pool.reals[length], listed[length], NOBODY)
+        length += 1
+    return length
+
+
+@cache
+def cohort_chooser() -> Any:
+    """The kernel that hires the largest q̂ + s, or seats finalists by it and hires the largest q̂ + s + η."""
+
+    def choose_cohort(address: Any, round_: int) -> None:
+        shortlist = as_shortlist(address)
+        pool = shortlist.pool
+        if pool.finalists:
+            line_up(shortlist, False)
+            seats = doubles(pool.finalists)
+            for group in range(pool.group_count):
+                if shortlist.reserved[group] and round_ <= shortlist.until:
+                    seats -= take_from(shortlist, round_, doubles(1.0), -inf, group, group + 1)
+            take(shortlist, round_, seats, -inf)
+            copy_slots(pool, shortlist.chosen, shortlist.finalist)
+        line_up(shortlist, pool.finalists > 0)
+        take(shortlist, round_, doubles(pool.openings), pool.cutoff)
+
+    return compile_kernel(choose_cohort)

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from field_histories import World
+from histories import World
 
 from underlearn.auditing.advise import advise
 from underlearn.auditing.forecast import forecast_table

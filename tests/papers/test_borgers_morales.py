@@ -4,7 +4,7 @@ import pytest
 from underlearn import automata
 from underlearn.examples import example as bundled
 from underlearn.papers.borgers_morales import closed_forms, example
-from underlearn.papers.borgers_morales.findings import Findings
+from underlearn.papers.borgers_morales.findings import AutomatonFindings
 from underlearn.papers.diagrams import diagram_table, table_diagram
 
 
@@ -38,7 +38,7 @@ def test_every_claim_holds(small):
     assert small.paper("borgers-morales").tally() == [10, 0, 0]
 
 
-class Coarse(example.Solver):
+class Coarse(example.PointSolver):
     """Two values of x are enough to show a verdict turn."""
 
     def points(self, x_values=(0.3, 0.6)):
@@ -50,14 +50,14 @@ def test_findings_fail_if_the_solver_may_not_randomise():
         def solve(self, x, discount, states, deterministic=False):
             return super().solve(x, discount, states, deterministic=True)
 
-    assert Findings(Coarse(0)).randomising().verdict == "holds"
-    findings = Findings(Deterministic(0))
+    assert AutomatonFindings(Coarse(0)).randomising().verdict == "holds"
+    findings = AutomatonFindings(Deterministic(0))
     assert findings.randomising().verdict == "does not hold"
     assert findings.patient_loss().verdict == "does not hold"
 
 
 def test_a_broken_figure_4_is_noticed(monkeypatch):
-    findings = Findings(Coarse(0))
+    findings = AutomatonFindings(Coarse(0))
     assert findings.three_states().verdict == "holds"
     monkeypatch.setattr(example, "minimal", example.never_experimenting)
     assert findings.three_states().verdict == "holds in part"

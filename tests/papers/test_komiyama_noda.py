@@ -9,7 +9,7 @@ from underlearn.examples import example
 from underlearn.market.scenario import Scenario
 from underlearn.papers.komiyama_noda import working_paper
 from underlearn.papers.komiyama_noda.experiments import Experiments
-from underlearn.papers.komiyama_noda.findings import Findings
+from underlearn.papers.komiyama_noda.findings import MarketFindings
 from underlearn.papers.komiyama_noda.theorems import AUDITED, IMBALANCED, Theorems
 from underlearn.papers.lab import Lab
 
@@ -21,7 +21,7 @@ def new_lab(scale=0.04):
 
 
 def findings(scale=1):
-    return Findings(Experiments(new_lab(scale), (), ()))
+    return MarketFindings(Experiments(new_lab(scale), (), ()))
 
 
 @pytest.fixture

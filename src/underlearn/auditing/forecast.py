@@ -115,12 +115,12 @@ def gap_table(result: Result, threads: int | None) -> pd.DataFrame:
     common = np.tensordot(shares, [data.truths[name] for name in scenario.groups], 1)
     alike = scenario.with_changes(data=replace(data, truths=dict.fromkeys(scenario.groups, common)))
     scored_alike = simulate(with_mechanisms(alike, {policy: LaissezFaire()}), threads, curves=False)
-    hires, oracle, blind_oracle = (
+    hires, oracle, alike_oracle = (
         np.array([source.values(policy, measure, group).mean() for group in scenario.groups])
         for source, measure in ((result, "hires"), (result, "oracle_hires"), (scored_alike, "oracle_hires"))
     )
     proportional = shares * hires.sum()
-    parts = (proportional - hires, oracle - hires, proportional - blind_oracle, blind_oracle - oracle)
+    parts = (proportional - hires, oracle - hires, proportional - alike_oracle, alike_oracle - oracle)
     return pd.DataFrame(dict(zip(GAP_COLUMNS, parts, strict=True)))
 
 

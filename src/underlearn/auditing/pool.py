@@ -20,7 +20,7 @@ RARE_SHARE, RARE_ROWS = 0.1, 50
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
+class ApplicantPool:
     """Each field but the first has an entry for each group."""
 
     everyone: NDArray[np.float64]

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.auditing.pool import Pool
+from underlearn.auditing.pool import ApplicantPool
 from underlearn.auditing.posterior import Array, Posterior, moments
 from underlearn.auditing.question import Question
 from underlearn.auditing.records import Records, read_records, read_tables
@@ -33,7 +33,7 @@ class Process:
     question: Question
     records: Records
     posterior: Posterior
-    pool: Pool
+    pool: ApplicantPool
 
     @classmethod
     def fit(cls, table: TableSource, applicants: TableSource | None, question: Question) -> Self:
@@ -41,7 +41,7 @@ class Process:
 
     @classmethod
     def of(cls, records: Records, question: Question) -> Self:
-        return cls(question, records, Posterior.fit(records), Pool.of(records, question))
+        return cls(question, records, Posterior.fit(records), ApplicantPool.of(records, question))
 
     @cached_property
     def linear(self) -> Posterior:

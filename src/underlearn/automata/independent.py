@@ -72,8 +72,8 @@ def whittle_bracket(bandit: Bandit, tolerance: float, budget: float) -> tuple[fl
         points = np.concatenate(added)
         grid, order = np.unique(np.append(grid, points), return_index=True)
         values = np.concatenate([values, [curve.at(points) for curve in curves]], axis=1)[:, order]
-    blind, informed = np.moveaxis(np.repeat(values, copies, axis=0), 2, 0)
-    return 1 - float(_cell_integrals(grid, blind)[1].sum()), 1 - float(
+    uninformed, informed = np.moveaxis(np.repeat(values, copies, axis=0), 2, 0)
+    return 1 - float(_cell_integrals(grid, uninformed)[1].sum()), 1 - float(
         _cell_integrals(grid, informed)[0].sum()
     )
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from underlearn.base.errors import InputError
 
 if TYPE_CHECKING:
-    from underlearn.store.claim import Claim
+    from underlearn.store.claim import FolderClaim
 
 _OUTPUTS = ("out", "dot")
 _STANDARD_INPUT = 0
@@ -22,7 +22,7 @@ class Invocation:
     def __init__(self, arguments: Mapping[str, Any], until_the_end: ExitStack) -> None:
         self._arguments, self._until_the_end = arguments, until_the_end
 
-    def claim(self, folder: Path) -> Claim:
+    def claim(self, folder: Path) -> FolderClaim:
         """Keep every other command out of `folder` until this one ends."""
         from underlearn.store.claim import claimed
 

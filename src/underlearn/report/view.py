@@ -9,18 +9,18 @@ from matplotlib.figure import Figure
 from underlearn.kinds import KINDS, kind_name
 from underlearn.report.figures import figure_files, paper_style
 
-Result = TypeVar("Result")
+ResultT = TypeVar("ResultT")
 
 
 @dataclass(frozen=True)
-class View(Generic[Result]):
+class View(Generic[ResultT]):
     """The figures and the page of one type of result."""
 
     plot: Callable[..., Figure]
     """Called with the result and the other arguments of `plot`."""
-    figures: Callable[[Result], Mapping[str, Figure]]
+    figures: Callable[[ResultT], Mapping[str, Figure]]
     """The figures of a result folder, by file name without suffix. Never use users' text in a name."""
-    page: Callable[[Result, Mapping[str, bytes]], str]
+    page: Callable[[ResultT, Mapping[str, bytes]], str]
     """The HTML report, given those figures as SVG."""
 
 

@@ -16,7 +16,7 @@ from underlearn.store.layout import LOCK
 from underlearn.store.swap import clear_up
 
 
-class Claim:
+class FolderClaim:
     """A folder that no other thread or process may save in."""
 
     def __init__(self, folder: Path, inputs: Iterable[Path | int]) -> None:
@@ -57,11 +57,11 @@ class Claim:
         remove_if_empty(self._new_folders)
 
 
-_latest: ContextVar[Claim | None] = ContextVar("claim", default=None)
+_latest: ContextVar[FolderClaim | None] = ContextVar("claim", default=None)
 
 
 @contextmanager
-def claimed(folder: Path, inputs: Iterable[Path | int] = ()) -> Iterator[Claim]:
+def claimed(folder: Path, inputs: Iterable[Path | int] = ()) -> Iterator[FolderClaim]:
     """Claim `folder`, or raise `InputError` at once. A claim within a claim on one folder is that claim.
 
     What a killed command left is cleared up first. A folder that was made for nothing is removed again.
@@ -71,7 +71,7 @@ def claimed(folder: Path, inputs: Iterable[Path | int] = ()) -> Iterator[Claim]:
         yield outer
         return
     with writing_to(folder):
-        claim = Claim(folder, inputs)
+        claim = FolderClaim(folder, inputs)
     with before_dying(claim.give_up):
         try:
             with interrupts_held(), writing_to(folder):

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from underlearn.store.layout import SUMMARY, table_file
 
-Result = TypeVar("Result")
+ResultT = TypeVar("ResultT")
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,8 @@ class Folder:
 
 
 @dataclass(frozen=True)
-class Codec(Generic[Result]):
+class Codec(Generic[ResultT]):
     """How results of one type are stored. `restore` must go on reading every earlier format version."""
 
-    contents: Callable[[Result], Contents]
-    restore: Callable[[Folder], Result]
+    contents: Callable[[ResultT], Contents]
+    restore: Callable[[Folder], ResultT]

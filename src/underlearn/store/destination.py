@@ -19,7 +19,7 @@ from underlearn.base.writing import (
     write_file,
     writing_to,
 )
-from underlearn.store.claim import Claim
+from underlearn.store.claim import FolderClaim
 from underlearn.store.layout import (
     CHECKPOINTS,
     FORMAT,
@@ -35,7 +35,7 @@ from underlearn.store.swap import Rename, clear_up, swap
 _NOT_WORK = (CHECKPOINTS, LOCK, ".DS_Store", "Thumbs.db")
 
 
-def check_destination(claim: Claim, force: bool = False) -> None:
+def check_destination(claim: FolderClaim, force: bool = False) -> None:
     """Raise `InputError` unless a result may be saved in the claimed folder."""
     folder = claim.folder
     with writing_to(folder):
@@ -66,7 +66,7 @@ def _earlier_files(folder: Path, manifest: Mapping[str, Any] | None) -> list[Pat
     return [folder / name for name in names if lies_within(folder, name) and (folder / name).is_file()]
 
 
-def _spare_inputs(claim: Claim, replaced: Iterable[Path]) -> None:
+def _spare_inputs(claim: FolderClaim, replaced: Iterable[Path]) -> None:
     for path in replaced:
         if is_among(path, claim.inputs):
             cause = "this is an input of the command, and the result would replace it"
@@ -74,7 +74,7 @@ def _spare_inputs(claim: Claim, replaced: Iterable[Path]) -> None:
 
 
 @contextmanager
-def staged_result(claim: Claim, description: Mapping[str, Any], force: bool) -> Iterator[Path]:
+def staged_result(claim: FolderClaim, description: Mapping[str, Any], force: bool) -> Iterator[Path]:
     """An empty folder to write a result in. If the block ends well, its files move into the claimed folder.
 
     `description` goes into the manifest. Whatever fails, the folder is left as it was. Interrupts are held,
@@ -116,7 +116,7 @@ def _seal(stage: Path, description: Mapping[str, Any]) -> list[str]:
     return [*names, MANIFEST]
 
 
-def _making_room(claim: Claim, names: list[str], discarded: Path) -> tuple[list[Rename], list[Path]]:
+def _making_room(claim: FolderClaim, names: list[str], discarded: Path) -> tuple[list[Rename], list[Path]]:
     """The renames that take away the earlier result and whatever has one of `names`, and the backups made."""
     folder, manifest = claim.folder, read_manifest(claim.folder)
     digests = (manifest or {}).get("sha256")

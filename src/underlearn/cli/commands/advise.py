@@ -6,19 +6,19 @@ from typing import Annotated
 import typer
 
 from underlearn.base.errors import InputError
-from underlearn.cli.commands import _field_options as field
+from underlearn.cli.commands import _auditing_options as shared
 from underlearn.cli.options import Encoding, Force, Json, Out, Threads
 from underlearn.cli.output import Output
 
 
 def command(
-    table: field.History,
+    table: shared.History,
     candidates: Annotated[
         Path, typer.Option(metavar="TABLE", help="A row per candidate, with the group and features.")
     ],
-    group: field.GroupColumn,
-    outcome: field.OutcomeColumn,
-    features: field.Features,
+    group: shared.GroupColumn,
+    outcome: shared.OutcomeColumn,
+    features: shared.Features,
     rule: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="ucb (the default), hybrid, information, rooney or laissez-faire."),
@@ -34,15 +34,15 @@ def command(
     id_column: Annotated[
         str | None, typer.Option("--id", metavar="COLUMN", help="The column that names the candidates.")
     ] = None,
-    applicants: field.Applicants = None,
-    categories: field.Categories = None,
-    as_is: field.AsIs = None,
-    lower_is_better: field.LowerIsBetter = False,
-    good: field.Good = None,
+    applicants: shared.Applicants = None,
+    categories: shared.Categories = None,
+    as_is: shared.AsIs = None,
+    lower_is_better: shared.LowerIsBetter = False,
+    good: shared.Good = None,
     encoding: Encoding = None,
-    rounds: field.Rounds = None,
-    pool_size: field.PoolSize = None,
-    share: field.Shares = None,
+    rounds: shared.Rounds = None,
+    pool_size: shared.PoolSize = None,
+    share: shared.Shares = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="Seeds the draw that breaks a tie. Default: 1.")
     ] = None,
@@ -76,19 +76,19 @@ def command(
         candidates,
         group,
         outcome,
-        field.column_names(features),
+        shared.column_names(features),
         policy=policy,
         finalists=finalists,
         id_column=id_column,
         applicants=applicants,
-        categories=field.column_names(categories) or None,
+        categories=shared.column_names(categories) or None,
         lower_is_better=lower_is_better or None,
-        as_is=field.column_names(as_is) or None,
+        as_is=shared.column_names(as_is) or None,
         good=good,
         encoding=encoding,
         seed=seed,
         rounds=rounds,
         pool_size=pool_size,
-        shares=field.parse_shares(share) or None,
+        shares=shared.parse_shares(share) or None,
     )
     output.deliver(result, result.to_json, lambda: advice_blocks(result))

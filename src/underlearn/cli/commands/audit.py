@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from underlearn.cli.commands import _field_options as field
+from underlearn.cli.commands import _auditing_options as shared
 from underlearn.cli.commands._study_options import parse_share
 from underlearn.cli.options import Encoding, Force, Json, Out, Threads
 from underlearn.cli.output import Output
@@ -12,19 +12,19 @@ from underlearn.cli.progress import progress_line
 
 
 def command(
-    table: field.History,
-    group: field.GroupColumn,
-    outcome: field.OutcomeColumn,
-    features: field.Features,
-    applicants: field.Applicants = None,
-    categories: field.Categories = None,
-    as_is: field.AsIs = None,
-    lower_is_better: field.LowerIsBetter = False,
-    good: field.Good = None,
+    table: shared.History,
+    group: shared.GroupColumn,
+    outcome: shared.OutcomeColumn,
+    features: shared.Features,
+    applicants: shared.Applicants = None,
+    categories: shared.Categories = None,
+    as_is: shared.AsIs = None,
+    lower_is_better: shared.LowerIsBetter = False,
+    good: shared.Good = None,
     encoding: Encoding = None,
-    rounds: field.Rounds = None,
-    pool_size: field.PoolSize = None,
-    share: field.Shares = None,
+    rounds: shared.Rounds = None,
+    pool_size: shared.PoolSize = None,
+    share: shared.Shares = None,
     max_risk: Annotated[
         str, typer.Option(metavar="P", help="The risk of under-hiring that calls for action, as 0.1 or 10%.")
     ] = "0.1",
@@ -47,16 +47,16 @@ def command(
             table,
             group,
             outcome,
-            field.column_names(features),
+            shared.column_names(features),
             applicants=applicants,
-            categories=field.column_names(categories),
+            categories=shared.column_names(categories),
             lower_is_better=lower_is_better,
-            as_is=field.column_names(as_is),
+            as_is=shared.column_names(as_is),
             good=good,
             encoding=encoding,
             rounds=rounds,
             pool_size=pool_size,
-            shares=field.parse_shares(share),
+            shares=shared.parse_shares(share),
             max_risk=parse_share(max_risk, "--max-risk"),
             effort=effort,
             seed=seed,

@@ -16,7 +16,7 @@ from underlearn.cli.output import Output, tell_of_backup
 from underlearn.cli.progress import progress_line
 
 if TYPE_CHECKING:
-    from underlearn.report.automata.terms import Result
+    from underlearn.report.automata.terms import Answer
 
 command = typer.Typer(
     help="Find the best rule with limited memory for a bandit.", no_args_is_help=True, rich_markup_mode=None
@@ -83,7 +83,7 @@ def solve(
     problem: ProblemFile,
     states: Annotated[int, typer.Option(metavar="M", help="The most states allowed.")],
     **search: Any,
-) -> "Result":
+) -> "Answer":
     """Find the best automaton with at most M states, and bound how good any can be."""
     return automata.solve(automata.Problem.load(problem), states, **search)
 
@@ -95,7 +95,7 @@ def evaluate(
         Path, typer.Argument(metavar="AUTOMATON", help="A JSON file: an automaton, or what solve printed.")
     ],
     **_: Any,
-) -> "Result":
+) -> "Answer":
     """Give the exact value of an automaton. One thread is enough for it."""
     loaded = automata.Problem.load(problem)
     return automata.evaluate(loaded, automata.Automaton.load(automaton, loaded), yardsticks=True)
@@ -113,7 +113,7 @@ def frontier(
         typer.Option(help="How near the Bayes value is near enough. Default: 0.001 of the payoffs' range."),
     ] = None,
     **search: Any,
-) -> "Result":
+) -> "Answer":
     """Show value against memory, the fewest states that are enough, and the best size at a cost."""
     loaded = automata.Problem.load(problem)
     return automata.frontier(loaded, max_states, state_cost=state_cost, epsilon=epsilon, **search)
@@ -135,7 +135,7 @@ def _check_dot(dot: Path | None, output: Output) -> None:
         )
 
 
-def _deliver(output: Output, result: "Result", dot: Path | None) -> None:
+def _deliver(output: Output, result: "Answer", dot: Path | None) -> None:
     from underlearn.base.writing import write_file
     from underlearn.report.automata.findings import findings
     from underlearn.report.automata.tables import rule_table, value_table

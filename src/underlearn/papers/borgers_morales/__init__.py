@@ -3,9 +3,9 @@
 from functools import partial
 
 from underlearn.papers.borgers_morales import example
-from underlearn.papers.borgers_morales.example import X_VALUES, Solver
-from underlearn.papers.borgers_morales.figures import Figures, diagram
-from underlearn.papers.borgers_morales.findings import Findings
+from underlearn.papers.borgers_morales.example import X_VALUES, PointSolver
+from underlearn.papers.borgers_morales.figures import AutomatonFigures, diagram
+from underlearn.papers.borgers_morales.findings import AutomatonFindings
 from underlearn.papers.lab import Lab
 from underlearn.papers.plan import Plan, Step
 
@@ -16,8 +16,8 @@ METHOD = (
 
 
 def working_paper(lab: Lab) -> Plan:
-    solver = Solver(lab.seed)
-    figures, findings = Figures(solver), Findings(solver)
+    solver = PointSolver(lab.seed)
+    figures, findings = AutomatonFigures(solver), AutomatonFindings(solver)
     steps: list[Step] = [
         partial(figures.threshold, 1),
         partial(

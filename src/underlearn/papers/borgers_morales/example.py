@@ -87,7 +87,7 @@ class Point:
         return self.solution.bayes_value > staying.value + SAME_VALUE
 
 
-class Solver:
+class PointSolver:
     """Solves each point once."""
 
     def __init__(self, seed: int) -> None:

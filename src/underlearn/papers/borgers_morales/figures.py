@@ -10,7 +10,7 @@ import pandas as pd
 from underlearn.automata import Automaton, Diagram
 from underlearn.base.numbers import listed
 from underlearn.papers.borgers_morales import closed_forms
-from underlearn.papers.borgers_morales.example import PAYOFF_NAMES, SAME_P, Point, Solver, problem
+from underlearn.papers.borgers_morales.example import PAYOFF_NAMES, SAME_P, Point, PointSolver, problem
 from underlearn.papers.diagrams import diagram_table
 from underlearn.papers.record import CLOSED_FORM, SOLVER, Chart, Panel
 
@@ -32,8 +32,8 @@ def diagram(number: int, slug: str, caption: str, automaton: Callable[[], Automa
 
 
 @dataclass(frozen=True)
-class Figures:
-    solver: Solver
+class AutomatonFigures:
+    solver: PointSolver
 
     def threshold(self, number: int) -> Chart:
         dots = self._map(lambda point: "Experiments" if point.patient else "Stays")

@@ -8,7 +8,14 @@ import numpy as np
 
 from underlearn.automata import Automaton, evaluate
 from underlearn.papers.borgers_morales import closed_forms, example
-from underlearn.papers.borgers_morales.example import DISCOUNTS, SAME_P, SAME_VALUE, X_VALUES, Point, Solver
+from underlearn.papers.borgers_morales.example import (
+    DISCOUNTS,
+    SAME_P,
+    SAME_VALUE,
+    X_VALUES,
+    Point,
+    PointSolver,
+)
 from underlearn.papers.evidence import exact, never, over, under
 from underlearn.papers.record import Check, Claim
 
@@ -35,8 +42,8 @@ def _shortfall(point: Point, automaton: Automaton) -> float:
 
 
 @dataclass(frozen=True)
-class Findings:
-    solver: Solver
+class AutomatonFindings:
+    solver: PointSolver
 
     @cached_property
     def _patient(self) -> list[Point]:

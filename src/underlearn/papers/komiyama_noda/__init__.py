@@ -3,8 +3,8 @@
 from functools import partial
 
 from underlearn.papers.komiyama_noda.experiments import FREE, SUBSIDIES, WEAKER_MINORITY, Experiments
-from underlearn.papers.komiyama_noda.figures import Figures
-from underlearn.papers.komiyama_noda.findings import DISPARITIES, INDEX, SAVING, Findings
+from underlearn.papers.komiyama_noda.figures import MarketFigures
+from underlearn.papers.komiyama_noda.findings import DISPARITIES, INDEX, SAVING, MarketFindings
 from underlearn.papers.komiyama_noda.theorems import RADII, Theorems
 from underlearn.papers.lab import Lab
 from underlearn.papers.plan import Plan, Step
@@ -28,7 +28,7 @@ SMALL_BILLS = (("hybrid", INDEX), ("ucb", SAVING), ("hybrid", SAVING))
 def working_paper(lab: Lab) -> Plan:
     """The 2020 paper: one feature."""
     experiments = Experiments(lab, interview_sds=(0, 0.6, 1.2, 1.8, 2.4), blind_starts=(10, 20, 50, 100))
-    figures, theorems = Figures(experiments), Theorems(lab)
+    figures, theorems = MarketFigures(experiments), Theorems(lab)
     steps: list[Step] = [
         partial(figures.hires_and_regret, 2, FREE, "ucb"),
         partial(figures.hires_and_regret, 3, *SUBSIDIES),
@@ -47,7 +47,7 @@ def working_paper(lab: Lab) -> Plan:
         theorems.rooney_unconstrained,
         theorems.epsilon_greedy,
         *(partial(theorems.coverage, radius) for radius in RADII),
-        *_section_8(Findings(experiments)),
+        *_section_8(MarketFindings(experiments)),
     ]
     return Plan("Komiyama and Noda (2020)", (METHOD,), steps)
 
@@ -55,8 +55,8 @@ def working_paper(lab: Lab) -> Plan:
 def journal_version(lab: Lab) -> Plan:
     """The version in Management Science: five features. Theorems 1, 3 and 10 are about other markets."""
     experiments = Experiments(lab, interview_sds=(0, 1.5, 3, 4.5, 6), blind_starts=(10, 15, 20, 50))
-    figures, theorems, findings = Figures(experiments), Theorems(lab), Findings(experiments)
-    weaker = Figures(experiments, WEAKER_MINORITY, "Here the minority's features have mean 1, not 1.5.")
+    figures, theorems, findings = MarketFigures(experiments), Theorems(lab), MarketFindings(experiments)
+    weaker = MarketFigures(experiments, WEAKER_MINORITY, "Here the minority's features have mean 1, not 1.5.")
     steps: list[Step] = [
         partial(figures.measure, 2, "regret", FREE, "ucb"),
         partial(figures.measure, 3, "regret", *SUBSIDIES),
@@ -102,7 +102,7 @@ def _subsidy_theorems(theorems: Theorems) -> list[Step]:
     ]
 
 
-def _section_8(findings: Findings) -> list[Step]:
+def _section_8(findings: MarketFindings) -> list[Step]:
     return [
         findings.population_ratio,
         findings.laissez_faire,

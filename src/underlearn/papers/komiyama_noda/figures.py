@@ -53,7 +53,7 @@ INTERVALS_KEY = "Whiskers are 95% intervals."
 
 
 @dataclass(frozen=True)
-class Figures:
+class MarketFigures:
     """`changes` alter the one-stage market, and `setting` says so in the captions."""
 
     experiments: Experiments

@@ -43,7 +43,7 @@ DISPARITIES = ("equalized_odds_disparity", "demographic_disparity")
 
 
 @dataclass(frozen=True)
-class Findings:
+class MarketFindings:
     experiments: Experiments
 
     def population_ratio(self) -> Claim:

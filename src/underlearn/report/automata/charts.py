@@ -8,11 +8,11 @@ from underlearn.automata import Frontier
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError, suggest
 from underlearn.report.automata.diagram import diagram_figure, draw_diagram
-from underlearn.report.automata.terms import Result, shown_evaluation
+from underlearn.report.automata.terms import Answer, shown_evaluation
 from underlearn.report.figures import GREY, add_legend, new_figure, paper_style, series_style
 
 
-def plot(result: Result, what: str | None = None, *, axes: Axes | None = None) -> Figure:
+def plot(result: Answer, what: str | None = None, *, axes: Axes | None = None) -> Figure:
     """The "diagram", on `axes` if given, or for a frontier by default the "frontier"."""
     check_type(what, str | None, "the name of a figure", "what")
     check_type(axes, Axes | None, "Matplotlib axes", "axes")
@@ -28,7 +28,7 @@ def plot(result: Result, what: str | None = None, *, axes: Axes | None = None) -
     return _figure_of(axes)
 
 
-def figures(result: Result) -> dict[str, Figure]:
+def figures(result: Answer) -> dict[str, Figure]:
     """Every figure of a result, by name."""
     return {what: plot(result, what) for what in ["frontier"] * isinstance(result, Frontier) + ["diagram"]}
 

@@ -3,10 +3,10 @@
 from underlearn.automata import Frontier, Solution
 from underlearn.automata.frontiers import Size
 from underlearn.base.numbers import counted, number, percent
-from underlearn.report.automata.terms import Result, loss_text, shown_evaluation, value_text
+from underlearn.report.automata.terms import Answer, loss_text, shown_evaluation, value_text
 
 
-def findings(result: Result) -> list[str]:
+def findings(result: Answer) -> list[str]:
     """The result in plain sentences."""
     if isinstance(result, Frontier):
         return _frontier_findings(result)

@@ -8,13 +8,13 @@ from underlearn.automata import Automaton, Evaluation, Frontier, Problem, Soluti
 from underlearn.automata.frontiers import SIZES, Size
 from underlearn.automata.yardsticks import Yardsticks
 from underlearn.base.writing import json_text
-from underlearn.report.automata.terms import Result, shown_evaluation
+from underlearn.report.automata.terms import Answer, shown_evaluation
 from underlearn.store.contents import Codec, Contents, Folder
 
 PROBLEM = "problem.toml"
 
 
-def contents(result: Result) -> Contents:
+def contents(result: Answer) -> Contents:
     """The files and tables. Those of one automaton are, for a frontier, of its chosen size."""
     shown = shown_evaluation(result)
     files = {

@@ -5,14 +5,14 @@ import numpy as np
 from underlearn.automata import Evaluation, Frontier, Solution
 from underlearn.automata.diagram import with_chance
 from underlearn.base.numbers import counted, percent
-from underlearn.report.automata.terms import Result, describe, loss_text, value_text, yardstick_text
+from underlearn.report.automata.terms import Answer, describe, loss_text, value_text, yardstick_text
 from underlearn.report.terminal import TextTable
 
 MAX_WORLD_ROWS = 30
 MAX_RULE_ARROWS = 1024
 
 
-def value_table(result: Result) -> TextTable:
+def value_table(result: Answer) -> TextTable:
     """Each value beside the two yardsticks."""
     problem, yardsticks = result.problem, result.yardsticks
     if isinstance(result, Frontier):

@@ -5,10 +5,10 @@ import math
 from underlearn.automata import Evaluation, Frontier, Problem, Solution, Yardstick
 from underlearn.base.numbers import counted
 
-Result = Evaluation | Solution | Frontier
+Answer = Evaluation | Solution | Frontier
 
 
-def shown_evaluation(result: Result) -> Evaluation:
+def shown_evaluation(result: Answer) -> Evaluation:
     """The automaton that a result puts forward."""
     result = result.chosen if isinstance(result, Frontier) else result
     return result.evaluation if isinstance(result, Solution) else result

@@ -7,14 +7,14 @@ from underlearn.base.numbers import counted
 from underlearn.report.automata.charts import figures, plot
 from underlearn.report.automata.findings import findings
 from underlearn.report.automata.tables import rule_table, value_table, world_table
-from underlearn.report.automata.terms import Result, describe, shown_evaluation
+from underlearn.report.automata.terms import Answer, describe, shown_evaluation
 from underlearn.report.pages import render_page
 from underlearn.report.view import View
 
 MAX_SOURCE_SHOWN = 20_000
 
 
-def page(result: Result, svgs: Mapping[str, bytes]) -> str:
+def page(result: Answer, svgs: Mapping[str, bytes]) -> str:
     """The HTML report."""
     evaluation, source = shown_evaluation(result), result.problem.to_toml()
     if isinstance(result, Solution):

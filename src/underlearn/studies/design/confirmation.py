@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from underlearn.market.spec.limits import MAX_RUNS
-from underlearn.studies.design.evidence import BILL, EXCESS, FIRST_GROUP, REGRET, Tally
+from underlearn.studies.design.evidence import BILL, EXCESS, FIRST_GROUP, REGRET, SettingTally
 from underlearn.studies.design.race import Race
 from underlearn.studies.design.recommendation import Option
 from underlearn.studies.design.settings import DO_NOTHING, Setting
@@ -22,7 +22,7 @@ WORTH_AN_APPEAL = 0.02
 class Confirmation:
     def __init__(self, race: Race) -> None:
         self.race, self.laboratory, self.goal = race, race.laboratory, race.goal
-        self.tallies: dict[Setting, Tally] = {}
+        self.tallies: dict[Setting, SettingTally] = {}
         self.tested: set[Setting] = set()
 
     def measure(self, settings: Sequence[Setting], runs: int) -> None:

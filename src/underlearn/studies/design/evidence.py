@@ -29,13 +29,13 @@ MECHANISMS_PER_TASK = 16
 
 
 @dataclass(frozen=True)
-class Tally:
+class SettingTally:
     """Count, sum and sum of squares of the bill, regret, regret less laissez-faire's, and each risk."""
 
     sums: NDArray[np.float64]
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.sums + other.sums)
+    def __add__(self, other: "SettingTally") -> "SettingTally":
+        return SettingTally(self.sums + other.sums)
 
     @property
     def runs(self) -> int:
@@ -67,7 +67,7 @@ class Tally:
 def _sums(
     mechanisms: Sequence[Mechanism], runs: range, goal: Goal, scenario: Scenario, progress: Progress | None
 ) -> NDArray[np.float64]:
-    """The `Tally.sums` of each mechanism. Laissez-faire runs beside them, so that regrets are paired."""
+    """Each mechanism's `SettingTally.sums`. Laissez-faire runs beside them, to pair the regrets."""
     free = DO_NOTHING.mechanism
     names = ["free" if mechanism == free else str(at) for at, mechanism in enumerate(mechanisms)]
     scenario = scenario.model_copy(
@@ -107,7 +107,7 @@ class Laboratory:
     spent: int = 0
 
     def extend(
-        self, tallies: dict[Setting, Tally], wanted: Mapping[Setting, int], first_run: int = 0
+        self, tallies: dict[Setting, SettingTally], wanted: Mapping[Setting, int], first_run: int = 0
     ) -> None:
         """Bring each setting's tally up to the wanted number of runs, which count from `first_run`."""
         by_runs = defaultdict(list)
@@ -126,7 +126,9 @@ class Laboratory:
         ]
         for (settings, _), found in zip(batches, self._perform(batches), strict=True):
             for setting, sums in zip(settings, found, strict=True):
-                tallies[setting] = tallies[setting] + Tally(sums) if setting in tallies else Tally(sums)
+                tallies[setting] = (
+                    tallies[setting] + SettingTally(sums) if setting in tallies else SettingTally(sums)
+                )
 
     def _perform(self, batches: Sequence[tuple[list[Setting], range]]) -> list[NDArray[np.float64]]:
         found, waiting = {}, {}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from underlearn.market.estimates import risk_interval
-from underlearn.studies.design.evidence import BILL, EXCESS, REGRET, Laboratory, Tally
+from underlearn.studies.design.evidence import BILL, EXCESS, REGRET, Laboratory, SettingTally
 from underlearn.studies.design.goal import LEVEL
 from underlearn.studies.design.settings import COARSE, DO_NOTHING, Lattice, Setting, Variant
 
@@ -79,7 +79,7 @@ class Race:
         self.counted, self.confirming_runs = assessed > 0, confirming_runs
         self.confirming = np.ceil(assessed[self.counted] * confirming_runs)
         self.passing = np.array([_passing_share(int(runs), self.goal.max_risk) for runs in self.confirming])
-        self.tallies: dict[Setting, Tally] = {}
+        self.tallies: dict[Setting, SettingTally] = {}
         self.standings: dict[Setting, Standing] = {}
 
     def start(self, variants: Iterable[Variant]) -> list[Setting]:
@@ -105,9 +105,9 @@ class Race:
 
     def finalists(self, only_free: bool) -> list[Setting]:
         """The settings to confirm, from the cheapest that may pass to the surest."""
-        field = [found for family in self.families().values() for found in family]
-        field = [found for found in field if not (only_free and found.setting.mechanism.pays)]
-        rungs = (leader(field, chance) for chance in (*RUNGS, math.inf)) if field else ()
+        entrants = [found for family in self.families().values() for found in family]
+        entrants = [found for found in entrants if not (only_free and found.setting.mechanism.pays)]
+        rungs = (leader(entrants, chance) for chance in (*RUNGS, math.inf)) if entrants else ()
         return list(dict.fromkeys(found.setting for found in rungs if found.chance >= HOPELESS))
 
     def _next(self, first_runs: int, exploring: bool) -> dict[Setting, int]:
@@ -135,7 +135,7 @@ class Race:
                 return new
         return []
 
-    def judge(self, setting: Setting, tally: Tally) -> Standing:
+    def judge(self, setting: Setting, tally: SettingTally) -> Standing:
         limit = self.goal.max_regret
         assessed = np.maximum(tally.assessed[self.counted], 1)
         risks = tally.events[self.counted] / assessed

@@ -18,7 +18,7 @@ from underlearn.market.scenario import Scenario, check_is_scenario
 from underlearn.market.simulate import check_size
 from underlearn.market.spec.limits import MAX_RESULT_CELLS
 from underlearn.studies.design.confirmation import FIRST_FRESH_RUN, Confirmation
-from underlearn.studies.design.evidence import Laboratory, Tally
+from underlearn.studies.design.evidence import Laboratory, SettingTally
 from underlearn.studies.design.goal import Goal
 from underlearn.studies.design.race import Race, leader
 from underlearn.studies.design.recommendation import Design as Design
@@ -107,7 +107,7 @@ def _budget(scenario: Scenario, goal: Goal, effort: float) -> int:
 def _search(laboratory: Laboratory, families: Sequence[str], consider_pooling: bool) -> Race:
     """A pilot of laissez-faire, which says who can be assessed and who is at risk, and then the race."""
     scenario, budget, max_risk = laboratory.scenario, laboratory.budget, laboratory.goal.max_risk
-    pilots: dict[Setting, Tally] = {}
+    pilots: dict[Setting, SettingTally] = {}
     laboratory.extend(pilots, {DO_NOTHING: whole_blocks(min(max(budget / 100, 128), 4096))})
     pilot = pilots[DO_NOTHING]
     assessed = np.where(pilot.assessed >= RARE * pilot.runs, pilot.assessed / pilot.runs, 0.0)
@@ -128,7 +128,7 @@ def _search(laboratory: Laboratory, families: Sequence[str], consider_pooling: b
 def _answer(race: Race, study: str) -> Design:
     laboratory, scenario, fresh = race.laboratory, race.laboratory.scenario, Confirmation(race)
     winner = fresh.first_to_pass()
-    leaders = {family: leader(field).setting for family, field in race.families().items()}
+    leaders = {family: leader(entrants).setting for family, entrants in race.families().items()}
     nearest = leader(list(race.standings.values()), math.inf).setting if race.standings else None
     runs = min(whole_blocks(max(laboratory.budget * 0.007, 96)), race.confirming_runs)
     along_frontier = _along_frontier(race, min(FRONTIER_POINTS, int(laboratory.budget * 0.1 / runs)))

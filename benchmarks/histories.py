@@ -1,6 +1,6 @@
 """Simulated selection histories with a known truth. Run it to make the bundled `locked-out.csv` again:
 
-python benchmarks/field_histories.py > src/underlearn/examples/tables/locked-out.csv
+python benchmarks/histories.py > src/underlearn/examples/tables/locked-out.csv
 """
 
 from dataclasses import dataclass

@@ -1,6 +1,6 @@
 """The time and memory of `audit` and `advise` from the command line, once compiled. Usage:
 
-    python benchmarks/field.py [NAME ...]
+    python benchmarks/auditing.py [NAME ...]
 
 Every table has a group of four average candidates who did badly, so that each audit has to search.
 """

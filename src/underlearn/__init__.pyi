@@ -2,6 +2,8 @@
 from . import automata as automata
 from .auditing.advise import advise as advise
 from .auditing.audit import audit as audit
+from .auditing.backtesting.results import Backtest as Backtest
+from .auditing.backtesting.run import backtest as backtest
 from .auditing.results import Advice as Advice
 from .auditing.results import Audit as Audit
 from .base.errors import InputError as InputError

@@ -35,6 +35,7 @@ KINDS = {
     "studies_design": Kind("Design", "studies", "DESIGN", "DESIGN"),
     "field_audit": Kind("Audit", "auditing", "AUDIT", "AUDIT"),
     "field_advice": Kind("Advice", "auditing", "ADVICE", "ADVICE"),
+    "backtest": Kind("Backtest", "auditing", "BACKTEST", "BACKTEST"),
     "automata_evaluation": Kind("automata.Evaluation", "automata", "AUTOMATON", "EVALUATION"),
     "automata_solution": Kind("automata.Solution", "automata", "AUTOMATON", "SOLUTION"),
     "automata_frontier": Kind("automata.Frontier", "automata", "AUTOMATON", "FRONTIER"),

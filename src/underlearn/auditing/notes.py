@@ -9,17 +9,18 @@ from scipy import special
 from underlearn.auditing.columns import Category
 from underlearn.auditing.pool import FEWEST_ROWS
 from underlearn.auditing.process import Process
+from underlearn.auditing.question import TableQuestion
+from underlearn.auditing.records import Records
 
 PLAIN_NOISE_RATIO = 1.5
 
 
-def _names(process: Process, chosen: Iterable[object]) -> str:
-    return ", ".join(f"'{name}'" for name in compress(process.records.groups, chosen))
+def _names(records: Records, chosen: Iterable[object]) -> str:
+    return ", ".join(f"'{name}'" for name in compress(records.groups, chosen))
 
 
-def table_notes(process: Process) -> Iterator[str]:
+def reading_notes(records: Records, question: TableQuestion) -> Iterator[str]:
     """How the rows and columns were read."""
-    records, question = process.records, process.question
     better = "Lower" if question.lower_is_better else "Higher"
     kind = ", and it takes two values" if records.scale.binary else ""
     if question.good is None:
@@ -40,12 +41,17 @@ def table_notes(process: Process) -> Iterator[str]:
         yield f"Rows left out for a missing outcome: {listed}."
     if records.without_group:
         yield f"Rows left out for a missing group: {records.without_group:,}."
-    if names := _names(process, records.withheld):
+    if names := _names(records, records.withheld):
         yield (
             f"With only one or two outcomes, {names} must count as under-learned. Those outcomes are "
             "left out, since any figure would reveal them."
         )
-    if names := _names(process, process.mostly_prior):
+
+
+def table_notes(process: Process) -> Iterator[str]:
+    """How the table was read, and how far its rows can be trusted."""
+    yield from reading_notes(process.records, process.question)
+    if names := _names(process.records, process.mostly_prior):
         yield f"Results for {names} are mostly prior: they rest more on other groups' rows than on their own."
     yield from _noise_notes(process)
 
@@ -88,5 +94,5 @@ def pool_notes(process: Process) -> Iterator[str]:
             "Future applicants are assumed to resemble past selections, which understates both their variety "
             "and what is at stake. An applicant table (--applicants) removes this assumption."
         )
-    if names := _names(process, pool.borrowed & (pool.shares > 0)):
+    if names := _names(process.records, pool.borrowed & (pool.shares > 0)):
         yield f"With under {FEWEST_ROWS} rows to go by, applicants of {names} get all groups' features."

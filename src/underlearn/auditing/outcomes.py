@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from underlearn.auditing.columns import read_amounts
 from underlearn.auditing.labels import UNSEEN, places
-from underlearn.auditing.question import Question
+from underlearn.auditing.question import TableQuestion
 from underlearn.auditing.suspects import check_amounts, check_two_valued
 from underlearn.base.errors import InputError, suggest
 from underlearn.market.spec.limits import MAX_MAGNITUDE
@@ -36,7 +36,7 @@ class Scale:
         return cls(0.0, -unit if lower_is_better else unit, False)
 
 
-def read_outcomes(table: Table, question: Question) -> NDArray[np.float64]:
+def read_outcomes(table: Table, question: TableQuestion) -> NDArray[np.float64]:
     """Each row's outcome, or NaN. With `good`, it is 1 for that value and 0 for the other."""
     column = question.outcome
     if question.good is not None:
@@ -80,7 +80,7 @@ def _is_good(table: Table, column: str, good: str) -> NDArray[np.float64]:
     return np.where(labels.isna(), np.nan, labels == words[place])
 
 
-def check_outcomes(table: Table, outcomes: NDArray[np.float64], question: Question) -> None:
+def check_outcomes(table: Table, outcomes: NDArray[np.float64], question: TableQuestion) -> None:
     """Refuse the outcomes that will be fitted, if nothing can be learned from them."""
     place = f"column '{table.find(question.outcome)}'"
     if not len(outcomes):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.auditing.labels import UNSEEN, places
-from underlearn.auditing.question import Question
+from underlearn.auditing.question import Question, TableQuestion
 from underlearn.auditing.records import Records
 from underlearn.base.errors import InputError, suggest
 
@@ -43,20 +43,24 @@ class ApplicantPool:
             everyone = np.concatenate([everyone, past])
         rows = [everyone if borrows else mine for mine, borrows in zip(own, borrowed, strict=True)]
 
-        shares = counts / counts.sum()
-        stated = _stated_shares(records.groups, question)
-        free = np.isnan(stated)
-        rare = (shares < min(RARE_SHARE, 0.5 / len(counts))) & (counts < RARE_ROWS)
-        rest = max(0.0, 1 - np.nansum(stated))
-        if rest > 0.011 and not shares[free].any():
-            raise InputError("they add up to less than 1", "Give the rest to some group.", "shares")
-        shares = np.where(free, shares * rest / (shares[free].sum() or 1), stated)
-        return cls(
-            everyone, rows, shares / shares.sum(), borrowed, free & rare & (not records.has_applicant_table)
-        )
+        unstated = np.isnan(_stated_shares(records.groups, question))
+        rare = (counts < min(RARE_SHARE, 0.5 / len(counts)) * counts.sum()) & (counts < RARE_ROWS)
+        doubtful = unstated & rare & (not records.has_applicant_table)
+        return cls(everyone, rows, applicant_shares(records.groups, counts, question), borrowed, doubtful)
 
 
-def _stated_shares(groups: list[str], question: Question) -> NDArray[np.float64]:
+def applicant_shares(groups: list[str], counts: NDArray[Any], question: TableQuestion) -> NDArray[np.float64]:
+    """The shares that the user stated. The other groups divide the rest by their counts of rows."""
+    stated = _stated_shares(groups, question)
+    free, rest = np.isnan(stated), max(0.0, 1 - np.nansum(stated))
+    if rest > 0.011 and not counts[free].any():
+        raise InputError("they add up to less than 1", "Give the rest to some group.", "shares")
+    shares = counts / counts.sum()
+    shares = np.where(free, shares * rest / (shares[free].sum() or 1), stated)
+    return np.asarray(shares / shares.sum())
+
+
+def _stated_shares(groups: list[str], question: TableQuestion) -> NDArray[np.float64]:
     stated = np.full(len(groups), np.nan)
     for name, share in question.shares.items():
         [place] = places([name], groups)

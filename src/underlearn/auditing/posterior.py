@@ -118,12 +118,18 @@ class Posterior:
     """The degrees of freedom for the noise, or None where it is known."""
 
     @classmethod
-    def fit(cls, records: Records) -> Self:
+    def linear(cls, records: Records) -> Self:
+        """A straight line, even for 0/1 outcomes."""
         mean = float(np.concatenate(records.scores).mean())
-        by_group = list(zip(records.points, records.scores, strict=True))
+        sums = [moments(x, y - mean) for x, y in zip(records.points, records.scores, strict=True)]
+        return cls(np.array(sums), mean, int(records.rows.sum()) - 1)
+
+    @classmethod
+    def fit(cls, records: Records) -> Self:
         if not records.scale.binary:
-            return cls(np.array([moments(x, y - mean) for x, y in by_group]), mean, records.rows.sum() - 1)
-        centre = float(special.logit(mean))
+            return cls.linear(records)
+        by_group = list(zip(records.points, records.scores, strict=True))
+        centre = float(special.logit(np.concatenate(records.scores).mean()))
         coefficients = np.outer(np.ones(len(by_group)), np.eye(records.width)[0] * centre)
         for _ in range(NEWTON_STEPS):
             sums = [_linearised(x, y, at, centre) for (x, y), at in zip(by_group, coefficients, strict=True)]

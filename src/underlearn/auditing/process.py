@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.auditing.pool import ApplicantPool
-from underlearn.auditing.posterior import Array, Posterior, moments
+from underlearn.auditing.posterior import Array, Posterior
 from underlearn.auditing.question import Question
 from underlearn.auditing.records import Records, read_records, read_tables
 from underlearn.market.scenario import Market, Scenario
@@ -46,12 +46,7 @@ class Process:
     @cached_property
     def linear(self) -> Posterior:
         """The straight-line regression that firms fit, even to 0/1 outcomes."""
-        if not self.records.scale.binary:
-            return self.posterior
-        records = self.records
-        mean = float(np.concatenate(records.scores).mean())
-        sums = [moments(x, y - mean) for x, y in zip(records.points, records.scores, strict=True)]
-        return Posterior(np.array(sums), mean, int(records.rows.sum()) - 1)
+        return Posterior.linear(self.records) if self.records.scale.binary else self.posterior
 
     @property
     def mostly_prior(self) -> NDArray[np.bool_]:

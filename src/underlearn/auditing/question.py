@@ -19,10 +19,10 @@ Columns = Annotated[
 ]
 
 
-class Question(Model):
-    """The settings that `audit` and `advise` share."""
+class TableQuestion(Model):
+    """The settings of every job that reads a user's table."""
 
-    group: Column
+    group: Column | None = None
     outcome: Column
     features: Annotated[Columns, Field(min_length=1)]
     categories: Columns = ()
@@ -35,10 +35,6 @@ class Question(Model):
     ) = None
     """Which of two outcomes is wanted."""
     encoding: str | None = None
-    rounds: Annotated[Whole, Field(ge=1, le=MAX_HORIZON)] = 1000
-    """The selections still to come."""
-    pool_size: Annotated[Number, Field(ge=2, le=MAX_POOL_SIZE)] = 10
-    """The mean number of applicants for one selection."""
     shares: dict[Column, Annotated[Number, Field(gt=0, le=1)]] = Field(default_factory=dict)
     """Some groups' shares of the applicants. The other groups divide the rest."""
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 1
@@ -46,20 +42,21 @@ class Question(Model):
     @model_validator(mode="after")
     def _one_role_each(self) -> Self:
         features = {column_key(name) for name in self.features}
-        if "" in {*features, column_key(self.group), column_key(self.outcome)}:
+        if "" in map(column_key, self.columns):
             raise InputError("a column's name is empty", "Name the columns as the table's header does.")
-        if column_key(self.group) == column_key(self.outcome):
+        if self.group is not None and column_key(self.group) == column_key(self.outcome):
             raise InputError(f"'{self.group}' is both the group and the outcome", "Name two columns.")
-        for role in ("group", "outcome"):
-            if column_key(name := getattr(self, role)) in features:
+        for role, name in (("group", self.group), ("outcome", self.outcome)):
+            if name is not None and column_key(name) in features:
                 raise InputError(f"'{name}' is the {role}", "Leave it out of the features.", "features")
         for name in self.categories:
             if column_key(name) not in features:
                 raise InputError(f"'{name}' is not a feature", suggest(name, self.features), "categories")
-        columns = [self.group, self.outcome, *self.features]
         for name in self.as_is:
-            if column_key(name) not in map(column_key, columns):
-                raise InputError(f"'{name}' is not among the columns used", suggest(name, columns), "as_is")
+            if column_key(name) not in map(column_key, self.columns):
+                raise InputError(
+                    f"'{name}' is not among the columns used", suggest(name, self.columns), "as_is"
+                )
         if self.good is not None and self.lower_is_better:
             raise InputError(
                 "it already says which outcome is better", "Leave out --lower-is-better.", "good"
@@ -67,6 +64,10 @@ class Question(Model):
         if sum(self.shares.values()) > 1 + 1e-9:
             raise InputError("they add up to more than 1", "Write 20% as 0.2.", "shares")
         return self
+
+    @property
+    def columns(self) -> list[str]:
+        return [*([] if self.group is None else [self.group]), self.outcome, *self.features]
 
     def doubts(self, column: str) -> bool:
         """Whether to look for bad cells in a column."""
@@ -78,3 +79,13 @@ class Question(Model):
         if isinstance(shares := settings.get("shares"), pd.Series):
             settings["shares"] = shares.to_dict()
         return cls(**{key: value for key, value in settings.items() if value is not None})
+
+
+class Question(TableQuestion):
+    """The settings that `audit` and `advise` share."""
+
+    group: Column
+    rounds: Annotated[Whole, Field(ge=1, le=MAX_HORIZON)] = 1000
+    """The selections still to come."""
+    pool_size: Annotated[Number, Field(ge=2, le=MAX_POOL_SIZE)] = 10
+    """The mean number of applicants for one selection."""

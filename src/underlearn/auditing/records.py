@@ -12,7 +12,7 @@ from underlearn.auditing.columns import Amount
 from underlearn.auditing.features import read_feature
 from underlearn.auditing.labels import COMMON_ROWS, UNSEEN, check_groups, extended, places, recode
 from underlearn.auditing.outcomes import Scale, check_outcomes, read_outcomes
-from underlearn.auditing.question import Question
+from underlearn.auditing.question import Question, TableQuestion
 from underlearn.auditing.remarks import APPLICANTS, HISTORY, Reader
 from underlearn.auditing.suspects import ends_reach
 from underlearn.auditing.whitening import Whitening
@@ -73,16 +73,17 @@ def read_tables(table: TableSource, applicants: TableSource | None, question: Qu
     ]
 
 
-def read_records(tables: Sequence[Table], question: Question, left_out: Sequence[int] = ()) -> Records:
+def read_records(tables: Sequence[Table], question: TableQuestion, left_out: Sequence[int] = ()) -> Records:
     """Check the tables, and whiten their features together. `left_out` are positions in the first."""
     readers = [
         Reader(table, question, role) for table, role in zip(tables, (HISTORY, APPLICANTS), strict=False)
     ]
     has_applicant_table = len(tables) > 1
+    group_column = question.group or ""
     past, labels = readers[0].table, _read_groups(readers)
     outcomes = read_outcomes(past, question)
     recorded = ~np.isnan(outcomes) & (labels[0].codes >= 0)
-    groups = _group_names(readers, labels, recorded, question.group)
+    groups = _group_names(readers, labels, recorded, group_column)
     codes = [recode(each, groups) for each in labels]
 
     def count(codes: NDArray[Any]) -> NDArray[np.int64]:
@@ -96,7 +97,7 @@ def read_records(tables: Sequence[Table], question: Question, left_out: Sequence
     for reader, each in zip(readers, codes, strict=True):
         for group in np.flatnonzero(lone):
             what = f"no other row is in group '{groups[group]}', so it may be a slip"
-            reader.remark(np.flatnonzero(each == group), question.group, what)
+            reader.remark(np.flatnonzero(each == group), group_column, what)
 
     extra = codes[-1] >= 0
     if not has_applicant_table:
@@ -157,7 +158,7 @@ def _read_groups(readers: Sequence[Reader]) -> list[pd.Categorical]:
     """A label that is common in either table is no slip in the other."""
     if len(readers) == 1:
         return [readers[0].groups()]
-    counts = pd.concat([reader.table.labels(reader.question.group).value_counts() for reader in readers])
+    counts = pd.concat([reader.table.labels(str(reader.question.group)).value_counts() for reader in readers])
     common = {label_key(name): str(name) for name in counts.index[counts >= COMMON_ROWS]}
     return [reader.groups(list(common.values())) for reader in readers]
 

@@ -8,11 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from underlearn.auditing.labels import COMMON_ROWS, mended, read_groups
-from underlearn.auditing.question import Question
+from underlearn.auditing.question import TableQuestion
 from underlearn.auditing.suspects import check_amounts, lost_digits
 from underlearn.tables.table import Table
 
 HISTORY, APPLICANTS, CANDIDATES = "the history", "the applicants", "the candidates"
+EVERYONE = "everyone"
+"""The one group of a table without groups."""
 NAMED_ROWS = 5
 FEW_STRAYS = 3
 """More labels of one row than this are simply a column of rare categories."""
@@ -28,7 +30,7 @@ def rows_named(table: Table, rows: Sequence[int] | NDArray[Any], role: str = HIS
 class Reader:
     """Reads a table's columns with an eye for bad cells, and remarks on each one that it lets through."""
 
-    def __init__(self, table: Table, question: Question, role: str) -> None:
+    def __init__(self, table: Table, question: TableQuestion, role: str) -> None:
         self.table, self.question, self.role = table, question, role
         self.remarks: list[str] = []
 
@@ -40,7 +42,8 @@ class Reader:
 
     def groups(self, common: Sequence[str] | None = None) -> pd.Categorical:
         """The groups, with slips put right. A group whose share the user has stated is no slip."""
-        column = self.question.group
+        if (column := self.question.group) is None:
+            return pd.Categorical(np.array([EVERYONE], object))[np.zeros(len(self.table), int)]
         labels = read_groups(self.table, column)
         if not self.question.doubts(column):
             return labels

@@ -19,12 +19,12 @@ TIED, TIED_FOR_SEAT = "tied for the hire", "tied for a finalist seat"
 Verdict = Literal["no action", "intervene", "too little data"]
 
 
-def _records(frame: pd.DataFrame) -> list[Any]:
+def records_of(frame: pd.DataFrame) -> list[Any]:
     return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
 
 def _by(key: str, frame: pd.DataFrame) -> dict[str, Any]:
-    return {row.pop(key): row for row in _records(frame)}
+    return {row.pop(key): row for row in records_of(frame)}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +75,7 @@ class Audit:
             "meets_target": self.meets_target,
             "groups": _by("group", self.groups),
             "policies": policies,
-            "rooney": _records(self.rooney),
+            "rooney": records_of(self.rooney),
             "larger_shares": list(self.larger_shares),
             "doubts": list(self.doubts),
             "notes": list(self.notes),
@@ -109,7 +109,7 @@ class Advice:
 
     def to_json(self) -> dict[str, Any]:
         """The object that `advise --json` prints."""
-        candidates = _records(self.candidates.drop(columns="hire"))
+        candidates = records_of(self.candidates.drop(columns="hire"))
         return {
             "hire": self.hire,
             "candidates": candidates,

@@ -31,6 +31,13 @@ def with_error(mean: float | None, se: float | None) -> str:
     return f"{mean:z,.{decimals}f} ± {se:,.{decimals}f}"
 
 
+def to_error(value: float, se: float) -> str:
+    """A number rounded to the first digit of its standard error: 8.2 for 8.214 ± 0.14."""
+    if not (math.isfinite(value) and 1e-6 <= se < 1e10):
+        return number(value)
+    return f"{value:z,.{max(0, _decimals(se, 1))}f}"
+
+
 def percent(share: float | None) -> str:
     """A share as a percentage that reads 0% or 100% only if it is exactly that: 0.05%, 3.1%, 14.2%."""
     if share is None or not math.isfinite(share):

@@ -71,7 +71,9 @@ def _run(
 ) -> Study:
     threads = thread_count(threads)
     check_size(scenario, len(runs))
-    rounds = checkpoints(scenario.rounds) if curves else np.array([scenario.rounds])
+    # With real outcomes the initial rounds only stand for a history, and may far outnumber the others.
+    skipped = scenario.initial_rounds * scenario.has_real_outcomes
+    rounds = skipped + checkpoints(scenario.rounds - skipped) if curves else np.array([scenario.rounds])
     study, new_source = Study(scenario, runs, rounds, keep=curves), DrawnCandidates(scenario)
     study.run(
         [study.new_worker(new_source()) for _ in range(min(threads, study.schedule.stripe_count))], progress

@@ -1,7 +1,9 @@
-"""Audits and advice in a result folder. `docs/audit.md` describes the files."""
+"""Audits, advice and backtests in a result folder. `docs/audit.md` and `docs/backtest.md` describe them."""
 
 from typing import Any
 
+from underlearn.auditing.backtesting.question import BacktestQuestion
+from underlearn.auditing.backtesting.results import Backtest
 from underlearn.auditing.question import Question
 from underlearn.auditing.results import Advice, Audit
 from underlearn.base.writing import csv_text
@@ -10,6 +12,7 @@ from underlearn.market.scenario import Scenario
 from underlearn.store.contents import Codec, Contents, Folder
 
 TABLES = ("groups", "policies", "forecasts", "rooney")
+BACKTEST_TABLES = ("estimates", "curves", "groups")
 FINDINGS = ("verdict", "reason", "max_risk", "recommended", "meets_target", "notes")
 
 
@@ -57,3 +60,19 @@ def _restore_advice(folder: Folder) -> Advice:
 
 
 ADVICE = Codec(_advice_contents, _restore_advice)
+
+
+def _backtest_contents(found: Backtest) -> Contents:
+    tables = {name: getattr(found, name) for name in BACKTEST_TABLES}
+    return Contents(
+        found.to_json(), {}, tables, found.question.seed, {"question": found.question.model_dump()}
+    )
+
+
+def _restore_backtest(folder: Folder) -> Backtest:
+    summary, tables = folder.summary(), {name: folder.table(name) for name in BACKTEST_TABLES}
+    question = BacktestQuestion.from_document(folder.details["question"], folder.path)
+    return Backtest(question, notes=summary["notes"], doubts=summary["doubts"], **tables)
+
+
+BACKTEST = Codec(_backtest_contents, _restore_backtest)

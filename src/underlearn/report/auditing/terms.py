@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from underlearn.auditing.backtesting.results import Backtest
 from underlearn.auditing.results import Advice, Audit
 
 LIMITS = (
@@ -14,7 +15,7 @@ LIMITS = (
 )
 
 
-def other_notes(result: Audit | Advice) -> list[str]:
+def other_notes(result: Audit | Advice | Backtest) -> list[str]:
     """The notes, less those that already stand beside the answer."""
     return [note for note in result.notes if note not in result.doubts]
 

@@ -1,12 +1,15 @@
-"""The figures and pages of an audit and of advice."""
+"""The figures and pages of an audit, of advice and of a backtest."""
 
 from collections.abc import Mapping
 
 from matplotlib.figure import Figure
 
+from underlearn.auditing.backtesting.results import Backtest
 from underlearn.auditing.results import Advice, Audit
+from underlearn.report.auditing import backtest_text
 from underlearn.report.auditing.advice_text import advice_findings, candidate_tables
 from underlearn.report.auditing.audit_text import HEADLINES, UNDER_HIRING, audit_tables, findings
+from underlearn.report.auditing.backtest_charts import plot_backtest
 from underlearn.report.auditing.charts import plot_advice, plot_audit
 from underlearn.report.auditing.terms import LIMITS, other_notes
 from underlearn.report.pages import render_page
@@ -47,3 +50,24 @@ def _advice_page(advice: Advice, svgs: Mapping[str, bytes]) -> str:
 
 
 ADVICE = View(plot_advice, lambda advice: {"candidates": plot_advice(advice)}, _advice_page)
+
+
+def _backtest_figures(found: Backtest) -> dict[str, Figure]:
+    names = ["gains", "curves", "outcomes", *(["groups"] if found.question.group else [])]
+    return {name: plot_backtest(found, name) for name in names}
+
+
+def _backtest_page(found: Backtest, svgs: Mapping[str, bytes]) -> str:
+    return render_page(
+        "auditing/backtest.html",
+        found=found,
+        headline=backtest_text.HEADLINES[found.verdict],
+        findings=list(backtest_text.backtest_findings(found)),
+        tables=list(backtest_text.backtest_tables(found)),
+        svgs=svgs,
+        notes=other_notes(found),
+        limits=backtest_text.LIMITS,
+    )
+
+
+BACKTEST = View(plot_backtest, _backtest_figures, _backtest_page)

@@ -1,0 +1,1 @@
+"""Replaying policies on a table in which every row has its real outcome."""

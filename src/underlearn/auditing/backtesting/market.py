@@ -1,0 +1,151 @@
+"""From a table with real outcomes to the market that replays it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from underlearn.auditing.backtesting.policies import FULL_KNOWLEDGE, RANDOM
+from underlearn.auditing.backtesting.question import BacktestQuestion
+from underlearn.auditing.outcomes import Scale, read_outcomes
+from underlearn.auditing.pool import applicant_shares, even_ranks
+from underlearn.auditing.posterior import LOGISTIC_NOISE, Posterior
+from underlearn.auditing.process import FEWEST_ROWS, RIDGE, history_factors
+from underlearn.auditing.records import Records
+from underlearn.auditing.results import DO_NOTHING
+from underlearn.base.errors import InputError
+from underlearn.market.rules.mechanisms import Blind, LaissezFaire, Mechanism
+from underlearn.market.scenario import Market, Scenario
+from underlearn.market.spec.data import MarketData
+from underlearn.market.spec.groups import Group
+from underlearn.market.spec.learning import Learning
+from underlearn.market.spec.limits import MAX_ROUNDS
+from underlearn.tables.table import Table
+
+MOST_UNKNOWN = 0.05
+"""A larger share of rows without an outcome is taken for the rejected, and not for gaps in the records."""
+USUAL_RATE = 0.1
+FITTED_ROWS = 20_000
+"""Full knowledge of 0/1 outcomes is fitted to at most this many rows of a group."""
+
+
+def selection_rate(table: Table, question: BacktestQuestion, drop_unknown: bool) -> float:
+    """The share of applicants to select by default. A table of only the selected's outcomes is refused."""
+    unknown, rate = np.isnan(read_outcomes(table, question)), USUAL_RATE
+    only_selected = unknown.mean() > MOST_UNKNOWN and not drop_unknown
+    if question.selected is not None:
+        marks = np.nan_to_num(table.numbers(question.selected))
+        if (odd := (marks != 0) & (marks != 1)).any():
+            place = table.place(int(odd.argmax()), question.selected)
+            raise InputError("it is neither yes nor no", "Write 1 or 0.", place, table.file)
+        rate = float(marks.mean())
+        only_selected |= bool(unknown[marks == 0].all())
+    if only_selected:
+        cause = (
+            f"{unknown.sum():,} of {len(table):,} rows have no outcome, so outcomes seem to be known only "
+            "for those selected. A backtest would mislead: it could choose only among people whom the old "
+            "process already approved, and would never see what exploring finds"
+        )
+        other = " If outcomes are missing for some other reason, add --drop-unknown." * (
+            question.selected is None
+        )
+        remedy = f"Use 'underlearn audit', which is made for such a table.{other}"
+        raise InputError(cause, remedy, f"column '{table.find(question.outcome)}'", table.file)
+    return rate
+
+
+def replayed_market(
+    records: Records, linear: Posterior, question: BacktestQuestion, on_trial: Mapping[str, Mechanism]
+) -> Scenario:
+    """Each run opens with one random row in each of `history` initial rounds."""
+    rows, scale = int(records.rows.sum()), records.scale
+    if rows < (needed := max(FEWEST_ROWS, 2 * question.history)):
+        cause = (
+            f"{rows} rows have an outcome, and a backtest with a history of {question.history} needs {needed}"
+        )
+        raise InputError(cause, "Add rows, or lower --history.", file=records.tables[0].file)
+    shares = applicant_shares(records.groups, records.rows, question)
+    present = {name: at for at, name in enumerate(records.groups) if records.rows[at] and shares[at]}
+    points: list[Any] = records.points
+    scenario_shares = shares[list(present.values())] / shares[list(present.values())].sum()
+    policies = {DO_NOTHING: LaissezFaire(), RANDOM: Blind()} | {
+        name: _after(mechanism, question.history) for name, mechanism in on_trial.items()
+    }
+    return Scenario(
+        rounds=question.history + question.rounds,
+        runs=question.runs,
+        seed=question.seed,
+        market=Market(
+            noise_sd=linear.noise_sd,
+            arrivals="multinomial",
+            initial_hires=question.history,
+            openings=question.openings,
+            cutoff=_cutoff(question, scale),
+            outcome="binary" if scale.binary else "continuous",
+        ),
+        groups={
+            name: Group(candidates=share * question.pool_size)
+            for name, share in zip(present, scenario_shares.tolist(), strict=True)
+        },
+        learning=_learning(linear, scale, question),
+        mechanisms=policies,
+        data=MarketData(
+            applicants={name: points[at] for name, at in present.items()},
+            outcomes={name: records.scores[at] for name, at in present.items()},
+        ),
+    )
+
+
+def _after(mechanism: Mechanism, history: int) -> Mechanism:
+    """A user counts rounds from the first selection, and the market from the first initial hire."""
+    return mechanism.model_copy(update={"until": mechanism.until + history}) if mechanism.until else mechanism
+
+
+def _cutoff(question: BacktestQuestion, scale: Scale) -> float | None:
+    if question.cutoff is None:
+        return None
+    score = (question.cutoff - scale.origin) / scale.unit
+    if scale.binary and not 0 < score < 1:
+        low, high = sorted([scale.origin, scale.origin + scale.unit])
+        cause = f"every outcome is {low:g} or {high:g}, and {question.cutoff:g} is not between them"
+        remedy = (
+            f"Give the expected outcome at which a selection breaks even, such as {0.2 * low + 0.8 * high:g}."
+        )
+        raise InputError(cause, remedy, "cutoff")
+    return score
+
+
+def _learning(linear: Posterior, scale: Scale, question: BacktestQuestion) -> Learning:
+    prior_mean, deviation_sd = linear.prior_mean, linear.scales.deviation_sd(linear.width)
+    if scale.binary:
+        prior_mean[0], deviation_sd = (
+            np.log(linear.centre / (1 - linear.centre)),
+            LOGISTIC_NOISE * deviation_sd,
+        )
+    return Learning(
+        model="logistic" if scale.binary else "linear",
+        ridge=RIDGE,
+        prior_mean=tuple(prior_mean),
+        group_blind=question.model == "blind",
+        pooling=question.model == "pooled",
+        deviation_sd=tuple(deviation_sd) if question.model == "pooled" else None,
+        delay=question.delay,
+    )
+
+
+def with_full_knowledge(scenario: Scenario, records: Records, linear: Posterior) -> Scenario:
+    """The same draws, met by the same learner once it has seen the whole table."""
+    history: list[Any] = history_factors(linear)
+    if records.scale.binary:
+        whole = (np.column_stack(pair) for pair in zip(records.points, records.scores, strict=True))
+        history = [rows[even_ranks(rows, FITTED_ROWS)] for rows in whole]
+    known = {
+        name: rows for name, rows in zip(records.groups, history, strict=True) if name in scenario.groups
+    }
+    return scenario.model_copy(
+        update={
+            "mechanisms": {FULL_KNOWLEDGE: LaissezFaire(learning=Learning(delay=MAX_ROUNDS))},
+            "data": replace(scenario.data or MarketData(), history=known),
+        }
+    )

@@ -56,8 +56,61 @@ def advise(
 ) -> Advice:
     """Each candidate's prediction, bonus and finalist seat, given a table of past selections.
 
-    Tables are paths or data frames. `policy` is a rule's name, a mechanism, or an audit to follow: then its
-    recommendation applies, and its settings are the defaults. `docs/audit.md` describes the other arguments.
+    Parameters
+    ----------
+    table : path or data frame
+        A row per past selection, such as a hire or a loan.
+    candidates : path or data frame
+        A row per candidate, with the group and the features.
+    group : str
+        The column that holds each row's group.
+    outcome : str
+        The column of `table` that says how each selection turned out.
+    features : list of str
+        The columns that are known before a selection.
+    policy : str, mechanism or Audit, default="ucb"
+        "ucb", "hybrid", "information", "rooney" or "laissez-faire", by name or as a mechanism. Given an
+        audit, its recommendation applies, and so do its settings for the arguments from `categories` on,
+        except `encoding`, that are left at None.
+    finalists : int, default=None
+        How many finalist seats there are. None means 3, or as many as "rooney" reserves if that is more.
+    id_column : str, default=None
+        The column that names the candidates. None numbers them from 1.
+    applicants : path or data frame, default=None
+        A row per applicant, to show who tends to apply. None goes by past selections.
+    categories : list of str, default=None
+        Features whose numbers are codes, not amounts.
+    as_is : list of str, default=None
+        Columns that are right as they stand, and are not checked for bad cells.
+    lower_is_better : bool, default=None
+        Set it for outcomes such as defaults. None means that higher is better.
+    good : str or float, default=None
+        Which of two outcomes is wanted, such as "repaid".
+    encoding : str, default=None
+        The encoding of text files, such as "cp1251". None detects it.
+    rounds : int, default=None
+        How many selections are still to come. None means 1,000.
+    pool_size : float, default=None
+        The mean number of applicants for one selection. None means 10.
+    shares : dict of str to float, default=None
+        Some groups' shares of the applicants. The other groups divide the rest.
+    seed : int, default=None
+        Seeds the random draw that breaks a tie between candidates. None means 1.
+
+    Returns
+    -------
+    Advice
+        Whom to choose, and a table of all candidates.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import underlearn as ul
+    >>> table = ul.example("locked-out")
+    >>> columns = {"group": "school", "outcome": "performance", "features": ["test_score", "experience"]}
+    >>> today = pd.DataFrame({"school": "university", "test_score": [60, 80], "experience": [5, 5]})
+    >>> ul.advise(table, today, **columns).hire
+    1
     """
     check_type(finalists, Integral | None, "a whole number", "finalists")
     check_type(policy, str | Mapping | Mechanism | Audit, "a rule's name, a mechanism or an audit", "policy")

@@ -70,9 +70,61 @@ def audit(
 ) -> Audit:
     """Forecast what always choosing the best predicted candidate will do to each group, and what would help.
 
-    `table` has a row per past selection, and `applicants` a row per applicant; as a path or a data frame.
-    The verdict is "intervene" if some group's risk of getting under half the oracle's hires is above
-    `max_risk`. `effort` multiplies the runs spent. `docs/audit.md` describes the other arguments.
+    Parameters
+    ----------
+    table : path or data frame
+        A row per past selection, such as a hire or a loan.
+    group : str
+        The column that holds each row's group.
+    outcome : str
+        The column that says how each selection turned out: a number, or one of two values.
+    features : list of str
+        The columns that were known before each selection.
+    applicants : path or data frame, default=None
+        A row per applicant, with the group and the features. None assumes that future applicants resemble
+        past selections.
+    categories : list of str, default=()
+        Features whose numbers are codes, not amounts.
+    as_is : list of str, default=()
+        Columns that are right as they stand, and are not checked for bad cells.
+    lower_is_better : bool, default=False
+        Set it for outcomes such as defaults, or days to fill.
+    good : str or float, default=None
+        Which of two outcomes is wanted, such as "repaid". An outcome of two words needs it.
+    encoding : str, default=None
+        The encoding of text files, such as "cp1251". None detects it.
+    rounds : int, default=None
+        How many selections are still to come. None means 1,000.
+    pool_size : float, default=None
+        The mean number of applicants for one selection. None means 10.
+    shares : dict of str to float, default=None
+        Some groups' shares of the applicants. The other groups divide the rest. None takes all shares from
+        the tables.
+    max_risk : float, default=0.1
+        The verdict is "intervene" if some group's risk is above this. The risk is its chance of getting under
+        half the selections that an oracle, which knows the truth, would give it.
+    effort : float, default=1.0
+        A multiple of the runs spent. More finds a cheaper policy.
+    seed : int, default=None
+        Seeds the forecast. None means 1.
+    threads : int, default=None
+        How many threads to use. None means all cores. The numbers do not depend on it.
+    progress : callable, default=None
+        Called now and then with the share of the work done, from 0 to 1.
+
+    Returns
+    -------
+    Audit
+        The verdict, each group's forecast, and the policies that were compared.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> table = ul.example("locked-out")
+    >>> columns = {"group": "school", "outcome": "performance", "features": ["test_score", "experience"]}
+    >>> found = ul.audit(table, **columns, rounds=100, effort=0.1)
+    >>> sorted(found.groups["group"])
+    ['bootcamp', 'university']
     """
     question = Question.of(
         group=group,

@@ -29,34 +29,69 @@ def _by(key: str, frame: pd.DataFrame) -> dict[str, Any]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
-    """Read `verdict` and `reason` first. With too few rows to forecast, only `groups` has any rows."""
+    """What `audit` found. With too few rows to forecast, only `groups` has any rows.
+
+    Attributes
+    ----------
+    question : Question
+        The columns and settings that were given.
+    verdict : Verdict
+        "no action", "intervene" or "too little data". Read this first.
+    reason : str
+        The verdict's grounds, in sentences.
+    max_risk : float
+        The risk of under-hiring that calls for action.
+    recommended : str | None
+        A policy's name. None if there is too little data.
+    meets_target : bool
+        False if the recommended policy is only the one that came closest.
+    groups : pd.DataFrame
+        A row per group: its data, and its forecast if nothing is done.
+    policies : pd.DataFrame
+        A row per policy: its worst risk, loss, payments and end date.
+    forecasts : pd.DataFrame
+        A row per policy and group: the risk of under-hiring, and hires.
+    rooney : pd.DataFrame
+        Two-stage selection with and without reserved seats, by how much interviews reveal.
+    notes : Sequence[str]
+        How the tables were read, and what was assumed.
+    scenario : Scenario
+        A stand-in for the fitted market that holds nobody's row, with a mechanism for each policy, ready for
+        `simulate`, `sweep` and `design`.
+    larger_shares : Sequence[Mapping[str, Any]]
+        For a group that is rare among past selections, its `risk` if its `share` of applicants were larger.
+    doubts : Sequence[str]
+        Rows of the tables that should be checked. `notes` has these too.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> table = ul.example("locked-out")
+    >>> columns = {"group": "school", "outcome": "performance", "features": ["test_score", "experience"]}
+    >>> found = ul.audit(table, **columns, rounds=100, effort=0.1, shares={"bootcamp": 0.25})
+    >>> found.to_json()["verdict"]
+    'intervene'
+    >>> found.recommended_mechanism() == found.scenario.mechanisms[found.recommended]
+    True
+    """
 
     question: Question
     verdict: Verdict
     reason: str
     max_risk: float
     recommended: str | None
-    """A policy's name. None if there is too little data."""
     meets_target: bool
-    """False if the recommended policy is only the one that came closest."""
     groups: pd.DataFrame
-    """A row per group: its data, and its forecast if nothing is done."""
     policies: pd.DataFrame
-    """A row per policy: its worst risk, loss, payments and end date."""
     forecasts: pd.DataFrame
-    """A row per policy and group: the risk of under-hiring, and hires."""
     rooney: pd.DataFrame
-    """Two-stage selection with and without reserved seats, by how much interviews reveal."""
     notes: Sequence[str]
     scenario: Scenario
-    """A stand-in for the fitted market that holds nobody's row, with a mechanism for each policy, ready for
-    `simulate`, `sweep` and `design`."""
     larger_shares: Sequence[Mapping[str, Any]] = ()
-    """For a group that is rare among past selections, its `risk` if its `share` of applicants were larger."""
     doubts: Sequence[str] = ()
-    """Rows of the tables that should be checked. `notes` has these too."""
 
     def recommended_mechanism(self) -> Mechanism:
+        """The recommended policy as a mechanism, for a scenario or for `advise`."""
         if self.recommended is None:
             raise InputError("this audit had too little data to recommend a policy", "Name a rule instead.")
         return self.scenario.mechanisms[self.recommended]
@@ -90,17 +125,42 @@ class Audit:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Advice:
-    """Whom to choose today, and what it takes."""
+    """What `advise` found: whom to choose today, and what it takes.
+
+    Attributes
+    ----------
+    question : Question
+        The columns and settings that were given.
+    mechanism : Mechanism
+        The policy that was applied.
+    candidates : pd.DataFrame
+        A row per candidate, in the order of their table.
+    notes : Sequence[str]
+        How the tables were read, and what was assumed.
+    shortage : str
+        Why the history is too little to trust the advice. Empty if it is not.
+    doubts : Sequence[str]
+        Rows of the tables that should be checked. `notes` has these too.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import underlearn as ul
+    >>> table = ul.example("locked-out")
+    >>> columns = {"group": "school", "outcome": "performance", "features": ["test_score", "experience"]}
+    >>> advice = ul.advise(table, pd.read_csv(table).head(5), **columns)
+    >>> int(advice.candidates["finalist"].sum())
+    3
+    >>> advice.to_json()["hire"] == advice.hire
+    True
+    """
 
     question: Question
     mechanism: Mechanism
     candidates: pd.DataFrame
-    """A row per candidate, in the order of their table."""
     notes: Sequence[str]
     shortage: str
-    """Why the history is too little to trust the advice. Empty if it is not."""
     doubts: Sequence[str] = ()
-    """Rows of the tables that should be checked. `notes` has these too."""
 
     @property
     def hire(self) -> int:

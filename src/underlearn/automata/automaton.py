@@ -19,19 +19,44 @@ MAX_STATES = 512
 class Automaton(Model):
     """A rule with finitely many states. Each plays one arm, and moves on at random after each payoff.
 
-    Attributes:
-        arms: The name of each state's arm.
-        start: The probability of starting in each state.
-        transitions: Probabilities by [state][payoff][next state], with payoffs in the problem's order.
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> win_stay = ul.automata.Automaton(
+    ...     arms=["A", "B"], start=[1, 0], transitions=[[[0, 1], [1, 0]], [[1, 0], [0, 1]]]
+    ... )
+    >>> win_stay.states, win_stay.deterministic
+    (2, True)
+    >>> win_stay.to_json()["arms"]
+    ['A', 'B']
     """
 
     arms: tuple[str, ...]
+    """The name of each state's arm."""
     start: Distribution
+    """The probability of starting in each state."""
     transitions: tuple[tuple[Distribution, ...], ...]
+    """Probabilities by [state][payoff][next state], with payoffs in the problem's order."""
 
     @classmethod
     def load(cls, path: str | Path, problem: Problem | None = None) -> Self:
-        """Read an automaton, or a whole answer that holds one, from JSON. It must fit `problem`, if given."""
+        """Read an automaton from a JSON file.
+
+        Parameters
+        ----------
+        path : str or Path
+            A file that holds an automaton, alone or as part of what `automaton solve --json` prints.
+        problem : Problem, default=None
+            If given, the automaton must have this problem's arms and number of payoffs.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> import underlearn as ul
+        >>> _ = Path("rule.json").write_text('{"arms": ["A"], "start": [1], "transitions": [[[1], [1]]]}')
+        >>> ul.automata.Automaton.load("rule.json").arms
+        ('A',)
+        """
         document = read_json(path)
         if "points" in document:
             remedy = "Save one entry of its points, or use the automaton.json that --out writes."
@@ -44,7 +69,7 @@ class Automaton(Model):
 
     @classmethod
     def expect(cls, automaton: object) -> None:
-        """Raise `InputError` unless this argument is an automaton."""
+        """Internal. Raise `InputError` unless this argument is an automaton."""
         wanted = "an Automaton, such as Automaton.load(path) or a solution's .automaton"
         check_type(automaton, cls, wanted, "automaton")
 
@@ -75,11 +100,11 @@ class Automaton(Model):
         return tuple(names)
 
     def to_json(self) -> dict[str, Any]:
-        """What `load` reads."""
+        """The object that `load` reads from a file."""
         return self.model_dump(mode="json")
 
     def check_fits(self, problem: Problem, file: object = "") -> None:
-        """Raise `InputError` unless the arms and the number of payoffs are those of `problem`."""
+        """Internal. Raise `InputError` unless the arms and the number of payoffs are those of `problem`."""
         Problem.expect(problem)
         for state, arm in enumerate(self.arms):
             if arm not in problem.arm_names:
@@ -92,7 +117,7 @@ class Automaton(Model):
                 raise InputError(cause, remedy, f"transitions[{state}]", file)
 
     def tabulate(self, problem: Problem) -> tuple[Indices, Floats, Floats]:
-        """Each state's arm by its position in `problem`, the start, and the transitions, as arrays."""
+        """Internal. As arrays: each state's arm by position in `problem`, the start, and the transitions."""
         self.check_fits(problem)
         arms = np.array([problem.arm_names.index(arm) for arm in self.arms], np.int64)
         return arms, normalised(self.start), normalised(self.transitions)

@@ -32,14 +32,51 @@ class Arrow(NamedTuple):
 
 @dataclass(frozen=True)
 class Diagram:
-    """The states that an automaton can reach, and the moves after payoffs that can occur."""
+    """The states that an automaton can reach, and the moves after payoffs that can occur.
+
+    Attributes
+    ----------
+    states : tuple[State, ...]
+        Each has a `name`, an `arm`, and its probability of being the `start`.
+    arrows : tuple[Arrow, ...]
+        Each leads from a `source` state to a `target`, by position. Its `label` lists the payoffs that cause
+        the move, and it is `sure` if one of them always does.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> problem = ul.automata.Problem.load(ul.example("coins"))
+    >>> diagram = ul.automata.solve(problem, 2).evaluation.diagram()
+    >>> diagram.dot().splitlines()[0]
+    'digraph automaton {'
+    """
 
     states: tuple[State, ...]
     arrows: tuple[Arrow, ...]
 
     @classmethod
     def of(cls, problem: Problem, automaton: Automaton, payoff_names: Sequence[str] | None = None) -> Self:
-        """The diagram of `automaton`. `payoff_names` stand in for the payoffs, as in `("0", "x", "1")`."""
+        """The diagram of an automaton.
+
+        Parameters
+        ----------
+        problem : Problem
+            It says which payoffs each arm can give.
+        automaton : Automaton
+            The rule to draw.
+        payoff_names : list of str, default=None
+            What to call each payoff on the arrows. None shows the numbers.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> problem = ul.automata.Problem.load(ul.example("coins"))
+        >>> win_stay = ul.automata.Automaton(
+        ...     arms=["A", "B"], start=[1, 0], transitions=[[[0, 1], [1, 0]], [[1, 0], [0, 1]]]
+        ... )
+        >>> [arrow.label for arrow in ul.automata.Diagram.of(problem, win_stay, ["loss", "win"]).arrows]
+        ['win', 'loss', 'loss', 'win']
+        """
         bandit = Bandit.of(problem)
         Automaton.expect(automaton)
         check_type(payoff_names, Sequence | None, "a list with a name for each payoff", "payoff_names")

@@ -29,13 +29,41 @@ MAX_WORK = 10**12  # worlds × states³
 class Evaluation:
     """What an automaton earns. Values are expected discounted payoffs times 1 − δ.
 
-    Attributes:
-        world_values: The value in each world.
-        world_best_arm_shares: In each world, the long-run share of plays on an arm of highest mean.
-        best_arm_share: The same over the prior: how often the automaton ends up on a best arm.
-        start_values: The value if it started in each state.
-        state_shares: The discounted share of plays made in each state.
-        yardsticks: The Bayes and myopic values, if they were asked for.
+    Attributes
+    ----------
+    problem : Problem
+        The problem that was played.
+    automaton : Automaton
+        The rule that played it.
+    value : float
+        Its value over the prior.
+    world_values : ndarray
+        The value in each world.
+    best_arm_share : float
+        The long-run share of plays on an arm of highest mean, over the prior.
+    world_best_arm_shares : ndarray
+        The same in each world.
+    start_values : ndarray
+        The value if it started in each state.
+    state_shares : ndarray
+        The discounted share of plays made in each state.
+    yardsticks : Yardsticks | None
+        The `bayes` and `myopic` values, if they were asked for.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> problem = ul.automata.Problem.load(ul.example("coins"))
+    >>> win_stay = ul.automata.Automaton(
+    ...     arms=["A", "B"], start=[1, 0], transitions=[[[0, 1], [1, 0]], [[1, 0], [0, 1]]]
+    ... )
+    >>> found = ul.automata.evaluate(problem, win_stay)
+    >>> found.worlds()["best_arm"].tolist()
+    ['A', 'B']
+    >>> len(found.transitions()), len(found.diagram().arrows)
+    (4, 4)
+    >>> round(found.to_json()["best_arm_share"], 3)
+    0.7
     """
 
     problem: Problem
@@ -108,7 +136,32 @@ class Evaluation:
 
 
 def evaluate(problem: Problem, automaton: Automaton, *, yardsticks: bool = False) -> Evaluation:
-    """The exact value of `automaton` on `problem`. `yardsticks` adds the Bayes and myopic values."""
+    """The exact value of an automaton.
+
+    Parameters
+    ----------
+    problem : Problem
+        The problem to play.
+    automaton : Automaton
+        The rule that plays it.
+    yardsticks : bool, default=False
+        Also work out the Bayes and myopic values, to compare with.
+
+    Returns
+    -------
+    Evaluation
+        The value over the prior, in each world and from each state.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> problem = ul.automata.Problem.load(ul.example("coins"))
+    >>> win_stay = ul.automata.Automaton(
+    ...     arms=["A", "B"], start=[1, 0], transitions=[[[0, 1], [1, 0]], [[1, 0], [0, 1]]]
+    ... )
+    >>> round(ul.automata.evaluate(problem, win_stay).value, 3)
+    0.572
+    """
     bandit = Bandit.of(problem)
     Automaton.expect(automaton)
     check_type(yardsticks, bool | np.bool_, "True or False", "yardsticks")

@@ -33,10 +33,31 @@ class Size(NamedTuple):
 class Frontier:
     """The best automaton found for each size from 1. `frontier[3]` is that of at most three states.
 
-    Attributes:
-        fewest_states: The smallest size that reaches the Bayes value.
-        fewest_states_within_epsilon: The smallest that surely comes within `epsilon` of it.
-        best_size: The size of highest value less `state_cost` for each state, if a cost was given.
+    Attributes
+    ----------
+    solutions : tuple[Solution, ...]
+        One for each size, from 1.
+    epsilon : float
+        How near the Bayes value is near enough.
+    state_cost : float | None
+        The cost of one state, if one was given.
+    fewest_states : Size
+        The smallest size that reaches the Bayes value. This and the next two have `states`, which is None if
+        no size will do, and `proved`, which says whether the bounds confirm it.
+    fewest_states_within_epsilon : Size
+        The smallest size that surely comes within `epsilon` of the Bayes value.
+    best_size : Size
+        The size of highest value less `state_cost` for each state.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> problem = ul.automata.Problem.load(ul.example("borgers-morales"))
+    >>> found = ul.automata.frontier(problem, 3)
+    >>> found.summary()["value"].round(3).tolist()
+    [0.533, 0.712, 0.727]
+    >>> found.to_json()["fewest_states"]
+    3
     """
 
     solutions: tuple[Solution, ...]
@@ -57,10 +78,12 @@ class Frontier:
 
     @property
     def problem(self) -> Problem:
+        """The problem that was solved."""
         return self.solutions[0].problem
 
     @property
     def yardsticks(self) -> Yardsticks:
+        """The `bayes` and `myopic` values."""
         return self.solutions[0].yardsticks
 
     @property
@@ -70,7 +93,21 @@ class Frontier:
         return self[next((size.states for size in sizes if size.states), len(self.solutions))]
 
     def net_value(self, solution: Solution) -> float:
-        """The value of one size less the cost of its states."""
+        """The value of one size less the cost of its states.
+
+        Parameters
+        ----------
+        solution : Solution
+            One of this frontier's sizes.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> problem = ul.automata.Problem.load(ul.example("coins"))
+        >>> found = ul.automata.frontier(problem, 2, state_cost=0.01)
+        >>> round(found.net_value(found[1]), 3)
+        0.49
+        """
         return solution.value - (self.state_cost or 0) * solution.states
 
     def summary(self) -> pd.DataFrame:
@@ -116,12 +153,46 @@ def frontier(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Frontier:
-    """The best automaton of each size up to `max_states`.
+    """The best automaton of each size, and which size is enough.
 
-    Args:
-        state_cost: The cost of one state, on the scale of the values.
-        epsilon: How near the Bayes value is near enough. By default 0.001 of the payoffs' range.
-        certify: Seconds for the bounds of all sizes together. The other arguments are those of `solve`.
+    Parameters
+    ----------
+    problem : Problem
+        The problem to solve.
+    max_states : int
+        The largest size to search.
+    state_cost : float, default=None
+        The cost of one state, on the scale of the values. If given, the answer names the best size.
+    epsilon : float, default=None
+        How near the Bayes value is near enough. None means 0.001 of the payoffs' range.
+    deterministic : bool, default=False
+        Search only automata that make no random moves.
+    certify : float, default=0.0
+        The most seconds to spend on tightening the bounds, for all sizes together.
+    tolerance : float, default=None
+        The gap to the bound that counts as optimal, in payoff units. None means 1e-6 of the payoffs' range.
+    effort : float, default=1.0
+        A multiple of the work spent on the search, on the yardsticks, and on the bound before `certify` adds
+        to it.
+    seed : int, default=0
+        Seeds the search.
+    threads : int, default=None
+        How many threads to use. None means all cores. Only a bound that `certify` cuts short depends on it.
+    progress : callable, default=None
+        Called now and then with the share of the work done, from 0 to 1.
+
+    Returns
+    -------
+    Frontier
+        A solution for each size.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> problem = ul.automata.Problem.load(ul.example("borgers-morales"))
+    >>> found = ul.automata.frontier(problem, 3, state_cost=0.02)
+    >>> found.fewest_states.states, found.best_size.states
+    (3, 2)
     """
     search = {"deterministic": deterministic, "effort": effort, "seed": seed}
     limits = {"certify": certify, "tolerance": tolerance, "epsilon": epsilon, "state_cost": state_cost}

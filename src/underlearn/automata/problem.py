@@ -35,30 +35,46 @@ Payoff = Annotated[Number, Field(ge=-1e100, le=1e100)]
 
 
 class World(Model):
-    """One way things might be: each arm's probability of each payoff. Omit every `prior` for equal ones."""
+    """One way that things might be: what each arm pays if this world is the true one.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> a_is_better = ul.automata.World(prior=0.5, arms={"A": [0.3, 0.7], "B": [0.7, 0.3]})
+    >>> b_is_better = ul.automata.World(prior=0.5, arms={"A": [0.7, 0.3], "B": [0.3, 0.7]})
+    >>> ul.automata.Problem(discount=0.9, payoffs=[0, 1], worlds=[a_is_better, b_is_better]).arm_names
+    ('A', 'B')
+    """
 
     prior: Probability | None = None
+    """The probability of this world. Leave it out of every world to make them equally likely."""
     arms: dict[str, Distribution]
+    """By the arm's name, its probability of each payoff, in the problem's order."""
 
 
 class Arm(Model):
-    """An arm that is independent of the others. Give exactly one of the first four fields.
+    """An arm that is independent of the others. Give exactly one of `pays`, `success`, `beta` and `types`.
 
-    Attributes:
-        pays: It pays one of these payoffs for ever.
-        success: It pays the highest payoff at one of these rates, and otherwise the lowest.
-        beta: As `success`, with a Beta(a, b) prior on the rate.
-        types: It draws from one of these distributions over the payoffs.
-        prior: The probability of each entry of `pays`, `success` or `types`. Equal by default.
-        nodes: How many success rates stand in for a Beta prior.
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> arms = {"safe": ul.automata.Arm(pays=0.55), "risky": ul.automata.Arm(beta=(1, 1))}
+    >>> ul.automata.Problem(discount=0.95, payoffs=[0, 0.55, 1], arms=arms).world_count
+    20
     """
 
     pays: Annotated[tuple[Number, ...], Field(min_length=1)] | None = None
+    """It pays one of these payoffs for ever."""
     success: Annotated[tuple[Probability, ...], Field(min_length=1)] | None = None
+    """It pays the highest payoff at one of these rates, and otherwise the lowest."""
     beta: tuple[BetaShape, BetaShape] | None = None
+    """As `success`, with a Beta(a, b) prior on the rate."""
     types: Annotated[tuple[Distribution, ...], Field(min_length=1)] | None = None
+    """It draws from one of these distributions over the payoffs."""
     prior: Distribution | None = None
+    """The probability of each entry of `pays`, `success` or `types`. None makes them equally likely."""
     nodes: Annotated[Whole, Field(ge=1, le=500)] | None = None
+    """How many success rates stand in for a Beta prior. None means 20, or fewer with over two Beta arms."""
 
     @field_validator("pays", "success", mode="before")
     @classmethod
@@ -81,11 +97,11 @@ class Arm(Model):
         return self
 
     def count(self, default_nodes: int) -> int:
-        """How many types the arm has."""
+        """Internal. How many types the arm has."""
         return len(self.pays or self.success or self.types or ()) or self.nodes or default_nodes
 
     def tabulate(self, payoffs: Floats, default_nodes: int) -> tuple[Floats, Floats]:
-        """The prior of each type, and its probabilities by [type, payoff]."""
+        """Internal. The prior of each type, and its probabilities by [type, payoff]."""
         count = self.count(default_nodes)
         prior = normalised(self.prior or np.ones(count))
         if self.types:
@@ -100,25 +116,52 @@ class Arm(Model):
 
 
 class Problem(Model):
-    """A discounted bandit with finitely many worlds. Give `worlds`, or `arms` if they are independent."""
+    """A discounted bandit with finitely many worlds. Give `worlds`, or `arms` if they are independent.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> coin = {"success": [0.3, 0.7]}
+    >>> problem = ul.automata.Problem(discount=0.9, payoffs=[0, 1], arms={"A": coin, "B": coin})
+    >>> problem.world_count
+    4
+    >>> problem.to_toml().splitlines()[0]
+    'discount = 0.9'
+    """
 
     discount: Number
+    """How much the next payoff counts beside this one: above 0 and below 1."""
     payoffs: tuple[Payoff, ...]
+    """Every payoff that an arm can give."""
     worlds: tuple[World, ...] | None = None
+    """The ways that things might be, as `World` objects or dictionaries."""
     arms: dict[str, Arm] | None = None
+    """Independent arms by name, as `Arm` objects or dictionaries."""
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Read a problem from a TOML file."""
+        """Read a problem from a TOML file.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file. Its keys are the arguments of `Problem`.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> ul.automata.Problem.load(ul.example("coins")).discount
+        0.9
+        """
         return cls.from_document(read_toml(path), path)
 
     @classmethod
     def expect(cls, problem: object) -> None:
-        """Raise `InputError` unless this argument is a problem."""
+        """Internal. Raise `InputError` unless this argument is a problem."""
         check_type(problem, cls, "a Problem, such as Problem.load(path)", "problem")
 
     def to_toml(self) -> str:
-        """What `load` reads."""
+        """The text of a file that `load` reads."""
         return tomli_w.dumps(self.model_dump(exclude_none=True))
 
     @property
@@ -134,7 +177,7 @@ class Problem(Model):
         return math.prod(arm.count(self._default_nodes()) for arm in (self.arms or {}).values())
 
     def tabulate(self) -> tuple[Floats, Floats]:
-        """The prior of each world, and the probabilities by [world, arm, payoff].
+        """Internal. The prior of each world, and the probabilities by [world, arm, payoff].
 
         Independent arms give their product of worlds, in which the last arm's type changes fastest.
         """

@@ -13,10 +13,32 @@ from underlearn.automata.yardsticks import Yardsticks
 class Solution:
     """The best automaton found with at most `states` states.
 
-    Attributes:
-        upper_bound: No automaton of that size is worth more, whether random or deterministic.
-        deterministic_bound: The same for deterministic automata, if only those were searched.
-        tolerance: How near its bound a value must be to count as optimal.
+    Attributes
+    ----------
+    evaluation : Evaluation
+        What the automaton earns, in detail.
+    yardsticks : Yardsticks
+        The `bayes` and `myopic` values.
+    states : int
+        The most states that were allowed.
+    upper_bound : float
+        No automaton of that size is worth more, whether random or deterministic.
+    deterministic_bound : float | None
+        The same for deterministic automata, if only those were searched.
+    tolerance : float
+        How near its bound a value must be to count as optimal.
+    seed : int
+        The seed of the search.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> problem = ul.automata.Problem.load(ul.example("borgers-morales"))
+    >>> best = ul.automata.solve(problem, 2)
+    >>> round(best.bayes_value - best.value, 4)  # the cost of forgetting
+    0.0155
+    >>> best.to_json()["optimal"]
+    True
     """
 
     evaluation: Evaluation
@@ -29,22 +51,27 @@ class Solution:
 
     @property
     def problem(self) -> Problem:
+        """The problem that was solved."""
         return self.evaluation.problem
 
     @property
     def automaton(self) -> Automaton:
+        """The best automaton found."""
         return self.evaluation.automaton
 
     @property
     def value(self) -> float:
+        """Its expected discounted payoff times 1 − δ."""
         return self.evaluation.value
 
     @property
     def bayes_value(self) -> float:
+        """The value of the best rule with perfect memory."""
         return self.yardsticks.bayes.value
 
     @property
     def myopic_value(self) -> float:
+        """The value of perfect memory without experiments."""
         return self.yardsticks.myopic.value
 
     @property

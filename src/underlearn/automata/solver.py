@@ -42,14 +42,40 @@ def solve(
 ) -> Solution:
     """The best automaton with at most `states` states, and a bound on how good any can be.
 
-    Args:
-        deterministic: Search only automata that leave nothing to chance.
-        certify: Spend up to this many seconds on tightening the bound.
-        tolerance: The gap that counts as optimal, in payoff units. By default 1e-6 of the payoffs' range.
-        effort: Scales the work of the search, the yardsticks and the bound that comes unasked.
-        seed: Seeds the search. The number of threads never changes its result.
-        threads: All cores by default.
-        progress: Called with the share done.
+    Parameters
+    ----------
+    problem : Problem
+        The problem to solve.
+    states : int
+        The most states allowed.
+    deterministic : bool, default=False
+        Search only automata that make no random moves.
+    certify : float, default=0.0
+        The most seconds to spend on tightening the bound.
+    tolerance : float, default=None
+        The gap to the bound that counts as optimal, in payoff units. None means 1e-6 of the payoffs' range.
+    effort : float, default=1.0
+        A multiple of the work spent on the search, on the yardsticks, and on the bound before `certify` adds
+        to it.
+    seed : int, default=0
+        Seeds the search.
+    threads : int, default=None
+        How many threads to use. None means all cores. Only a bound that `certify` cuts short depends on it.
+    progress : callable, default=None
+        Called now and then with the share of the work done, from 0 to 1.
+
+    Returns
+    -------
+    Solution
+        The automaton, its value and the bound.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> problem = ul.automata.Problem.load(ul.example("borgers-morales"))
+    >>> best = ul.automata.solve(problem, 2)
+    >>> round(best.value, 4), best.optimal
+    (0.7119, True)
     """
     options = Options(
         states=states,

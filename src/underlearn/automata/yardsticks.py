@@ -37,7 +37,27 @@ class Bracket(NamedTuple):
 
 @dataclass(frozen=True)
 class Yardstick:
-    """A value that surely lies from `low` to `high`. Unless it is `exact`, `value` is only an estimate."""
+    """What a learner with perfect memory earns.
+
+    Attributes
+    ----------
+    value : float
+        The expected discounted payoff times 1 − δ. Unless it is `exact`, this is only an estimate.
+    low : float
+        The value is surely at least this.
+    high : float
+        The value is surely at most this.
+    exact : bool
+        Whether `low` and `high` differ by at most 2e-7 of the payoffs' range.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> problem = ul.automata.Problem.load(ul.example("borgers-morales"))
+    >>> bayes = ul.automata.bayes_value(problem)
+    >>> round(bayes.low, 4), round(bayes.high, 4), bayes.exact
+    (0.7273, 0.7273, True)
+    """
 
     value: float
     low: float
@@ -46,7 +66,7 @@ class Yardstick:
 
     @classmethod
     def of(cls, bandit: Bandit, bracket: Bracket) -> "Yardstick":
-        """A bracket on the scale of the user's payoffs."""
+        """Internal. A bracket on the scale of the user's payoffs."""
         low, high, guess = bracket
         value = (low + high) / 2 if guess is None else min(max(guess, low), high)
         scale = bandit.in_payoffs
@@ -67,13 +87,53 @@ class Yardsticks(NamedTuple):
 
 
 def bayes_value(problem: Problem, *, effort: float = 1.0) -> Yardstick:
-    """The value of the best rule of all. More `effort` narrows a bracket that is not exact."""
+    """The value of the best rule of all, which has perfect memory.
+
+    Parameters
+    ----------
+    problem : Problem
+        The problem to play.
+    effort : float, default=1.0
+        A multiple of the work spent. More narrows the bounds on a value that is not exact.
+
+    Returns
+    -------
+    Yardstick
+        The value, with bounds on it.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> problem = ul.automata.Problem.load(ul.example("borgers-morales"))
+    >>> round(ul.automata.bayes_value(problem).value, 4)
+    0.7273
+    """
     bandit = Bandit.of(problem).distinct()
     return Yardstick.of(bandit, bayes_bracket(bandit, Options(effort=effort).effort))
 
 
 def myopic_value(problem: Problem, *, effort: float = 1.0) -> Yardstick:
-    """The value of always playing the arm of highest posterior mean, with ties to the first."""
+    """The value of always playing the arm of highest posterior mean, with ties to the first.
+
+    Parameters
+    ----------
+    problem : Problem
+        The problem to play.
+    effort : float, default=1.0
+        A multiple of the work spent. More narrows the bounds on a value that is not exact.
+
+    Returns
+    -------
+    Yardstick
+        The value, with bounds on it.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> problem = ul.automata.Problem.load(ul.example("borgers-morales"))
+    >>> round(ul.automata.myopic_value(problem).value, 4)
+    0.6933
+    """
     bandit = Bandit.of(problem).distinct()
     return Yardstick.of(bandit, _myopic_bracket(bandit, Options(effort=effort).effort))
 

@@ -5,11 +5,39 @@ from difflib import get_close_matches
 
 
 class UnderlearnError(Exception):
-    """Base of every error that underlearn raises on purpose."""
+    """Base of every error that underlearn raises on purpose.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> issubclass(ul.InputError, ul.UnderlearnError)
+    True
+    """
 
 
 class InputError(UnderlearnError, ValueError):
-    """Input that cannot be used. It reads `file: place: cause. Remedy.`"""
+    """Input that cannot be used. It reads `file: place: cause. Remedy.`, and has each part as an attribute.
+
+    Parameters
+    ----------
+    cause : str
+        What is wrong.
+    remedy : str, default=""
+        What to do about it, as a sentence.
+    place : str, default=""
+        The key, argument, row or column that is wrong.
+    file : str or Path, default=""
+        The file that holds it.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> try:
+    ...     ul.Market(noise_sd=-1)
+    ... except ul.InputError as error:
+    ...     print(error.place)
+    noise_sd
+    """
 
     def __init__(self, cause: str, remedy: str = "", place: str = "", file: object = "") -> None:
         super().__init__(cause, remedy, place, str(file or ""))

@@ -1,4 +1,4 @@
-"""The door for structured input: frozen, validated objects whose faults read as one clear message."""
+"""The base of all input classes: frozen, validated objects whose faults read as one clear message."""
 
 import json
 import reprlib
@@ -13,6 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from underlearn.base.arguments import as_path
 from underlearn.base.errors import InputError, suggest
 from underlearn.base.frozen import frozen, refuse_change
+from underlearn.base.model_help import WithHelp
 from underlearn.base.text import read_text
 
 MAX_DOCUMENT_BYTES = 64 * 2**20
@@ -41,10 +42,12 @@ Number = Annotated[float, BeforeValidator(_not_true_or_false)]
 Whole = Annotated[int, BeforeValidator(_not_true_or_false)]
 
 
-class Model(BaseModel):
+# Given indirectly, so that type checkers go on seeing Pydantic's metaclass, and with it each field.
+class Model(BaseModel, **{"metaclass": WithHelp}):
     """A frozen input object. Building one with bad values raises `InputError`.
 
     A validator reports a fault by raising `InputError` with a `place` relative to its own model.
+    `help()` lists each field with its type, its default and the docstring below it.
     """
 
     model_config: ClassVar[ConfigDict] = ConfigDict(
@@ -65,6 +68,7 @@ class Model(BaseModel):
             _validating.reset(token)
 
     def model_post_init(self, context: Any, /) -> None:
+        """Internal. Freeze the tables and arrays inside."""
         vars(self).update(frozen(vars(self)))
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -81,7 +85,21 @@ class Model(BaseModel):
         return frozenset(super().model_fields_set)
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
-        """A copy. Unlike in Pydantic, new values are checked, and all that follows from them is renewed."""
+        """A copy. Unlike in Pydantic, new values are checked, and derived values are worked out again.
+
+        Parameters
+        ----------
+        update : dict, default=None
+            New values, by the name of the argument.
+        deep : bool, default=False
+            Also copy the objects inside. They cannot be changed, so this is seldom needed.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> ul.UCB(radius=1.0).model_copy(update={"until": 50}).until
+        50
+        """
         copy = super().model_copy(deep=deep)
         if not update:
             return copy
@@ -99,7 +117,7 @@ class Model(BaseModel):
 
     @classmethod
     def from_document(cls, document: Mapping[str, Any], file: object = "") -> Self:
-        """Validate parsed TOML or JSON, naming `file` in any error."""
+        """Internal. Validate parsed TOML or JSON, naming `file` in any error."""
         try:
             return cls(**document)
         except InputError as error:

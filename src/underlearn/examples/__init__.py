@@ -32,7 +32,19 @@ def _describe(path: Path) -> str:
 
 
 def list_examples() -> list[Example]:
-    """Every bundled example, by kind and name."""
+    """Every bundled example, by kind and name.
+
+    Returns
+    -------
+    list of Example
+        Each has a `name`, a `kind` ("scenario", "problem" or "table"), a `description` and a `path`.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> [found.name for found in ul.list_examples() if found.kind == "problem"]
+    ['borgers-morales', 'coins', 'safe-or-risky']
+    """
     paths = sorted(Path(__file__).parent.glob("[a-z]*/[a-z0-9]*.*"))
     return [
         Example(path.stem, path.parent.name.removesuffix("s"), _describe(path), path)
@@ -42,7 +54,19 @@ def list_examples() -> list[Example]:
 
 
 def example(name: str) -> Path:
-    """The path of a bundled example, to read or copy: `Scenario.load(example("hiring"))`."""
+    """The path of a bundled example, to read or copy.
+
+    Parameters
+    ----------
+    name : str
+        One of the names that `list_examples` gives.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> ul.example("hiring").name
+    'hiring.toml'
+    """
     examples = list_examples()
     for candidate in examples:
         if str(name).casefold() in (candidate.name, candidate.path.name):

@@ -85,11 +85,59 @@ class Decisions:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace(Decisions):
-    """One run of a simulation."""
+    """One run of a simulation, decision by decision. Rounds count from 1, and positions from 0.
+
+    Attributes
+    ----------
+    run : int
+        The run's number, from 0.
+    scenario : Scenario
+        The scenario that was run.
+    rounds : pd.DataFrame
+        A row per mechanism and round: its hire, the oracle's, and the running totals.
+    candidates : pd.DataFrame
+        A row per mechanism, round and candidate: features, prediction, bonus, and who was hired.
+    beliefs : pd.DataFrame
+        A row per mechanism, round, group and feature: the `estimate` after it, and the `truth`.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+    >>> run = ul.trace(scenario, 5, rounds=20)
+    >>> len(run.hires()), len(run.oracle_hires())  # three mechanisms, and one oracle
+    (60, 20)
+    >>> run.summary()["mechanism"].tolist()
+    ['baseline', 'ucb', 'hybrid']
+    >>> len(run.to_json()["mechanisms"]["ucb"]["hired"])
+    20
+    """
 
     run: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Replay(Decisions):
-    """The mechanisms' choices among given candidates."""
+    """The mechanisms' choices among given candidates. Rounds count from 1, and positions from 0.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        The scenario whose mechanisms chose.
+    rounds : pd.DataFrame
+        A row per mechanism and round: its hire, the oracle's, and the running totals.
+    candidates : pd.DataFrame
+        A row per mechanism, round and candidate: features, prediction, bonus, and who was hired.
+    beliefs : pd.DataFrame
+        A row per mechanism, round, group and feature: the `estimate` after it, and the `truth`.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+    >>> played = ul.replay(scenario, ul.example("rounds"))
+    >>> len(played.hires()), len(played.oracle_hires())  # three mechanisms, and one oracle
+    (300, 100)
+    >>> played.summary()["mechanism"].tolist() == list(played.to_json()["mechanisms"])
+    True
+    """

@@ -25,12 +25,34 @@ def replay(
     horizon: int | None = None,
     encoding: str | None = None,
 ) -> Replay:
-    """Each mechanism's hires among the candidates of a table, which is a path or a data frame.
+    """Each mechanism's hires among the candidates of a table. Ties go to the first listed.
 
-    The table has a row per candidate: `round`, `group`, `skill`, optionally `interview` and `forced`, and
-    the features in order. It sets the rounds, the candidates and the initial hires. Ties go to the first
-    listed. Rules that look ahead take the last round to be `horizon`, by default the table's last.
-    `encoding` names the encoding of a text file, such as "cp1251". By default it is detected.
+    Parameters
+    ----------
+    scenario : Scenario
+        It gives the mechanisms, the groups and the learner. The table sets the rounds, the candidates and the
+        initial hires.
+    rounds : path or data frame
+        A row per candidate: `round`, `group`, `skill`, optionally `interview` and `forced`, and the features
+        in order.
+    progress : callable, default=None
+        Called now and then with the share of the work done, from 0 to 1.
+    horizon : int, default=None
+        The round that rules which look ahead take to be the last. None means the table's last.
+    encoding : str, default=None
+        The encoding of a text file, such as "cp1251". None detects it.
+
+    Returns
+    -------
+    Replay
+        Every decision, and the beliefs behind it.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+    >>> int(ul.replay(scenario, ul.example("rounds")).rounds["round"].max())
+    100
     """
     check_is_scenario(scenario)
     given = rounds if isinstance(rounds, Rounds) else read_rounds(rounds, scenario, encoding)

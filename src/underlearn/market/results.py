@@ -24,14 +24,35 @@ UNDEFINED = Estimate(math.nan, math.nan, math.nan, math.nan, 0)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """Every measure of every mechanism in every run. All mechanisms met the same candidates."""
+    """Every measure of every mechanism in every run. All mechanisms met the same candidates.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        The scenario that was simulated.
+    per_run : Mapping[str, NDArray[np.float64]]
+        The raw arrays behind `values` and `runs`: by mechanism, a row for each measure and a column for each
+        run. NaN is undefined.
+    make_curves : Callable[[], pd.DataFrame] | None
+        Makes the table of `curves` when it is first asked for, since that costs as much as a small
+        simulation.
+    make_beliefs : Callable[[], pd.DataFrame] | None
+        The same for `beliefs`.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> result = ul.simulate(ul.Scenario.load(ul.example("hiring"), {"runs": 64}))
+    >>> list(result.to_json()["mechanisms"])
+    ['baseline', 'ucb', 'hybrid']
+    >>> list(result.beliefs().columns)
+    ['mechanism', 'run', 'group', 'feature', 'estimate']
+    """
 
     scenario: Scenario
     per_run: Mapping[str, NDArray[np.float64]]
-    """By mechanism, a row for each of `measures.columns` and a column for each run. NaN is undefined."""
     make_curves: Callable[[], pd.DataFrame] | None = None
     make_beliefs: Callable[[], pd.DataFrame] | None = None
-    """These tables cost as much as a small simulation, so they wait until they are asked for."""
 
     @classmethod
     def from_tables(
@@ -41,7 +62,7 @@ class Result:
         curves: pd.DataFrame | None,
         beliefs: pd.DataFrame | None,
     ) -> Self:
-        """The result whose `runs()`, `curves()` and `beliefs()` are these tables.
+        """Internal. The result whose `runs()`, `curves()` and `beliefs()` are these tables.
 
         `runs` is read a column at a time. A measure that it lacks is newer than the tables, and undefined.
         """
@@ -56,7 +77,24 @@ class Result:
         return cls(scenario, per_run, *(None if table is None else table.copy for table in (curves, beliefs)))
 
     def values(self, mechanism: str, measure: str, group: str | None = None) -> NDArray[np.float64]:
-        """One measure at the last round, run by run."""
+        """One measure at the last round, as an array with an entry for each run.
+
+        Parameters
+        ----------
+        mechanism : str
+            Its name in the scenario.
+        measure : str
+            Such as "regret" or "under_hired". `summary` lists them all.
+        group : str, default=None
+            The group, for a measure that is by group.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> result = ul.simulate(ul.Scenario.load(ul.example("hiring"), {"runs": 64}))
+        >>> result.values("ucb", "hires", "minority").shape
+        (64,)
+        """
         check_name(mechanism, self.scenario.mechanisms, "mechanism")
         check_name(measure, measures_of(self.scenario), "measure")
         if measure in GROUP_MEASURES:
@@ -72,7 +110,27 @@ class Result:
     def estimate(
         self, mechanism: str, measure: str, group: str | None = None, level: float = 0.95
     ) -> Estimate | None:
-        """One measure's mean with its uncertainty, or None if it is undefined."""
+        """One measure's `mean`, `se`, interval from `low` to `high`, and `runs`. None if it is undefined.
+
+        Parameters
+        ----------
+        mechanism : str
+            Its name in the scenario.
+        measure : str
+            Such as "regret" or "under_hired". `summary` lists them all.
+        group : str, default=None
+            The group, for a measure that is by group.
+        level : float, default=0.95
+            The confidence level of the interval.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> result = ul.simulate(ul.Scenario.load(ul.example("hiring"), {"runs": 64}))
+        >>> risk = result.estimate("baseline", "never_hired", "minority")
+        >>> risk.low <= risk.mean <= risk.high
+        True
+        """
         values = self.values(mechanism, measure, group)
         return (estimate_risk if measure in RISKS else estimate_mean)(values, level)
 
@@ -80,6 +138,18 @@ class Result:
         """A row per mechanism, measure and group: `mean`, `se`, the interval `low` to `high`, and `runs`.
 
         `runs` counts those in the mean: `under_hired` leaves some out, and an undefined measure all.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The confidence level of the intervals.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> result = ul.simulate(ul.Scenario.load(ul.example("hiring"), {"runs": 64}))
+        >>> result.summary().query("measure == 'regret'")["runs"].tolist()
+        [64, 64, 64]
         """
         rows = [
             (name, measure, group, *astuple(self.estimate(name, measure, group, level) or UNDEFINED))
@@ -89,7 +159,24 @@ class Result:
         return pd.DataFrame(rows, columns=["mechanism", "measure", "group", *ESTIMATE_COLUMNS])
 
     def difference(self, mechanism: str, baseline: str | None = None, level: float = 0.95) -> pd.DataFrame:
-        """`mechanism` less `baseline` (by default the first), paired run by run, for every measure."""
+        """One mechanism less another for every measure, paired run by run. The columns are as in `summary`.
+
+        Parameters
+        ----------
+        mechanism : str
+            Its name in the scenario.
+        baseline : str, default=None
+            The mechanism to subtract. None means the scenario's first.
+        level : float, default=0.95
+            The confidence level of the intervals.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> result = ul.simulate(ul.Scenario.load(ul.example("hiring"), {"runs": 64}))
+        >>> bool(result.difference("hybrid").set_index("measure").loc["regret", "mean"] < 0)
+        True
+        """
         baseline = next(iter(self.scenario.mechanisms)) if baseline is None else baseline
         rows = []
         for measure, group in self._rows:
@@ -99,9 +186,21 @@ class Result:
         return pd.DataFrame(rows, columns=["measure", "group", *ESTIMATE_COLUMNS])
 
     def curves(self, measure: str | None = None) -> pd.DataFrame:
-        """A measure, or all, by `mechanism`, `group` and `round`: the `mean` over all runs and its `se`.
+        """A table by `mechanism`, `measure`, `group` and `round`, with the `mean` over all runs and its `se`.
 
         `low` and `high` are the 5–95% band of the first 2,048 runs. For a risk they are its 95% interval.
+
+        Parameters
+        ----------
+        measure : str, default=None
+            Keep only this measure's rows. None keeps all.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> result = ul.simulate(ul.Scenario.load(ul.example("hiring"), {"runs": 64}))
+        >>> int(result.curves("regret")["round"].max())
+        1000
         """
         if measure is None:
             return self._curves.copy()
@@ -113,7 +212,20 @@ class Result:
         return _table(self.make_beliefs)
 
     def runs(self, mechanism: str | None = None) -> pd.DataFrame:
-        """A row per `mechanism` and `run`, and a column per measure, such as `regret` or `hires.minority`."""
+        """A row per `mechanism` and `run`, and a column per measure, such as `regret` or `hires.minority`.
+
+        Parameters
+        ----------
+        mechanism : str, default=None
+            Keep only this mechanism's rows. None keeps all.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> result = ul.simulate(ul.Scenario.load(ul.example("hiring"), {"runs": 64}))
+        >>> len(result.runs("ucb"))
+        64
+        """
         names = list(self.scenario.mechanisms)
         if mechanism is None:
             return pd.concat([self.runs(name) for name in names], ignore_index=True)
@@ -127,7 +239,23 @@ class Result:
         return table
 
     def trace(self, run: int, rounds: int | None = None) -> "Trace":
-        """Run number `run` (from 0) again, round by round; see `underlearn.trace`."""
+        """Play one run again, round by round, as `underlearn.trace` does.
+
+        Parameters
+        ----------
+        run : int
+            The run's number, from 0.
+        rounds : int, default=None
+            Stop after this many rounds. None plays them all.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> result = ul.simulate(ul.Scenario.load(ul.example("hiring"), {"runs": 64}))
+        >>> worst = result.values("baseline", "regret").argmax()
+        >>> int(result.trace(worst, rounds=20).rounds["round"].max())
+        20
+        """
         from underlearn.market.trace import trace
 
         return trace(self.scenario, run, rounds)

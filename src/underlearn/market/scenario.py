@@ -47,19 +47,38 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
 class Scenario(Model):
-    """Everything that decides a simulation. Build one in code, or read one with `load`."""
+    """Everything that decides a simulation. Build one in code, or read one with `load`.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> alike = {"mean": 3.0, "sd": 2.0, "coefficients": [1.0]}
+    >>> scenario = ul.Scenario(
+    ...     market=ul.Market(noise_sd=2.0),
+    ...     groups={"majority": {"candidates": 10, **alike}, "minority": {"candidates": 2, **alike}},
+    ...     mechanisms={"baseline": ul.LaissezFaire(), "ucb": ul.UCB()},
+    ... )
+    >>> scenario.initial_rounds, scenario.to_document()["runs"]
+    (12, 2000)
+    """
 
     rounds: Annotated[Whole, Field(ge=1, le=MAX_ROUNDS)] = 1000
+    """How many rounds of hiring a run has, the initial hires included."""
     runs: Annotated[Whole, Field(ge=1, le=MAX_RUNS)] = 2000
+    """How many independent histories to simulate."""
     seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 1
+    """Seeds every random draw."""
     market: Market
+    """What holds for all groups, as a `Market` or a dictionary."""
     groups: Annotated[dict[Name, Group], Field(min_length=1, max_length=MAX_GROUPS)]
+    """The groups by name, each as a `Group` or a dictionary."""
     learning: Learning = Field(default_factory=Learning)
+    """How firms learn from past hires, as a `Learning` or a dictionary."""
     mechanisms: Annotated[
         dict[Name, Annotated[Mechanism, PlainValidator(as_mechanism)]],
         Field(min_length=1, max_length=MAX_MECHANISMS),
     ] = Field(default_factory=lambda: dict[str, Mechanism](baseline=LaissezFaire()))
-    """The first is the one that the others are compared with."""
+    """The mechanisms by name. The first is the one that the others are compared with."""
     data: InstanceOf[MarketData] | None = None
     """Arrays for a real process. A file names a `.npz` file beside it."""
 
@@ -172,6 +191,7 @@ class Scenario(Model):
 
     @property
     def feature_count(self) -> int:
+        """How many features a candidate has."""
         return int(self._population.coefficients.shape[1])
 
     @property
@@ -190,13 +210,13 @@ class Scenario(Model):
         return (self.market.openings or 1) > 1 or self.market.cutoff is not None or self.has_real_outcomes
 
     def most_hires(self, candidates: float) -> float:
-        """How many of this many candidates a round can hire."""
+        """Internal. How many of this many candidates a round can hire."""
         if not self.in_cohorts:
             return 1
         return min(self.market.openings or (1 if self.market.cutoff is None else math.inf), candidates)
 
     def learning_of(self, mechanism: Mechanism) -> Learning:
-        """How firms learn under this mechanism."""
+        """Internal. How firms learn under this mechanism."""
         return self.learning.overridden(mechanism.learning)
 
     @property
@@ -208,7 +228,7 @@ class Scenario(Model):
         return sum(stated.values()) if isinstance(stated, dict) else stated
 
     def has_seats_for(self, mechanism: Mechanism) -> bool:
-        """Whether there is a finalist seat for each of the mechanism's protected groups."""
+        """Internal. Whether there is a finalist seat for each of the mechanism's protected groups."""
         return len(mechanism.protected_groups(self)) <= (self.market.finalists or 0)
 
     @classmethod
@@ -218,15 +238,29 @@ class Scenario(Model):
         changes: Mapping[str, Any] | None = None,
         rules: RuleSources = (),
     ) -> Self:
-        """Read a TOML file, with `changes` by dotted key as for `with_changes`.
+        """Read a scenario from a TOML file.
 
-        The file runs no code. It may name a user's rule only if `rules` holds it, or its file or module.
+        Parameters
+        ----------
+        path : str or Path
+            The file. Its keys are the arguments of `Scenario`.
+        changes : dict, default=None
+            Values that replace the file's, by dotted key, as for `with_changes`.
+        rules : list, default=()
+            Your own rules, or the files or modules that define them. The scenario's file runs no code, so it
+            can name only these.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> ul.Scenario.load(ul.example("hiring"), {"market.noise_sd": 1.0}).market.noise_sd
+        1.0
         """
         return cls._build(changed(read_toml(path), _changes(changes), path), load_rules(rules), path)
 
     @classmethod
     def load_stored(cls, path: str | Path) -> Self:
-        """Read the scenario of a saved result, in which users' rules are names without code."""
+        """Internal. Read the scenario of a saved result, in which users' rules are names without code."""
         document = read_toml(path)
         named = {table["rule"] for table in document["mechanisms"].values()}
         return cls._build(document, dict.fromkeys(named - BUILT_IN.keys()), path)
@@ -259,9 +293,22 @@ class Scenario(Model):
         return scenario
 
     def with_changes(self, changes: Mapping[str, Any] | None = None, /, **top_level: Any) -> Self:
-        """A copy with other values: `with_changes({"groups.majority.candidates": 30}, runs=500)`.
+        """A checked copy with other values. A value of None removes the key.
 
-        A value of None removes the key.
+        Parameters
+        ----------
+        changes : dict, default=None
+            New values by dotted key, such as "groups.majority.candidates".
+        **top_level : object
+            New values for the arguments of `Scenario`, such as `runs` or `mechanisms`.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+        >>> larger = scenario.with_changes({"groups.majority.candidates": 30}, runs=500)
+        >>> larger.groups["majority"].candidates, larger.runs
+        (30.0, 500)
         """
         document = changed(self.to_document(), _changes(changes) | top_level, self._file)
         own = {name: found for name, found in self.mechanisms.items() if isinstance(found, UserMechanism)}
@@ -273,7 +320,7 @@ class Scenario(Model):
         return document | ({"data": self.data} if self.data else {})
 
     def files(self, name: str = "scenario.toml") -> dict[str, bytes]:
-        """The content of its TOML file, and of the `.npz` file beside it if it has data, by file name."""
+        """Internal. The content of its TOML file, and of any `.npz` file of data beside it, by file name."""
         document, files = self.to_document(), {}
         if self.data:
             document["data"] = f"{Path(name).stem}-data.npz"
@@ -281,7 +328,22 @@ class Scenario(Model):
         return files | {name: tomli_w.dumps(document).encode()}
 
     def save(self, path: str | Path) -> None:
-        """Write it so that `load` gives it back. A data file that belongs to no earlier `path` is renamed."""
+        """Write the scenario so that `load` gives it back.
+
+        Parameters
+        ----------
+        path : str or Path
+            The TOML file, which is replaced if it exists. Any `data` go beside it, as `NAME-data.npz`. If the
+            TOML file is new and that name is taken, the file that has it is kept as a backup.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+        >>> scenario.save("mine.toml")
+        >>> ul.Scenario.load("mine.toml") == scenario
+        True
+        """
         for name, content in self.files(as_path(path).name).items():
             write_file(Path(path).parent / name, content, backup=not Path(path).exists())
 

@@ -22,8 +22,30 @@ def simulate(
 ) -> Result:
     """Run every mechanism of the scenario on the same random candidates.
 
-    The numbers depend on the scenario alone, never on `threads` (default: all cores). `progress` is told
-    the share of the work done. `curves=False` keeps only final values, which saves time on small studies.
+    Parameters
+    ----------
+    scenario : Scenario
+        The market and the mechanisms to compare. It alone decides the numbers.
+    threads : int, default=None
+        How many threads to use. None means all cores. The numbers do not depend on it.
+    progress : callable, default=None
+        Called now and then with the share of the work done, from 0 to 1.
+    curves : bool, default=True
+        Keep the measures by round, and the final beliefs. False keeps only final values, which saves time on
+        small studies.
+
+    Returns
+    -------
+    Result
+        Every measure of every mechanism in every run.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+    >>> result = ul.simulate(scenario)
+    >>> result.estimate("hybrid", "regret").mean < result.estimate("baseline", "regret").mean
+    True
     """
     check_is_scenario(scenario)
     check_type(curves, bool | np.bool_, "True or False", "curves")

@@ -13,7 +13,31 @@ from underlearn.market.scenario import Scenario, check_is_scenario
 
 
 def trace(scenario: Scenario, run: int, rounds: int | None = None, progress: Progress | None = None) -> Trace:
-    """Run number `run` (from 0) exactly as `simulate` has it, or its first `rounds` rounds."""
+    """One run, round by round, exactly as `simulate` plays it.
+
+    Parameters
+    ----------
+    scenario : Scenario
+        The market and the mechanisms to compare.
+    run : int
+        The run's number, from 0.
+    rounds : int, default=None
+        Stop after this many rounds. None plays them all.
+    progress : callable, default=None
+        Called now and then with the share of the work done, from 0 to 1.
+
+    Returns
+    -------
+    Trace
+        Every decision, and the beliefs behind it.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+    >>> int(ul.trace(scenario, 5, rounds=20).rounds["round"].max())
+    20
+    """
     check_is_scenario(scenario)
     check_simulable(scenario)
     rounds = scenario.rounds if rounds is None else rounds

@@ -114,20 +114,58 @@ class Paper:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Replication:
-    """The figures and claims of one or more papers. `scale` is the share of the full runs that was used."""
+    """What `replicate` found: the figures and claims of one or more papers.
+
+    Attributes
+    ----------
+    papers : tuple[Paper, ...]
+        Each has its `name`, `title`, `claims` and `charts`.
+    seed : int
+        The seed of every experiment.
+    scale : float
+        The multiple of the full runs that was used.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> result = ul.replicate("borgers-morales")
+    >>> result.paper("borgers-morales").title
+    'Börgers and Morales (2004)'
+    >>> result.data("borgers-morales", 2)["state"].tolist()
+    ['A', 'A', 'B', 'B']
+    >>> set(result.claims()["verdict"]), set(result.checks()["status"])
+    ({'holds'}, {'met'})
+    >>> len(result.to_json()["claims"])
+    10
+    """
 
     papers: tuple[Paper, ...]
     seed: int
     scale: float
 
     def paper(self, name: str) -> Paper:
+        """One paper's claims and figures. `Replication` has an example.
+
+        Parameters
+        ----------
+        name : str
+            The paper, as it was named to `replicate`.
+        """
         by_name = {paper.name: paper for paper in self.papers}
         if not isinstance(name, str) or name not in by_name:
             raise InputError(f"this result has no paper '{name}'", suggest(name, by_name))
         return by_name[name]
 
     def data(self, paper: str, figure: int) -> pd.DataFrame:
-        """The numbers behind a figure."""
+        """The numbers behind a figure, as a table. `Replication` has an example.
+
+        Parameters
+        ----------
+        paper : str
+            The paper, as it was named to `replicate`.
+        figure : int
+            The figure's number in that paper.
+        """
         return self.paper(paper).chart(figure).data.copy()
 
     def claims(self) -> pd.DataFrame:

@@ -37,14 +37,31 @@ def replicate(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Replication:
-    """Run the experiments of these papers, by default all, and test their claims.
+    """Run the experiments of published papers, and test their claims.
 
-    Args:
-        papers: "komiyama-noda-2020", "komiyama-noda-journal", "borgers-morales", or several of them.
-        seed: Seeds every experiment. The numbers never depend on `threads`.
-        scale: A multiple of each experiment's runs. With few runs, a true claim may lack evidence.
-        threads: All cores by default.
-        progress: Called with the share done.
+    Parameters
+    ----------
+    papers : str or list of str, default=None
+        "komiyama-noda-2020", "komiyama-noda-journal", "borgers-morales", or several of them. None means all.
+    seed : int, default=1
+        Seeds every experiment.
+    scale : float, default=1.0
+        A multiple of each experiment's runs. With few runs, a true claim may lack evidence.
+    threads : int, default=None
+        How many threads to use. None means all cores. The numbers do not depend on it.
+    progress : callable, default=None
+        Called now and then with the share of the work done, from 0 to 1.
+
+    Returns
+    -------
+    Replication
+        A verdict on each claim, and the data of each figure.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> ul.replicate("borgers-morales").claims()["verdict"].value_counts().to_dict()
+    {'holds': 10}
     """
     settings, threads = _Settings(seed=seed, scale=scale), thread_count(threads)
     check_type(papers, Iterable | None, "a paper's name, or a list of names", "papers")

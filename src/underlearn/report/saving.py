@@ -21,11 +21,31 @@ from underlearn.version import __version__
 
 
 def save(result: object, folder: str | Path, force: bool = False) -> Path:
-    """Write a result folder: input, summary, tables, figures and `report.html`. Returns its path.
+    """Write a result folder: input, summary, tables, figures and `report.html`.
 
-    A folder that holds anything else is refused unless `force` is set. Even then only the unedited files of
-    an earlier result are deleted; a file that you edited, or one of yours that is in the way, is renamed.
     A folder that another call or command is using is refused. If saving fails, the folder stays as it was.
+
+    Parameters
+    ----------
+    result : object
+        What a function such as `simulate`, `audit` or `automata.solve` returned.
+    folder : str or Path
+        Where to write. It is made if it does not exist.
+    force : bool, default=False
+        Use a folder that is not empty. Even then only the unedited files of an earlier result are deleted. A
+        file that you edited, or one of yours that is in the way, is renamed.
+
+    Returns
+    -------
+    Path
+        The folder.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> best = ul.automata.solve(ul.automata.Problem.load(ul.example("coins")), 1)
+    >>> (ul.save(best, "coins") / "report.html").exists()
+    True
     """
     check_type(force, bool, "True or False", "force")
     folder, kind = as_path(folder, "folder"), kind_name(result)

@@ -15,7 +15,25 @@ _REDO = "Run the command that made it again."
 
 
 def load(folder: str | Path) -> Any:
-    """The result that `save`, or a command's `--out`, wrote to `folder`."""
+    """Open a saved result again. No code in the folder is run.
+
+    Parameters
+    ----------
+    folder : str or Path
+        A folder that `save`, or a command's `--out`, wrote.
+
+    Returns
+    -------
+    object
+        A result of the type that was saved.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> best = ul.automata.solve(ul.automata.Problem.load(ul.example("coins")), 1)
+    >>> ul.load(ul.save(best, "coins")).value
+    0.5
+    """
     folder = as_path(folder, "folder")
     _recover(folder)
     manifest = read_manifest(folder)

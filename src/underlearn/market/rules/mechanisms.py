@@ -38,8 +38,9 @@ class Mechanism(Model):
     """What all mechanisms share."""
 
     rule: str
+    """The rule's name in a scenario file. The class sets it."""
     until: Annotated[Whole, Field(ge=1, lt=2**62)] | None = None
-    """The last round in which the rule applies. Laissez-faire follows."""
+    """The last round in which the rule applies. Laissez-faire follows. None means no end."""
     learning: Learning | None = None
     """Settings that replace the scenario's for this mechanism, in every round."""
 
@@ -60,22 +61,29 @@ class Mechanism(Model):
 
     @classmethod
     def variants(cls, group_count: int, at_risk: Sequence[str], finalists: int) -> Sequence["Mechanism"]:
-        """What `design` tries, at other strengths and end dates too. The worst of `at_risk` comes first."""
+        """Internal. What `design` tries, at any strength and end date. `at_risk` has the worst first."""
         return [cls.from_document({})]
 
     def with_strength(self, strength: float, outcome_sd: float) -> "Mechanism":
-        """A copy at this strength, in a market whose outcomes have this standard deviation."""
+        """Internal. A copy at this strength, in a market whose outcomes have this standard deviation."""
         return self.model_copy(update={self.strength_key: strength} if self.strength_key else None)
 
     def for_advice(self) -> "Mechanism":
-        """As `audit` and `advise` apply it."""
+        """Internal. As `audit` and `advise` apply it."""
         return self
 
     def _action(self) -> str:
         return f"follow the rule '{self.rule}'"
 
     def in_words(self) -> str:
-        """What following it takes, as a clause."""
+        """What a firm does under this mechanism, as a clause.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> ul.UCB(radius=2.0, until=50).in_words()
+        'give each candidate a bonus of 2 × the standard error for the next 50 selections'
+        """
         pools = self.learning and self.learning.pooling
         steps = filter(None, ["pool the groups' records when predicting" if pools else "", self._action()])
         ending = f" for the next {counted(self.until, 'selection')}" if self.until else ""
@@ -92,25 +100,39 @@ class Mechanism(Model):
         return self.formula is not None
 
     def arguments(self, scenario: Context) -> Arguments:
-        """The formula's parameters: one number for all groups, or numbers by group with 0 for the rest."""
+        """Internal. The formula's parameters: one number, or some by group and 0 for other groups."""
         return self.model_dump(exclude=set(RESERVED_NAMES))
 
     def protected_groups(self, scenario: Context) -> tuple[str, ...]:
-        """The groups for which the oracle of `constrained_regret` reserves a seat."""
+        """Internal. The groups for which the oracle of `constrained_regret` reserves a seat."""
         return tuple(scenario.groups)
 
     def named_groups(self) -> Mapping[str, Iterable[str]]:
-        """The groups that its settings name, by key."""
+        """Internal. The groups that its settings name, by key."""
         return {}
 
     def to_document(self) -> dict[str, Any]:
-        """Its table in a scenario file."""
+        """Its table in a scenario file.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> ul.Thompson(until=50).to_document()
+        {'rule': 'thompson', 'until': 50, 'scale': 1.0}
+        """
         own_learning = {"learning": self.learning.stated()} if self.learning else {}
         return self.model_dump(exclude={"learning"}, exclude_none=True) | own_learning
 
 
 class LaissezFaire(Mechanism):
-    """Firms hire the best predicted candidate."""
+    """Firms hire the best predicted candidate.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> pooled = ul.LaissezFaire(learning=ul.Learning(pooling=True))
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"mechanisms.pooled": pooled})
+    """
 
     rule: Literal["laissez-faire"] = "laissez-faire"
     advisable = True
@@ -124,11 +146,17 @@ class LaissezFaire(Mechanism):
 
 
 class Information(Mechanism):
-    """A bonus that prices what the hire would teach later firms, and fades as the last round nears."""
+    """A bonus for what the hire would teach later firms. It fades as the last round nears.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"mechanisms.mine": ul.Information(strength=0.5)})
+    """
 
     rule: Literal["information"] = "information"
     strength: NonNegative = 1.0
-    """A multiple of that price."""
+    """A multiple of the bonus."""
     _formula, seating = formulas.information, "in waves"
     strength_key, advisable, depends_on_applicants = "strength", True, True
 
@@ -137,17 +165,19 @@ class Information(Mechanism):
 
 
 class _ConfidenceBonus(Mechanism):
+    """What `UCB` and `Hybrid` share."""
+
     radius: Annotated[RadiusName | float, either(str, RadiusName, NonNegative)] = "authors"
-    """A named radius of the confidence set, or a number of standard errors."""
+    """A number of standard errors, or the name of a confidence set's radius in `docs/mechanisms.md`."""
     delta: Annotated[Number, Field(gt=0, lt=1)] = 0.1
     """The chance of missing the truth that a named radius allows."""
     norm_bound: NonNegative | None = None
-    """The bound S on the length of the coefficients. Default: the longest true ones."""
+    """A named radius's bound S on the length of the coefficients. None means the longest true ones."""
     strength_key, advisable = "radius", True
     _advised_radius: ClassVar[float]
 
     def for_advice(self) -> Mechanism:
-        """In standard errors, since the named radii give bonuses larger than most outcomes' range."""
+        """Internal. In standard errors, since the named radii give bonuses beyond most outcomes' range."""
         named = isinstance(self.radius, str)
         return self.model_copy(update={"radius": self._advised_radius}) if named else self
 
@@ -157,7 +187,7 @@ class _ConfidenceBonus(Mechanism):
         return f"give each candidate a bonus of {self.radius:g} × the standard error"
 
     def arguments(self, scenario: Context) -> Arguments:
-        """With L = ½·log det + log(1/delta), each named radius is σ·√(multiple·L) + offset."""
+        """Internal. With L = ½·log det + log(1/delta), each named radius is σ·√(multiple·L) + offset."""
         threshold = getattr(self, "threshold", 0.0)
         if not isinstance(self.radius, str):
             return {"slope": 0.0, "floor": self.radius**2, "offset": 0.0, "threshold": threshold}
@@ -173,7 +203,13 @@ class _ConfidenceBonus(Mechanism):
 
 
 class UCB(_ConfidenceBonus):
-    """Each candidate's bonus lifts the prediction to the top of its confidence interval."""
+    """Each candidate's bonus lifts the prediction to the top of its confidence interval.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"mechanisms.mine": ul.UCB(radius=1.5, until=100)})
+    """
 
     rule: Literal["ucb"] = "ucb"
     _formula = formulas.ucb
@@ -181,10 +217,17 @@ class UCB(_ConfidenceBonus):
 
 
 class Hybrid(_ConfidenceBonus):
-    """The UCB bonus, paid only where it is large beside the spread of the group's predictions."""
+    """The UCB bonus, paid only where it is large beside the spread of the group's predictions.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"mechanisms.mine": ul.Hybrid(threshold=0.5)})
+    """
 
     rule: Literal["hybrid"] = "hybrid"
     threshold: NonNegative = 1.0
+    """The bonus is paid only if it exceeds this many standard deviations of the group's predictions."""
     _formula = formulas.hybrid
     usual_strength, _advised_radius, depends_on_applicants = 3.0, 2.0, True
 
@@ -197,7 +240,13 @@ class Hybrid(_ConfidenceBonus):
 
 
 class Thompson(Mechanism):
-    """Firms act on coefficients drawn from the posterior each round."""
+    """Firms act on coefficients drawn from the posterior each round.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"mechanisms.mine": ul.Thompson(scale=0.5)})
+    """
 
     rule: Literal["thompson"] = "thompson"
     scale: NonNegative = 1.0
@@ -207,16 +256,29 @@ class Thompson(Mechanism):
 
 
 class EpsilonGreedy(Mechanism):
-    """In a random share of rounds, a random candidate is hired."""
+    """In a random share of rounds, a random candidate is hired.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"mechanisms.mine": ul.EpsilonGreedy(epsilon=0.1)})
+    """
 
     rule: Literal["epsilon-greedy"] = "epsilon-greedy"
     epsilon: Share = 0.05
+    """That share of rounds. In cohorts it is a share of the openings."""
     _formula, seating = formulas.epsilon_greedy, "for outsiders"
     strength_key, usual_strength, greatest_strength = "epsilon", 0.1, 0.9
 
 
 class Blind(Mechanism):
-    """A random candidate is hired. With `until`, this is a warm start."""
+    """A random candidate is hired. With `until`, this is a warm start.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"mechanisms.mine": ul.Blind(until=50)})
+    """
 
     rule: Literal["blind"] = "blind"
     _formula = formulas.epsilon_greedy
@@ -226,7 +288,14 @@ class Blind(Mechanism):
 
 
 class Quota(Mechanism):
-    """A group that falls a whole hire below its quota gets the next one."""
+    """A group that falls a whole hire below its quota gets the next one.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> quota = ul.Quota(shares={"minority": 0.15})
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"mechanisms.mine": quota})
+    """
 
     rule: Literal["quota"] = "quota"
     fraction: Share = 0.8
@@ -251,11 +320,20 @@ class Quota(Mechanism):
 
 
 class FlatSubsidy(Mechanism):
-    """A fixed bonus for every candidate of the named groups."""
+    """A fixed bonus for every candidate of the named groups.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> subsidy = ul.FlatSubsidy(amount=0.5, groups=["minority"])
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"mechanisms.mine": subsidy})
+    """
 
     rule: Literal["flat"] = "flat"
     amount: NonNegative
+    """The bonus, in units of skill."""
     groups: GroupNames
+    """The names of the groups that get it."""
     _formula = formulas.flat
     strength_key, usual_strength = "amount", 0.25
 
@@ -275,11 +353,18 @@ class FlatSubsidy(Mechanism):
 
 
 class Rooney(Mechanism):
-    """One finalist seat goes to the best of each protected group."""
+    """One finalist seat goes to the best of each protected group. The market must have that many `finalists`.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> changes = {"market.finalists": 2, "mechanisms.mine": ul.Rooney(protected=["minority"])}
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), changes)
+    """
 
     rule: Literal["rooney"] = "rooney"
     protected: GroupNames | None = None
-    """Default: every group."""
+    """The names of the groups that get a seat. None means every group."""
     reserves_seats = advisable = True
 
     @classmethod

@@ -29,11 +29,35 @@ def rule(
     """Turn `bonus(candidate, **parameters)` into a rule that runs inside the compiled engine.
 
     The firm hires the largest prediction plus bonus. If a bonus is negative, all of that round's bonuses
-    rise until the lowest is zero. `Candidate` lists what the function can read.
+    rise until the lowest is zero.
 
-    `prepare` takes the same arguments and runs once per group and round; its answer is `candidate.prepared`.
-    With `mandate=True` the function gives a claim, not a bonus: the strongest positive claim is hired
-    outright, and the firm is paid what that costs it.
+    Parameters
+    ----------
+    bonus : callable, default=None
+        A function of a `Candidate`, and of any numbers that you name. Leave it out to pass the other
+        arguments, as in `@rule(mandate=True)`.
+    prepare : callable, default=None
+        A function with the same arguments that runs once per group and round. Its answer is
+        `candidate.prepared`.
+    mandate : bool, default=False
+        Read the function's answer as a claim, not a bonus: the strongest positive claim is hired outright,
+        and the firm is paid what that costs it.
+
+    Returns
+    -------
+    Rule
+        Call it with values for its parameters, and optionally `until` and `learning`, to get a mechanism.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> @ul.rule
+    ... def optimist(candidate, errors=1.0):
+    ...     return errors * candidate.se
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+    >>> result = ul.simulate(scenario.with_changes(mechanisms={"mine": optimist(errors=2.0, until=100)}))
+    >>> result.estimate("mine", "index_subsidy").mean > 0
+    True
     """
     if bonus is None:
         return lambda function: Rule(function, prepare, mandate)

@@ -48,23 +48,40 @@ def check_binary(outcomes: NDArray[Any], remedy: str, place: str) -> None:
 
 @dataclass(frozen=True, eq=False)
 class MarketData(FrozenArrays):
-    """Each kind is optional, and holds an array for each group by name."""
+    """Arrays that replace parts of a scenario, to model a real process. Each is given by group name.
+
+    Parameters
+    ----------
+    applicants : dict of str to array, default={}
+        Rows of features, drawn with replacement. They replace every group's `mean` and `sd`.
+    truths : dict of str to array, default={}
+        Rows of true coefficients. A run draws one row number for all groups. They replace `coefficients`.
+    history : dict of str to array, default={}
+        Past hires that firms know before round 1 and never forget: the features, then the outcome. For linear
+        firms only XᵀX and Xᵀy matter, so the triangular factor of [X y] serves as well as the rows.
+    binary : bool, default=False
+        Outcomes are 0 or 1, and q = 1/(1 + exp(−x·θ)). The same as `market.outcome = "binary"`.
+    outcomes : dict of str to array, default={}
+        The real outcome of each row of `applicants`, which a hire reveals. They replace `coefficients`.
+    holdout : bool, default=True
+        With `outcomes`, each run learns from a random half of the rows and is measured on the other half.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> data = ul.MarketData(applicants={"north": [[1.0], [2.0]], "south": [[0.5], [3.0]]})
+    >>> group = ul.Group(candidates=5, coefficients=[1.0])
+    >>> groups = {"north": group, "south": group}
+    >>> ul.Scenario(market={"noise_sd": 1.0}, groups=groups, data=data).feature_count
+    1
+    """
 
     applicants: ByGroup = field(default_factory=dict)
-    """Rows of features, drawn with replacement. They replace every group's `mean` and `sd`."""
     truths: ByGroup = field(default_factory=dict)
-    """Rows of true coefficients. A run draws one row number for all groups. They replace `coefficients`."""
     history: ByGroup = field(default_factory=dict)
-    """Past hires that firms know before round 1 and never forget: the features, then the outcome.
-
-    Only XᵀX and Xᵀy matter, so the triangular factor of [X y] serves as well as the rows themselves.
-    """
     binary: bool = False
-    """Outcomes are 0 or 1, and q = 1/(1 + exp(−x·θ)). The same as `market.outcome = "binary"`."""
     outcomes: ByGroup = field(default_factory=dict)
-    """The real outcome of each row of `applicants`, which a hire reveals. They replace `coefficients`."""
     holdout: bool = True
-    """With `outcomes`, each run learns from a random half of the rows and is measured on the other half."""
 
     def __post_init__(self) -> None:
         check_type(self.binary, bool | np.bool_, "True or False", "data.binary")
@@ -98,7 +115,7 @@ class MarketData(FrozenArrays):
         return isinstance(other, MarketData) and self.to_bytes() == other.to_bytes()
 
     def to_bytes(self) -> bytes:
-        """The content of its `.npz` file: `KIND_groups` names the groups of `KIND_0`, `KIND_1` and so on."""
+        """Internal. Its `.npz` file. `KIND_groups` names the groups of `KIND_0`, `KIND_1` and so on."""
         arrays: dict[str, Any] = {flag: np.array(getattr(self, flag)) for flag in FLAGS}
         for kind in KINDS:
             matrices = getattr(self, kind)
@@ -108,10 +125,36 @@ class MarketData(FrozenArrays):
         return stream.getvalue()
 
     def save(self, path: str | Path) -> None:
+        """Write the arrays to a file that `load` reads, and that a scenario file can name as its `data`.
+
+        Parameters
+        ----------
+        path : str or Path
+            The `.npz` file, which is replaced if it exists.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> ul.MarketData(truths={"north": [[1.0], [2.0]]}).save("data.npz")
+        """
         write_file(path, self.to_bytes())
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        """Read the arrays from a file.
+
+        Parameters
+        ----------
+        path : str or Path
+            A `.npz` file that `save` wrote, or that was saved beside a scenario.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> ul.MarketData(truths={"north": [[1.0], [2.0]]}).save("data.npz")
+        >>> ul.MarketData.load("data.npz").truths["north"].tolist()
+        [[1.0], [2.0]]
+        """
         try:
             with np.load(as_path(path), allow_pickle=False) as arrays:
                 size = sum(entry.file_size for entry in arrays.zip.infolist())

@@ -27,15 +27,27 @@ ROUNDING = 1e-9
 
 
 class Group(Model):
-    """Candidates with features x ~ N(mean, covariance) and expected skill x·coefficients."""
+    """Candidates with features x ~ N(mean, covariance) and expected skill x·coefficients.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+    >>> third = ul.Group(candidates=1, mean=3.0, sd=2.0, coefficients=[1.0])
+    >>> list(scenario.with_changes({"groups.newcomers": third}).groups)
+    ['majority', 'minority', 'newcomers']
+    """
 
     candidates: Annotated[Number, Field(gt=0, le=MAX_CANDIDATES)]
     """How many apply in a round. With Poisson arrivals it is the mean, and need not be whole."""
     mean: Annotated[float | tuple[float, ...], one_or_each(Real)] | None = None
+    """The mean of each feature, or one number for all. Leave it out if the data give `applicants`."""
     sd: Annotated[float | tuple[float, ...], one_or_each(NonNegative)] | None = None
-    """For independent features. Give this or `covariance`."""
+    """The sd of each independent feature, or one number for all. Give this or `covariance`."""
     covariance: Covariance | None = None
+    """The covariance matrix of the features, in place of `sd`."""
     coefficients: Coefficients | None = None
+    """The true effect of each feature on skill, which firms must learn. Their count is that of features."""
 
     @field_serializer("candidates")
     def _whole_if_it_is(self, candidates: float) -> int | float:

@@ -18,7 +18,15 @@ SLOPE_GAP_VARIANCE = 0.15**2
 
 
 class Learning(Model):
-    """The firms' learner. By default it is the paper's: one ridge regression for each group."""
+    """The firms' learner. By default it is the paper's: one ridge regression for each group.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+    >>> scenario.with_changes(learning=ul.Learning(pooling=True, delay=5)).learning.delay
+    5
+    """
 
     model: Literal["linear", "logistic"] = "linear"
     """Whether firms fit a straight line, or the log-odds of 0/1 outcomes."""
@@ -33,7 +41,7 @@ class Learning(Model):
     group_blind: bool = False
     """Fit one regression to all groups together."""
     window: Annotated[Whole, Field(ge=1, le=MAX_ROUNDS)] | None = None
-    """Firms see only the latest this many rounds' outcomes."""
+    """Firms see only the outcomes of this many recent rounds. None means all rounds."""
     delay: Annotated[Whole, Field(ge=0, le=MAX_ROUNDS)] = 0
     """An outcome is seen this many rounds later than usual."""
 
@@ -46,12 +54,12 @@ class Learning(Model):
         return self
 
     def stated(self) -> dict[str, Any]:
-        """The keys that were given. A file has no None, so a window that was lifted is the longest one."""
+        """Internal. The keys that were given. Files lack None, so `window=None` is the longest window."""
         lifted = {"window": MAX_ROUNDS} if "window" in self.model_fields_set and self.window is None else {}
         return self.model_dump(exclude_unset=True, exclude_none=True) | lifted
 
     def overridden(self, changes: "Learning | None") -> "Learning":
-        """These settings, with those that `changes` states in their place."""
+        """Internal. These settings, with those that `changes` states in their place."""
         if changes is None:
             return self
         stated = changes.stated()
@@ -60,7 +68,7 @@ class Learning(Model):
         return self.model_copy(update=stated)
 
     def prior_variances(self, mean_squares: NDArray[Any]) -> tuple[NDArray[Any] | None, NDArray[Any] | None]:
-        """Per feature, the variances of a group's own part and of the shared part; None for no such part.
+        """Internal. Per feature, the variances of a group's own part and the shared part; None if absent.
 
         The default deviation is sized from the features' mean squares, so that in any units it moves a
         prediction as much as a gap of 0.5 noise sd in level and 0.15 in each standardised slope.

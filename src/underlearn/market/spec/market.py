@@ -17,27 +17,35 @@ BINARY_NOISE_SD = 0.5
 
 
 class Market(Model):
-    """What holds for all groups and mechanisms."""
+    """What holds for all groups and mechanisms.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+    >>> scenario.with_changes(market=ul.Market(noise_sd=1.0, initial_hires=20)).initial_rounds
+    20
+    """
 
     noise_sd: NonNegative
     """The sd of the part of skill that nobody can foresee. With 0/1 outcomes the default is 0.5."""
     interview_sd: NonNegative = 0.0
     """The sd of the part of skill that an interview reveals."""
     finalists: Annotated[Whole, Field(ge=1, le=MAX_CANDIDATES)] | None = None
-    """How many are interviewed. Default: one stage, with no interviews."""
+    """How many candidates are interviewed. None means one stage, with no interviews."""
     arrivals: Literal["fixed", "poisson", "multinomial"] = "fixed"
     """Each group sends exactly its `candidates` in a round, or that many on average.
 
     With "multinomial" the total is fixed, and each candidate's group is drawn at random.
     """
     initial_hires: Annotated[int | dict[str, int], one_or_by_group(Count)] | None = None
-    """Random hires that open the record: a total, or a count by group. Default: one per candidate."""
+    """Random hires that start the record: a total, or a count by group. None means one per candidate."""
     count_initial: bool = False
     """Whether the initial hires add to regret and to the cost-saving subsidy."""
     initial_signal: bool = True
     """Whether the initial hires' skill includes the interview's part."""
     openings: Annotated[Whole, Field(ge=1, le=MAX_CANDIDATES)] | None = None
-    """The most hires in a round. Default: 1, or no cap if there is a `cutoff`."""
+    """The most hires in a round. None means 1, or no cap if there is a `cutoff`."""
     cutoff: Real | None = None
     """Firms hire only where prediction plus bonus exceeds this. With 0/1 outcomes it is a probability."""
     outcome: Literal["continuous", "binary"] | None = None

@@ -81,34 +81,64 @@ class Option:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Design:
-    """The answer of `design`. Read `verdict` first, then `best.mechanism`."""
+    """What `design` found. Read `verdict` first, then `best.mechanism`.
+
+    Attributes
+    ----------
+    verdict : Verdict
+        "do nothing", "intervene", "nothing meets the target", or "cannot assess" if every group is too rare.
+    best : Option | None
+        The winner. It is `baseline` for `do nothing`, and None unless the target is met.
+    closest : Option | None
+        If nothing meets the target, what came nearest.
+    baseline : Option
+        Laissez-faire with the scenario's learner. If it is `confirmed`, no action is needed: another
+        mechanism can then win only by costing nothing and clearly lowering regret.
+    families : Mapping[str, Option]
+        The best of each family: its cheapest that seemed to meet the target, or else its nearest miss.
+    frontier : Sequence[Option]
+        By rising bill, the options that no other beats in risk, regret and bill at once.
+    too_rare : Sequence[str]
+        Groups for which nothing is promised: under a tenth of runs can tell whether they are under-hired.
+    goal : Goal
+        The limits on risk and regret, and which bill was minimised.
+    scenario : Scenario
+        The market with the mechanisms `baseline`, `best` (or `closest`) and one for each other family.
+    given : Scenario
+        The scenario that was searched.
+    search : pd.DataFrame
+        Every setting tried: `family`, `settings`, `runs`, and the `risk`, `regret` and `bill` seen.
+    runs : int
+        All runs simulated, summed over mechanisms.
+    identity : str
+        A digest of the input.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"rounds": 200})
+    >>> found = ul.design(scenario, 0.05, families=["ucb"], effort=0.1)
+    >>> found.summary()["family"].tolist()
+    ['laissez-faire', 'ucb']
+    >>> found.frontier_table()["bill"].is_monotonic_increasing
+    True
+    >>> found.to_json()["best"]["confirmed"]
+    True
+    """
 
     verdict: Verdict
-    """`cannot assess` means that every group is too rare."""
     best: Option | None
-    """The winner. It is `baseline` for `do nothing`, and None unless the target is met."""
     closest: Option | None
-    """If nothing meets the target, what came nearest."""
     baseline: Option
-    """Laissez-faire with the scenario's learner. If it is `confirmed`, no action is needed: another
-    mechanism can then win only by costing nothing and clearly lowering regret."""
     families: Mapping[str, Option]
-    """The best of each family: its cheapest that seemed to meet the target, or else its nearest miss."""
     frontier: Sequence[Option]
-    """By rising bill, the options that no other beats in risk, regret and bill at once."""
     too_rare: Sequence[str]
-    """Groups for which nothing is promised: under a tenth of runs can tell whether they are under-hired."""
     goal: Goal
     scenario: Scenario
-    """The market with the mechanisms `baseline`, `best` (or `closest`) and one for each other family."""
     given: Scenario
-    """The scenario that was searched."""
     search: pd.DataFrame
-    """Every setting tried: `family`, `settings`, `runs`, and the `risk`, `regret` and `bill` seen."""
     runs: int
-    """All runs simulated, summed over mechanisms."""
     identity: str
-    """A digest of the input."""
 
     def summary(self) -> pd.DataFrame:
         """A row for laissez-faire and for the best of each family."""

@@ -56,20 +56,49 @@ def design(
 ) -> Design:
     """The mechanism with the smallest bill that holds every group's `risk` to `max_risk`.
 
-    In the answer, `verdict` is "do nothing", "intervene", "nothing meets the target" or "cannot assess";
-    `best.mechanism` is the winner; `families` holds the best of each family; `too_rare` names the groups
-    that could not be assessed; and `scenario` has all these mechanisms, ready to `simulate`.
+    Parameters
+    ----------
+    scenario : Scenario
+        The market. Its `runs` is not used.
+    max_risk : float
+        The largest risk allowed for any group, such as 0.05.
+    risk : str, default="under_hired"
+        Which risk to hold down: "under_hired" or "never_hired".
+    max_regret : float, default=None
+        The most mean regret allowed. None means that of laissez-faire, and `math.inf` lifts the limit.
+    bill : str, default=None
+        Which subsidy to minimise: "cost_saving" or "index". None means "cost_saving", or "index" in a
+        two-stage market, which has no other.
+    consider_pooling : bool, default=False
+        Also try the pooled learner, alone and with each rule.
+    families : list of str, default=None
+        The rules to try. None means all built-in ones, and the scenario's own.
+    effort : float, default=10.0
+        Roughly the CPU seconds to spend, estimated from the market's size and not timed. Less gives an answer
+        that is as safe, but costs more. A design takes at least 4,000 runs, and at least 200/`max_risk`.
+    threads : int, default=None
+        How many threads to use if there is no `scheduler`. None means all cores.
+    scheduler : distributed.Client or str, default=None
+        A Dask client, or a Dask scheduler's address, to do the work. The numbers are the same as on threads.
+    checkpoints : str or Path, default=None
+        A folder in which to save finished work, and from which the same call resumes.
+    force : bool, default=False
+        Start afresh if `checkpoints` holds work on other input. Otherwise such a folder is refused.
+    progress : callable, default=None
+        Called now and then with the share of the work done, from 0 to 1.
 
-    - `risk` is "under_hired" or "never_hired".
-    - `max_regret` limits mean regret. The default is laissez-faire's, and `math.inf` lifts the limit.
-    - `bill` is "cost_saving" (the default) or "index" (the only one in two-stage markets).
-    - `consider_pooling` also tries the pooled learner, alone and with each rule.
-    - `families` names the rules to try. Default: all built-in ones, and the scenario's own.
-    - `effort` is roughly the CPU seconds to spend, reckoned from the market's size and never by the clock.
-      Less gives an answer that is as safe, but dearer. It takes at least 4,000 runs and 200/`max_risk`.
-    - `scheduler` is a Dask client or a scheduler's address. Otherwise `threads` do the work.
-    - `checkpoints` is a folder in which to save finished work and from which to resume. One made from
-      other input is refused, unless `force` allows starting afresh.
+    Returns
+    -------
+    Design
+        Its `verdict` says whether to act, and `best.mechanism` is the winner.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"rounds": 200})
+    >>> found = ul.design(scenario, 0.05, families=["ucb"], effort=0.1)
+    >>> found.verdict, found.best.mechanism.rule
+    ('intervene', 'ucb')
     """
     check_is_scenario(scenario)
     two_stages = scenario.market.finalists is not None

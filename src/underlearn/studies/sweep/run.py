@@ -51,15 +51,42 @@ def sweep(
     force: bool = False,
     progress: Progress | None = None,
 ) -> Sweep:
-    """Simulate every combination of the values in `vary`, by dotted key, on the same draws at each point.
+    """Simulate a scenario for every combination of some keys' values, on the same draws at each point.
 
-    - `precision`, such as `{"regret": 0.5}`, adds runs to a point until the 95% interval of each named
-      measure is within that distance of its mean, for all mechanisms and groups, or it has `max_runs`.
-    - `scheduler` is a Dask client or a scheduler's address. Otherwise `threads` do the work.
-    - `checkpoints` is a folder in which to save finished work and from which to resume. One made from
-      other input is refused, unless `force` allows starting afresh.
+    Parameters
+    ----------
+    scenario : Scenario
+        The market before any key is varied.
+    vary : dict of str to list
+        Dotted keys of the scenario, each with its values.
+    precision : dict of str to float, default=None
+        Such as `{"regret": 0.5}`. Runs are added to a point until the 95% interval of each named measure is
+        within that distance of its mean, for all mechanisms and groups. None keeps the scenario's `runs`.
+    max_runs : int, default=200_000
+        The most runs that `precision` may give a point.
+    threads : int, default=None
+        How many threads to use if there is no `scheduler`. None means all cores.
+    scheduler : distributed.Client or str, default=None
+        A Dask client, or a Dask scheduler's address, to do the work. The numbers are the same as on threads.
+    checkpoints : str or Path, default=None
+        A folder in which to save finished work, and from which the same call resumes.
+    force : bool, default=False
+        Start afresh if `checkpoints` holds work on other input. Otherwise such a folder is refused.
+    progress : callable, default=None
+        Called now and then with the share of the work done, from 0 to 1.
 
-    The numbers depend on none of the last three.
+    Returns
+    -------
+    Sweep
+        Every measure at every point.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+    >>> swept = ul.sweep(scenario, {"groups.majority.candidates": [2, 10, 30], "rounds": [50, 100]})
+    >>> swept.array("baseline", "regret").shape
+    (3, 2)
     """
     check_is_scenario(scenario)
     grid, progress = Grid.of(scenario, vary), part_of(progress)

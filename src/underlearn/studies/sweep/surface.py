@@ -84,16 +84,37 @@ class _Summary(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
-    """The answer of `sweep`. Each point's numbers are exactly those of `simulate(scenario_at(point))`."""
+    """What `sweep` found. Each point's numbers are exactly those of `simulate(scenario_at(point))`.
+
+    Attributes
+    ----------
+    scenario : Scenario
+        The scenario before any key is varied.
+    grid : Grid
+        Its `vary` has the keys and their values. Points count from 0, with the last key changing fastest.
+    numbers : NDArray[np.float64]
+        The raw array behind `summary` and `array`, by point, mechanism, measure and column.
+    precision : Mapping[str, float]
+        The `precision` that was asked for, by measure.
+    identity : str
+        A digest of the input.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+    >>> swept = ul.sweep(scenario, {"rounds": [50, 100]})
+    >>> swept.runs.tolist()
+    [64, 64]
+    >>> sum(len(piece) for piece in swept.pieces()) == len(swept.summary())
+    True
+    """
 
     scenario: Scenario
-    """The scenario before any key is varied."""
     grid: Grid
     numbers: NDArray[np.float64]
-    """By point, mechanism and measure (as in `measures.columns`), the `NUMBERS`."""
     precision: Mapping[str, float]
     identity: str
-    """A digest of the input."""
 
     @property
     def runs(self) -> NDArray[np.int64]:
@@ -108,7 +129,21 @@ class Sweep:
         return np.flatnonzero(imprecise(self.scenario, self.numbers, self.precision) > 1).tolist()
 
     def scenario_at(self, point: int) -> Scenario:
-        """One point's scenario, to `simulate` for its curves and runs."""
+        """One point's scenario, to `simulate` for its curves and runs.
+
+        Parameters
+        ----------
+        point : int
+            The point's number, from 0, as in `summary`.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+        >>> swept = ul.sweep(scenario, {"rounds": [50, 100]})
+        >>> swept.scenario_at(1).rounds
+        100
+        """
         check_type(point, Integral, "a point's number", "point")
         if point not in range(len(self.grid)):
             raise InputError(f"there is no point {point}", f"Give 0 to {len(self.grid) - 1}.")
@@ -117,7 +152,27 @@ class Sweep:
     def array(
         self, mechanism: str, measure: str, group: str | None = None, number: str = "mean"
     ) -> NDArray[Any]:
-        """One column of `summary` for one measure, with an axis for each key."""
+        """One column of `summary` for one measure, with an axis for each key.
+
+        Parameters
+        ----------
+        mechanism : str
+            Its name in the scenario.
+        measure : str
+            Such as "regret" or "under_hired".
+        group : str, default=None
+            The group, for a measure that is by group.
+        number : str, default="mean"
+            The column of `summary`, such as "se" or "difference".
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+        >>> swept = ul.sweep(scenario, {"rounds": [50, 100]})
+        >>> swept.array("ucb", "hires", "minority", "runs").tolist()
+        [64.0, 64.0]
+        """
         names, measures = list(self.scenario.mechanisms), columns(self.scenario)
         check_name(mechanism, names, "mechanism")
         check_name(measure, measures_of(self.scenario), "measure")
@@ -136,6 +191,19 @@ class Sweep:
 
         `mean`, `se`, `low`, `high` and `runs` are as in `Result.summary`. The `difference` columns compare
         with the first mechanism, paired run by run. A varied `runs` is named `scenario.runs`.
+
+        Parameters
+        ----------
+        measure : str, default=None
+            Keep only this measure's rows. None keeps all.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+        >>> swept = ul.sweep(scenario, {"rounds": [50, 100]})
+        >>> swept.summary("regret")["rounds"].tolist()
+        [50, 50, 50, 100, 100, 100]
         """
         if measure is not None:
             check_name(measure, measures_of(self.scenario), "measure")
@@ -164,7 +232,21 @@ class Sweep:
             yield pd.concat([keys, labels.take(rows).reset_index(drop=True), measured], axis=1)
 
     def to_json(self, lazy: bool = False) -> dict[str, Any]:
-        """The object that `sweep --json` prints. If `lazy`, its points come from an iterator."""
+        """The object that `sweep --json` prints.
+
+        Parameters
+        ----------
+        lazy : bool, default=False
+            Give the points as an iterator instead of a list, to save memory.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+        >>> swept = ul.sweep(scenario, {"rounds": [50, 100]})
+        >>> swept.to_json()["points"][0]["values"]
+        {'rounds': 50}
+        """
         check_type(lazy, bool, "True or False", "lazy")
         points = map(self._point_json, range(len(self.grid)))
         precision = {"precision": dict(self.precision), "short_of_precision": self.short_of_precision}

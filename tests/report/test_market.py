@@ -103,7 +103,7 @@ def test_a_group_too_rare_to_assess_is_never_shown_as_safe():
         ("one run", "a single run", "% of runs"),
         ("one round", "Too rare to assess: majority and minority", "no group"),
         ("one mechanism", "minority was under-hired", "ubsidies"),
-        ("two stages", "Subsidies came to", "sways"),
+        ("two stages", "Subsidies came to", "least payment that would"),
     ],
 )
 def test_findings_fit_the_shape_of_the_market(shape, said, unsaid):

@@ -178,7 +178,7 @@ def _advised(
 
 
 def _ties(index: Array, hired: NDArray[np.bool_], finalist: NDArray[np.bool_]) -> list[str]:
-    """A flag for each of several equal candidates between whom the draw decided."""
+    """A flag for each candidate whose tie with another was broken by the random draw."""
     for_hire = index == index[hired][0]
     for_seat = np.isin(index, np.intersect1d(index[finalist], index[~finalist]))
     return list(np.select([for_hire & (for_hire.sum() > 1), for_seat], [TIED, TIED_FOR_SEAT], "").tolist())
@@ -206,7 +206,7 @@ def _widened(rows: Array, width: int) -> Array:
 
 
 def _pooled_history(posterior: Posterior, newcomers: int) -> tuple[Array, list[Array]]:
-    """A ridge, and rows for each group, from which separate regressions believe what a pooled one does.
+    """A ridge, and made-up rows for each group, that give separate regressions the pooled one's beliefs.
 
     One round needs no more, and the pooled learner would take groups² × features³ steps to read the history.
     """
@@ -214,7 +214,7 @@ def _pooled_history(posterior: Posterior, newcomers: int) -> tuple[Array, list[A
     ridge = 0.5 / (scales.shared_sd(width) ** 2 + scales.deviation_sd(width) ** 2)
     factors = []
     for mean, covariance in zip(*posterior.pooled_beliefs(newcomers), strict=True):
-        # Half the prior's weight is left to the rows, so that they span every direction.
+        # The ridge holds only half the prior. The rows hold the rest, and so span every direction.
         precision = np.linalg.inv(covariance)
         root = np.linalg.cholesky((precision + precision.T) / 2 - np.diag(ridge))
         outcomes = np.linalg.solve(root, precision @ mean) + root.T @ posterior.prior_mean

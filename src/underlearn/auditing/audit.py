@@ -35,7 +35,7 @@ FEWEST_RUNS, MOST_RUNS = 256, 4000
 MOST_RARE_GROUPS = 3
 """Larger shares are tried for this many groups, the rarest first."""
 MAX_SECONDS_PER_RUN = 0.1
-"""Past this, the least search takes about an hour."""
+"""Past this, even the smallest search takes about an hour."""
 FREE_POLICIES: dict[str, Mechanism] = {
     DO_NOTHING: LaissezFaire(),
     POOL: LaissezFaire(learning=Learning(pooling=True)),
@@ -205,7 +205,7 @@ def _with_forecast(
     at_risk = groups["group"][(groups["risk"] > target.max_risk) & (verdict == "intervene")]
     found = _search(scenario, target, threads, progress) if len(at_risk) else None
     if found and (found.verdict == "do nothing" or at_risk.isin(found.too_rare).any()):
-        # The search left out a group at the very edge of being too rare, and so says nothing of it.
+        # The search judged a borderline group too rare to assess, so its answer does not cover that group.
         found = None
     result = run(forecast.with_mechanisms(scenario, _policies(found)), progress=part_of(progress, 0.8, 0.15))
     unit, notes = abs(process.records.scale.unit), [*doubts, *table_notes(process), *pool_notes(process)]
@@ -295,7 +295,7 @@ def _policies(found: Design | None) -> dict[str, Mechanism]:
     """The best of each family, those without pooling first."""
     if found is None:
         return FREE_POLICIES | _bonuses()
-    # The cheapest bonus to add to a policy that already suffices is none.
+    # If pooling alone meets the target, pooling with a bonus only costs more, and is not shown.
     suffices = found.best is not None and found.best.family == POOLING
     families = [family for family in found.families if not (suffices and POOLING in family)]
     families.sort(key=lambda family: (POOLING in family, family))

@@ -64,7 +64,7 @@ class Amount:
         except InputError:
             if self.varies:
                 raise
-            # A column that was empty or constant might as well have been one of words, and has no effect.
+            # A column that was empty or constant in the history has no effect, so words in it are allowed.
             return np.where(table.labels(self.name).isna(), np.nan, self.mean)
         if self.varies and table.is_percent(self.name) != self.is_percent:
             percent, plain = (_largest(self.sample), _largest(cells))[:: 1 if self.is_percent else -1]
@@ -82,7 +82,7 @@ class Amount:
         return self.missing(cells) & (not self.has_gaps)
 
     def expand(self, cells: NDArray[Any]) -> NDArray[np.float64]:
-        """A row for the distance from the mean, which a missing value takes, and one for the flag."""
+        """A row of distances from the mean, with 0 for a missing value, and a row that flags those."""
         gaps = self.missing(cells)
         return np.array([np.where(gaps | (not self.varies), 0.0, cells - self.mean), gaps][: self.width])
 

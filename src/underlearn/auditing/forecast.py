@@ -70,7 +70,7 @@ def larger_shares(scenario: Scenario, rare: Sequence[str], threads: int | None) 
 
 
 def _fewer_runs(scenario: Scenario) -> int:
-    """For the tables that are only a sketch."""
+    """The runs for side tables, which need less precision than the main forecast."""
     return max(scenario.runs // 4, min(scenario.runs, 256))
 
 

@@ -21,7 +21,7 @@ RARE_SHARE, RARE_ROWS = 0.1, 50
 
 @dataclass(frozen=True, eq=False)
 class ApplicantPool:
-    """Each field but the first has an entry for each group."""
+    """`everyone` has the rows of all groups together. The other attributes have an entry for each group."""
 
     everyone: NDArray[np.float64]
     rows: list[NDArray[np.float64]]
@@ -29,7 +29,7 @@ class ApplicantPool:
     borrowed: NDArray[np.bool_]
     """Whether its rows are everyone's."""
     doubtful: NDArray[np.bool_]
-    """Whether its share is a small one that only past selections vouch for."""
+    """Whether its share is small, and is known only from past selections."""
 
     @classmethod
     def of(cls, records: Records, question: Question) -> Self:

@@ -1,4 +1,4 @@
-"""What the records say of the truth.
+"""The posterior distribution of the true coefficients, given the records.
 
 Each group's coefficients are shared ones plus a deviation, θ_g = θ + δ_g, with Gaussian priors in units of
 the noise. Three scales are unknown: of the shared slopes, and of deviations in level and in slopes.

@@ -27,7 +27,8 @@ def _names(groups: pd.DataFrame) -> str:
 def judge(groups: pd.DataFrame, max_risk: float, lone: NDArray[np.bool_]) -> tuple[Verdict, str]:
     """`groups` is as in an `Audit`. A group that is too rare to assess is named, and never called safe.
 
-    So is a `lone` group, which rests on one cell: that must not decide, if there are others to compare.
+    A `lone` group has one row, and may be a typing error. If there are two other groups, it too is only
+    named, and does not decide the verdict.
     """
     lone = lone & (np.count_nonzero(~lone) > 1)
     single, groups = groups[lone], groups[~lone]
@@ -54,7 +55,7 @@ def judge(groups: pd.DataFrame, max_risk: float, lone: NDArray[np.bool_]) -> tup
     whom = "any other group" if caveat else "any group"
     reason = f"{caveat} If nothing changes, the risk of under-hiring {whom} is within {limit}.".lstrip()
     if len(unsure := groups[groups["risk"].notna() & (groups["uncertainty_ratio"] > WELL_LEARNED_RATIO)]):
-        reason += f" Predictions for {_names(unsure)} are still uncertain, but should mend with new hires."
+        reason += f" Predictions for {_names(unsure)} are still uncertain, but new hires should improve them."
     return "no action", reason
 
 

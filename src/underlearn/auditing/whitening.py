@@ -73,7 +73,7 @@ class Whitening:
         return cls(features, centre, axes, scales[:, None] * directions[:, ~kept])
 
     def breaks_redundancy(self, cells: Cells) -> NDArray[np.bool_]:
-        """By row, whether it parts columns that always went together, whose effects are not known apart."""
+        """By row, whether it breaks a relation between columns that held in every fitted row."""
         parts = ((raw - self.centre) @ self.redundancies for _, raw in _expanded(self.features, cells))
         return np.concatenate([np.linalg.norm(part, axis=1) > 0.1 for part in parts])
 

@@ -93,7 +93,7 @@ class Bandit:
 
     @cached_property
     def twins(self) -> Indices:
-        """For each arm, the first arm that can swap names with it and leave the problem unchanged."""
+        """For each arm, the first arm that it is interchangeable with, which may be itself."""
         worlds, arms, payoffs = self.chances.shape
         kinds = distinct_rows(self.chances.reshape(-1, payoffs))[1].reshape(worlds, arms).astype(np.float64)
         average = np.tensordot(self.prior, self.chances, 1)

@@ -115,7 +115,7 @@ class Learner:
         shortfall = means.max(axis=1, keepdims=True) - means
         if self.myopic:
             return (shortfall <= TIED_MEANS).argmax(axis=1)[:, None], np.ones((len(means), 1))
-        # No experiment is worth more than settling all doubt.
+        # No experiment is worth more than learning which world is the true one.
         discount = self.bandit.discount
         worth = discount / (1 - discount) * self.doubt(traits[:, :-3])[:, None] + 1e-300
         return np.broadcast_to(np.arange(means.shape[1]), means.shape), (

@@ -143,7 +143,7 @@ class Prover:
         self._worlds_for = lru_cache(16)(partial(_telling_worlds, self.bandit))
 
     def bound(self, ceiling: float, allowance: Allowance, target: float = -np.inf) -> float:
-        """A bound that is at most `ceiling`. None lower than `target` is sought."""
+        """A bound that is at most `ceiling`. The work stops once the bound is down to `target`."""
         if self._box_cost > MAX_WORK_PER_BOX or ceiling <= self._cutoff(target):
             return ceiling
         most = int(min(MAX_LABELLINGS, (allowance.work + 1e9 * allowance.seconds) / WORK_PER_ROUND))

@@ -20,7 +20,7 @@ from underlearn.base.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-# The long run is the limit as 1 − δ → 0. The elimination never subtracts, so it can be taken literally.
+# The long run is the limit as 1 − δ → 0. The elimination never subtracts, so a tiny 1 − δ loses no digits.
 LONG_RUN_LEAK = 1e-200
 MAX_WORK = 10**12  # worlds × states³
 

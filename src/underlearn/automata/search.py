@@ -90,7 +90,7 @@ class Search:
         for generation in range(generations):
             starts = [self._breed(smaller, elite if generation else []) for _ in range(brood)]
             record = elite[0].value
-            # Climbs stop short, so the elite climb on beside the newcomers.
+            # Climbs are cut off before their peak, so the best machines keep climbing beside the new ones.
             elite = _best(self._climb_all(elite + starts, SCOUTING_STEPS, SCOUTING_PRECISION))
             stale = 0 if elite[0].value > record + DISTINCT else stale + 1
             # While the new state has gained nothing, most climbs just fall back to the smaller machine.

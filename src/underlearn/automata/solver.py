@@ -22,8 +22,8 @@ from underlearn.base.progress import Progress, part_of
 
 DEFAULT_TOLERANCE = 1e-6
 
-# The work spent on a bound unasked, in rough nanoseconds. Past these sizes so little seldom improves on the
-# Bayes value, and only a glance is taken.
+# The work spent on a bound without `certify`, in rough nanoseconds. Above the easy sizes, that much work
+# seldom gives a bound below the Bayes value, so only the smaller amount is spent.
 BOUND_WORK, GLANCE_WORK = 5e8, 2e7
 EASY_STATES, EASY_DETERMINISTIC_STATES = 3, 6
 

@@ -1,4 +1,4 @@
-"""Tables and arrays that cannot be changed. A change would go round the checks on which kernels rely."""
+"""Tables and arrays that cannot be changed. A change would bypass the checks on which kernels rely."""
 
 from dataclasses import fields
 from typing import Any, NoReturn

@@ -1,4 +1,4 @@
-"""Ctrl-C and its kin: holding them off while files move, and tidying up before they end the process.
+"""Ctrl-C and similar signals: delaying them while files move, and tidying up before they end the process.
 
 Python lets only the main thread handle signals, so in any other thread these functions do nothing.
 """
@@ -52,7 +52,7 @@ def interrupts_held() -> Iterator[None]:
 
 
 def stop_if_interrupted() -> None:
-    """Leave a hold early for a signal that ends the work. A program's own handler may not mean that."""
+    """Stop now if a delayed signal would end the work. One with a program's own handler might not."""
     endings = (signal.SIG_DFL, signal.default_int_handler, _tidy_and_die)
     if _in_main_thread() and any(handler in endings for handler in list(_held.values())):
         raise KeyboardInterrupt
@@ -88,7 +88,7 @@ def _tidy_and_die(number: int, _frame: object = None) -> None:
 
 @contextmanager
 def _watched(fatal: list[int]) -> Iterator[None]:
-    """A handler waits for the main thread to come back from compiled code. A second thread need not."""
+    """Watch for signals in a second thread, since handlers wait until compiled code returns."""
     reader, writer = socket.socketpair()
 
     def watch() -> None:

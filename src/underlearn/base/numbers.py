@@ -1,4 +1,4 @@
-"""Numbers as text, with no more digits than they deserve."""
+"""Numbers as text, rounded to the digits that carry information."""
 
 import math
 from collections.abc import Sequence

@@ -17,7 +17,7 @@ _ONLY_WORDS = bytes.maketrans(_BETWEEN_WORDS, b" " * len(_BETWEEN_WORDS))
 _INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\u200e\u200f\u202a\u202b\u202c\u2060\ufeff"))
 """Marks that come along when a name is pasted from a web page."""
 _UTF8_WORD = re.compile(r"(?a:\w)[^\0-\x7f]|[^\0-\x7f](?a:\w)|[^\0-\x7f]{4}|[\u0800-\uffff]{2}")
-"""More than the stray letter or two that text in another encoding can spell in UTF-8 by chance."""
+"""Evidence of real UTF-8. Text in another encoding can form one or two UTF-8 letters by chance."""
 
 
 def check_bytes(size: int, max_bytes: int, when: str = "") -> None:

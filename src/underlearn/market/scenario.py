@@ -273,7 +273,7 @@ class Scenario(Model):
         file: str | Path,
         earlier: Mapping[str, UserMechanism] | None = None,
     ) -> Self:
-        """An `earlier` mechanism keeps its own code, since lambdas and closures share their names."""
+        """An `earlier` mechanism keeps its own code, since two lambdas or closures can have one name."""
         if isinstance(document.get("data"), str):
             document["data"] = Path(file).parent / document["data"]
         mechanisms = document.get("mechanisms")

@@ -24,7 +24,7 @@ class FolderClaim:
         self.inputs = list(inputs)
         """What the result is made from, which saving must leave in place. A number is a file descriptor."""
         self.backups: list[Path] = []
-        """Where saving put the files that it did not dare to delete."""
+        """Where saving moved the files that may hold the user's own work."""
         self.thread = get_ident()
         self._lock = FileLock(os.path.realpath(folder / LOCK), timeout=0, thread_local=False)
         self._new_folders: list[Path] = []
@@ -49,7 +49,7 @@ class FolderClaim:
 
     def give_up(self) -> None:
         if self._lock.is_locked:
-            # Deleted while it is held, so that it is never another's. On Windows, releasing deletes it.
+            # Deleted before release, or it might be another command's lock. Windows deletes it on release.
             if os.name != "nt":
                 with suppress(OSError):
                     os.unlink(self._lock.lock_file)
@@ -62,9 +62,9 @@ _latest: ContextVar[FolderClaim | None] = ContextVar("claim", default=None)
 
 @contextmanager
 def claimed(folder: Path, inputs: Iterable[Path | int] = ()) -> Iterator[FolderClaim]:
-    """Claim `folder`, or raise `InputError` at once. A claim within a claim on one folder is that claim.
+    """Claim `folder`, or raise `InputError` at once. If this thread holds it already, that claim is reused.
 
-    What a killed command left is cleared up first. A folder that was made for nothing is removed again.
+    What a killed command left is cleared up first. A new folder that stays empty is removed again.
     """
     outer = _latest.get()
     if outer and outer.thread == get_ident() and is_among(folder, [outer.folder]):

@@ -272,7 +272,7 @@ class EpsilonGreedy(Mechanism):
 
 
 class Blind(Mechanism):
-    """A random candidate is hired. With `until`, this is a warm start.
+    """A random candidate is hired. With `until`, random hires give firms a record to start from.
 
     Examples
     --------

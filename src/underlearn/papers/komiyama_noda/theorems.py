@@ -173,7 +173,7 @@ class Theorems:
     def _saving_checks(self, mechanism: str) -> tuple[Check, ...]:
         choices = self._choices[mechanism]
         offer = choices.only_to(choices.hired, choices.saving_paid)
-        # A payment can be cut only if it is there, and the cut must be more than a tie.
+        # Only payments so large that a cut of 1% exceeds the tolerance for ties are tested.
         paid = choices.saving_paid > 1000 * TIE
         return (
             never("Rounds in which the cost-saving subsidy buys another hire", choices.disobeyed(offer)),

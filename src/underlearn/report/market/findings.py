@@ -142,4 +142,7 @@ def _bills(result: Result, name: str) -> str:
     index, least = (_mean(result, name, bill) for bill in ("index_subsidy", "cost_saving_subsidy"))
     if math.isnan(least) or least == index:
         return f" Subsidies came to {number(index)}."
-    return f" Subsidies came to {number(index)}, or {number(least)} if firms get only what sways them."
+    return (
+        f" Subsidies came to {number(index)}. The least payment that would make firms choose the same hires "
+        f"is {number(least)}."
+    )

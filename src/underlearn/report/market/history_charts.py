@@ -108,7 +108,7 @@ def _draw_hires(axes: Axes, history: Decisions, group: str, shown: Selection) ->
     _draw_by_round(axes, so_far(history.oracle_hires()), TRUTH_STYLE | {"label": named("truth, or oracle")})
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    # Whole ticks need two whole numbers in view.
+    # Matplotlib puts ticks only on whole numbers if at least two are in view.
     axes.update_datalim([(1, 0), (1, 1)])
     _finish(axes, history)
 

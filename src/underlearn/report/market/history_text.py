@@ -81,7 +81,7 @@ def _story(history: Decisions, name: str) -> str:
 
 
 def _how(history: Decisions, name: str, group: str, ideal: pd.DataFrame) -> str:
-    """What firms saw of a group, and what they made of it."""
+    """The outcomes that firms saw from a group, and what they then predicted for it."""
     hired = hires_of(history, name)
     hired = hired[hired["group"] == group]
     last = 0 if hired.empty else int(hired["round"].iloc[-1])

@@ -83,7 +83,7 @@ def design_findings(design: Design) -> list[str]:
 def _near_miss(design: Design) -> list[str]:
     closest = design.closest or design.baseline
     advice = (
-        "Its estimate is on target, but too uncertain to confirm: more --effort may settle it."
+        "Its estimate is on target, but too uncertain to confirm: more --effort may confirm it."
         if closest.on_target
         else "Try a higher --max-risk or --max-regret, or --consider-pooling."
     )

@@ -89,7 +89,7 @@ def _sums(
 
 
 def _checkpoint_name(settings: Sequence[Setting], runs: range) -> str:
-    """By content, so that a search that takes another turn, on another processor, never misreads one."""
+    """Named by content and not by order, since on another processor the search may try other settings."""
     return hashlib.sha256(repr([runs, *(setting.name for setting in settings)]).encode()).hexdigest()
 
 

@@ -63,7 +63,7 @@ def leader(standings: Sequence[Standing], chance: float = EVEN) -> Standing:
 
 
 def _contenders(standings: Sequence[Standing], count: int) -> list[Standing]:
-    """Those that the fewest others beat by being both cheaper and surer, and the leader."""
+    """The leaders, and the settings with the fewest rivals that are both cheaper and likelier to pass."""
     hopeful = sorted((found for found in standings if found.chance >= HOPELESS), key=lambda s: s.best_case)
     chances = np.minimum([found.chance for found in hopeful], SURE)
     beaten = np.tril(chances[None, :] >= chances[:, None], -1).sum(axis=1)
@@ -124,7 +124,7 @@ class Race:
         return wanted | {found.setting: 2 * found.runs for found, most in chosen if 2 * found.runs <= most}
 
     def _untried(self, centre: Standing, best: Standing, first_runs: int) -> list[Setting]:
-        """The nearest neighbours worth a look. The finer the step, the better the centre must be known."""
+        """The nearest neighbours worth a look. A finer step needs more runs of the centre first."""
         close = best.chance < EVEN or (centre.chance >= HOPELESS and centre.bill <= CLOSE * best.bill)
         for step, runs in STEPS if close else STEPS[:3]:
             if centre.runs < runs * first_runs:

@@ -190,7 +190,7 @@ def _answer(race: Race, study: str) -> Design:
 
 
 def _name_in_scenario(family: str) -> str:
-    """A user's rule called `best` must not pass for the answer."""
+    """A user's rule called `best` is renamed, so that it is not mistaken for the winner."""
     return f"{family} rule" if family in ("baseline", "best", "closest") else family
 
 

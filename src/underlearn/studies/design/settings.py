@@ -17,7 +17,7 @@ from underlearn.market.spec.learning import Learning
 from underlearn.market.spec.limits import MAX_MAGNITUDE
 
 COARSE = 16
-"""Steps of the lattice that double a strength, or lengthen a rule's life about fourfold."""
+"""Steps of the lattice that double a strength, or keep a rule in force about four times as long."""
 STRONGEST = 5 * COARSE
 POOLING = "pooling"
 

@@ -117,7 +117,7 @@ def _connect(address: Any) -> Any:
         remedy = "Name your certificates under distributed.comm.tls in Dask's configuration, or use tcp://."
         raise InputError("TLS is not set up", remedy, "scheduler")
     try:
-        # Dask would knock at a closed port until its timeout, and then report only the timeout.
+        # Dask would retry a closed port until its timeout, and then report only the timeout.
         socket.create_connection(place, CONNECT_SECONDS).close()
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, ImportError) as error:

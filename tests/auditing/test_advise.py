@@ -186,3 +186,19 @@ def test_two_valued_outcomes_give_probabilities(past, today):
 def test_bad_input_names_its_cause(past, today, change, options, message):
     with pytest.raises(InputError, match=message):
         advice(past, today.assign(**change), **options)
+
+
+def test_the_error_of_a_chance_is_that_of_logistic_regression(history):
+    past, today = history(a=4000), history(1, a=10)
+    past["y"] = (past["y"] > 46).astype(int)
+    x, new = (np.column_stack([np.ones(len(table)), table[FEATURES]]) for table in (past, today))
+    fit = np.zeros(3)
+    for _ in range(20):
+        chance = 1 / (1 + np.exp(-x @ fit))
+        covariance = np.linalg.inv(x.T * (chance * (1 - chance)) @ x)
+        fit += covariance @ x.T @ (past["y"].to_numpy() - chance)
+    chance = 1 / (1 + np.exp(-new @ fit))
+    found = advice(past, today)
+    np.testing.assert_allclose(found["predicted"], chance, atol=0.005)
+    by_delta_method = chance * (1 - chance) * np.sqrt((new @ covariance * new).sum(axis=1))
+    np.testing.assert_allclose(found["se"], by_delta_method, rtol=0.03)

@@ -107,3 +107,10 @@ def test_a_huge_rule_does_not_flood_the_terminal():
     table = rule_table(uniform_rule(["A"] * 64))
     assert len(table.rows) == 16
     assert "first 16 of 64 states" in table.note
+
+
+def test_the_printed_losses_are_the_papers(cli):
+    _, myopic, bayes, value = paper_truth(0.6, 0.9)
+    printed = " ".join(cli("automaton", "solve", PAPER, "--states", 2).stdout.split())
+    assert f"Forgetting costs {bayes - value:.6f} " in printed
+    assert f"no experiments, costs {bayes - myopic:.6f}." in printed

@@ -74,3 +74,12 @@ def test_hours_of_work_are_refused():
     stay = np.eye(512)
     with pytest.raises(InputError, match="512 states are too many to evaluate in 10,000 worlds"):
         evaluate(problem, Automaton(arms=["A"] * 512, start=stay[0], transitions=stay[:, None]))
+
+
+def test_the_first_arm_is_compared_with_the_best_other_start():
+    problem = Problem(
+        discount=0.5, payoffs=[1, 4, 6], arms={"A": {"pays": 6}, "B": {"pays": 4}, "C": {"pays": 1}}
+    )
+    stay = np.eye(3)[:, None].repeat(3, axis=1)
+    found = evaluate(problem, Automaton(arms=["A", "B", "C"], start=[1, 0, 0], transitions=stay))
+    assert found.first_arm_worth == approx(6 - 4)

@@ -62,3 +62,8 @@ def test_automata_that_do_not_fit(change, message):
         evaluate(
             paper(0.5, 0.9), Automaton(**{"arms": ["A"], "start": [1], "transitions": [[[1]] * 3]} | change)
         )
+
+
+def test_success_is_the_highest_payoff_wherever_it_is_listed():
+    problem = Problem(discount=0.9, payoffs=[5, 0, 2], arms={"A": {"success": 0.7}})
+    assert problem.tabulate()[1].ravel() == pytest.approx([0.7, 0.3, 0])

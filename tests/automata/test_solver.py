@@ -167,3 +167,11 @@ def test_a_narrow_peak_above_a_plateau_is_found():
     problem = Problem(discount=0.9, payoffs=[0, 0.3, 1], arms=arms)
     automaton = solve(problem, 5, seed=1).automaton
     assert plain_value(problem, *automaton.tabulate(problem)) > 0.3782587
+
+
+def test_a_frontiers_table_has_each_sizes_loss_and_net_value():
+    _, _, bayes, two = paper_truth(0.6, 0.9)
+    values = np.array([1.6 / 3, two, bayes])
+    table = frontier(paper(0.6, 0.9), 3, state_cost=0.01).summary()
+    assert table["loss"].to_numpy() == approx(bayes - values, abs=1e-7)
+    assert table["net_value"].to_numpy() == approx(values - [0.01, 0.02, 0.03], abs=1e-7)

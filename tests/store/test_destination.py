@@ -104,3 +104,10 @@ def test_saving_a_scenario_keeps_a_stranger_with_its_data_files_name(tmp_path):
     scenario.save(tmp_path / "mine.toml")
     assert (tmp_path / "mine-data.backup-1.npz").read_text() == "my own arrays"
     assert ul.Scenario.load(tmp_path / "mine.toml") == scenario
+
+
+@pytest.mark.parametrize("name", ["../precious", r"tables\..\..\precious", "C:precious", "/precious"])
+def test_a_manifest_that_names_a_file_elsewhere_is_not_ours(tmp_path, name):
+    store(tmp_path, {"a": "1"})
+    (tmp_path / "manifest.json").write_text(json.dumps(read_manifest(tmp_path) | {"files": ["a", name]}))
+    assert read_manifest(tmp_path) is None

@@ -71,6 +71,8 @@ def test_every_argument_is_explained_with_its_default(name):
     assert list(explained) == list(given)
     for argument, line in explained.items():
         default, stated = given[argument].default, line.partition(", default=")[2]
+        if not line:  # a bare name leaves its type and default to the signature
+            continue
         if default is inspect.Parameter.empty:
             assert not stated, argument
         elif repr(default) == "<factory>":
@@ -82,7 +84,7 @@ def test_every_argument_is_explained_with_its_default(name):
 @pytest.mark.parametrize("name", PUBLIC)
 def test_there_is_an_example_and_it_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    test = doctest.DocTestParser().get_doctest(documentation(PUBLIC[name]), {}, name, None, 0)
+    test = doctest.DocTestParser().get_doctest(documentation(PUBLIC[name]), {"ul": ul}, name, None, 0)
     if name in METHODS and not test.examples:
         # The class's example serves for a method that it calls.
         method, exported = METHODS[name]

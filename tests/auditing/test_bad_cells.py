@@ -65,6 +65,72 @@ def test_a_bad_feature_is_refused_in_every_table(past, today, role, column, cell
     assert len(ul.advise(**tables, **COLUMNS, as_is=[column]).candidates) == 3
 
 
+def draws(low, high):
+    return np.random.default_rng(1).integers(low, high + 1, 400).astype(float)
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "code", "count"),
+    [
+        *(("score", None, code, 12) for code in (-32768, 9990, -999.25, 1000, 0)),
+        *(("y", None, -999.25, 12), ("y", None, 0, 1), ("y", draws(0, 1), 8, 5), ("y", draws(0, 1), -1, 9)),
+        *(("exp", draws(1995, 2023), 0, 20), ("exp", draws(1, 5), 55, 20), ("exp", draws(1, 5), 9, 20)),
+        *(("exp", draws(0, 1), 9, 20), ("exp", draws(1, 7), 9, 1)),
+    ],
+)
+def test_a_pile_apart_from_the_rest_is_refused_however_it_is_spelt(past, column, values, code, count):
+    past[column] = past[column] if values is None else values
+    past.loc[10 : 9 + count, column] = code
+    with pytest.raises(ul.InputError, match=f"row 10, column '{column}'"):
+        ul.advise(past, past[:3], **COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("vote", 5 * draws(-1, 1)),
+        ("fee", np.array([9, 19, 29, 99])[draws(0, 3).astype(int)]),
+        ("term", np.append([360] * 6, 12 * draws(1, 3)[6:])),
+        ("hours", draws(20, 60) * (draws(0, 3) > 0)),
+        ("salary", draws(12_000_000, 60_000_000)),
+        ("id_documents", draws(0, 3)),
+        ("percentile", np.arange(400)),
+        ("x", np.sort(np.random.default_rng(1).normal(6e6, 1e6, 400).round())),
+    ],
+)
+def test_odd_but_real_columns_are_accepted(past, name, values):
+    assert (
+        ul.advise(past.assign(**{name: values}), past.assign(**{name: values})[:9], "g", "y", [name]).hire
+        >= 0
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "code"), [(draws(0, 10), -1), (draws(1, 5), 0), (draws(1, 7), 8), (draws(18, 85), 99)]
+)
+def test_a_candidates_code_just_outside_the_range_is_named(past, today, values, code):
+    found = ul.advise(past.assign(exp=values), today.assign(exp=[*values[:2], code]), **COLUMNS)
+    assert "'exp' in row 2 of the candidates" in found.doubts[0]
+
+
+def test_a_code_among_the_groups_is_a_missing_group(past):
+    past.loc[[3, 4], "g"], past.loc[9, "g"] = "-999", "?"
+    found = ul.audit(past, **COLUMNS, **QUICK)
+    assert (found.verdict, list(found.groups["group"])) == ("no action", ["A", "B"])
+    assert "row 3, row 4, row 9 of the history" in found.doubts[0]
+
+
+def test_candidates_are_read_in_the_historys_code_page(past, today, tmp_path):
+    names = {"A": "Муж", "B": "Жен"}
+    past.replace({"g": names}).assign(город="Москва Казань Новосибирск").to_csv(
+        tmp_path / "past.csv", encoding="cp1251"
+    )
+    for encoding in ("cp1251", "utf-8", "utf-16"):
+        today.replace({"g": names}).to_csv(tmp_path / "today.csv", encoding=encoding)
+        found = ul.advise(tmp_path / "past.csv", tmp_path / "today.csv", **COLUMNS)
+        assert list(found.candidates["group"]) == ["Муж", "Жен", "Муж"]
+
+
 def test_many_codes_are_refused_too(past, today):
     past.loc[5::3, "exp"], past.loc[6::9, "exp"] = -999, -998
     with pytest.raises(ul.InputError, match=r"row 5, column 'exp': -999 .* more cells"):
@@ -103,6 +169,9 @@ def test_long_tails_and_counts_are_read_as_they_are(past):
         ("x", lambda random, count: random.permutation(5 * count)[:count]),
         ("x", lambda random, count: 20_240_000_000 + random.integers(10**7, size=count)),
         ("x", lambda random, count: 500_000 + random.integers(1, 900, count).cumsum()),
+        ("x", lambda random, count: np.sort(random.permutation(30_000)[:count])),
+        ("x", lambda random, count: random.integers(10**6, 10**7, count)),
+        ("empid", lambda random, count: random.permutation(10**5)[:count]),
         ("BranchID", lambda random, count: random.integers(9, size=count)),
         ("Case no.", lambda random, count: random.permutation(10**6)[:count]),
     ],
@@ -116,8 +185,14 @@ def test_ids_are_known_by_their_numbers_or_their_name(past, name, numbers):
 @pytest.mark.parametrize(
     ("common", "rare", "is_slip"),
     [
-        *(("Female", rare, True) for rare in ("F", "fem", "Femal", "Femlae", "Femalee", "Gemale")),
-        *(("Male", "Female", False), ("Group A", "Group B", False), ("A41", "A410", False)),
+        *(("Female", rare, True) for rare in ("F", "fem", "Femal", "Femlae", "Femalee")),
+        *(
+            ("Male", "Female", False),
+            ("Iceland", "Ireland", False),
+            ("Creek", "Cree", False),
+            ("Group A", "Group B", False),
+            ("A41", "A410", False),
+        ),
         *(
             ("Asian", "Asian American", False),
             ("Black American", "Black", False),
@@ -127,7 +202,7 @@ def test_ids_are_known_by_their_numbers_or_their_name(past, name, numbers):
 )
 def test_only_near_misses_are_slips(common, rare, is_slip):
     labels, slips = mended(pd.Categorical([common] * 20 + [rare]))
-    assert (labels[-1], len(slips)) == ((common, 1) if is_slip else (rare, 0))
+    assert (labels[-1], sum(slip.sure for slip in slips)) == ((common, 1) if is_slip else (rare, 0))
 
 
 def test_a_stray_label_gives_the_clean_verdict_and_is_named():
@@ -138,10 +213,10 @@ def test_a_stray_label_gives_the_clean_verdict_and_is_named():
     pd.testing.assert_frame_equal(found.groups, clean.groups)
     assert "row 3 of the history: 'F' is likely a slip" in found.notes[0]
 
-    found = ul.audit(table[:60].replace({"g": {"F": "???"}}), **COLUMNS, **QUICK | {"rounds": 2000})
+    found = ul.audit(table[:60].replace({"g": {"F": "xyz"}}), **COLUMNS, **QUICK | {"rounds": 2000})
     assert found.groups["risk"].iloc[-1] > 0.1
-    assert "One row is too little to judge '???'" in found.reason
-    assert "for '???'" not in found.reason
+    assert "One row is too little to judge 'xyz'" in found.reason
+    assert "for 'xyz'" not in found.reason
     assert "row 1 of the history" in found.notes[0]
 
 
@@ -163,7 +238,7 @@ def test_a_candidates_stray_labels_are_named(past, today):
     ]
     assert (
         "row 2 of the candidates"
-        in ul.advise(past, today.assign(town=["north", "south", "?"]), **columns).notes[0]
+        in ul.advise(past, today.assign(town=["north", "south", "west"]), **columns).notes[0]
     )
 
 
@@ -172,6 +247,11 @@ def test_a_possible_value_that_decides_is_named():
     table.loc[3, "performance"] = 141.1
     found = ul.audit(table, **TUTORIAL, shares={"bootcamp": 0.25}, **QUICK)
     assert "Check row 3 of the history" in found.doubts[0]
+
+    coded = table.assign(
+        performance=table["performance"].mask(table.index == 3, 45).mask(table.index == 4, 99)
+    )
+    assert "Check row 4" in ul.audit(coded, **TUTORIAL, shares={"bootcamp": 0.25}, **QUICK).doubts[0]
 
     today = pd.DataFrame({"school": ["university", "bootcamp"], "test_score": [80, 70], "experience": 6})
     found = ul.advise(table, today, **TUTORIAL, policy="laissez-faire")

@@ -92,6 +92,30 @@ def test_nothing_depends_on_the_outcomes_of_one_or_two_people():
     assert first == second
 
 
+@pytest.mark.parametrize("is_amount", [False, True])
+def test_the_only_one_with_another_outcome_is_not_singled_out(is_amount):
+    table = pd.read_csv(CASES / "clean.csv")
+    table.loc[:29, "g"], table.loc[30:32, "g"] = "few", "trio"
+    loss = (table["y"] > 55) * (table["y"] if is_amount else 1)
+    table["y"] = (
+        loss.mask(table.index < 30, 0).mask(table.index == 7, loss.max()).mask(table["g"] == "trio", 0)
+    )
+    history = ul.audit(table, **COLUMNS, **QUICK).scenario.data.history
+    sums = {name: factor[:, :-1].T @ factor for name, factor in history.items()}
+    # The groups' means give the way back from the stored axes to the columns.
+    stored = np.array([sums[name][0, :-1] / sums[name][0, 0] for name in ("A", "B", "few")])
+    back = np.linalg.solve(stored, table.groupby("g")[["score", "exp"]].mean().loc[["A", "B", "few"]])
+    weighted = sums["few"][:, -1]
+    assert np.abs(weighted / weighted[0] @ back - table.loc[7, ["score", "exp"]]).max() > 1
+    assert weighted[0] != pytest.approx(loss.max(), abs=0.01) if is_amount else sums["trio"][0, -1] > 0.9
+
+
+def test_no_exact_figure_gives_away_someone_alone_in_a_category():
+    table = pd.read_csv(CASES / "clean.csv").assign(visa=lambda table: table.index == 7)
+    ratios = ul.audit(table, "g", "y", ["score", "visa"], **QUICK).groups["uncertainty_ratio"]
+    assert all(ratio == float(f"{ratio:.2g}") for ratio in ratios)
+
+
 def test_people_alone_in_a_category_are_exposed():
     random = np.random.default_rng(1)
     levels = np.repeat(range(4), [1, 2, 10, 87])

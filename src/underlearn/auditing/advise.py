@@ -132,7 +132,7 @@ def advise(
     question = Question.of(group=group, outcome=outcome, features=features, encoding=encoding, **settings)
     mechanism = _mechanism(policy, question)
     process = Process.fit(table, applicants, question)
-    listed = read_candidate_table(candidates, question, id_column)
+    listed = read_candidate_table(candidates, process, id_column)
     today = Candidates.read(listed, process, id_column)
     frame, doubts = _advised(process, today, mechanism, finalists), [*process.records.remarks, *today.remarks]
     if not process.shortage and (doubt := most_unusual(process)):

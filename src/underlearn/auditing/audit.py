@@ -15,7 +15,7 @@ from underlearn.auditing.notes import pool_notes, table_notes
 from underlearn.auditing.process import Process
 from underlearn.auditing.question import Question
 from underlearn.auditing.results import DO_NOTHING, POOL, Audit
-from underlearn.auditing.stand_in import stand_in
+from underlearn.auditing.stand_in import leaves_someone_out, stand_in
 from underlearn.auditing.verdict import ask_for_shares, judge
 from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number
@@ -174,6 +174,7 @@ def _group_table(process: Process) -> pd.DataFrame:
 
 def _without_forecast(process: Process, scenario: Scenario, target: _Target, reason: str) -> Audit:
     unknown = dict.fromkeys(forecast.FORECAST_COLUMNS[2:] + forecast.GAP_COLUMNS, np.nan)
+    scenario, groups = _storable(process, scenario, _group_table(process))
     return Audit(
         question=process.question,
         verdict="too little data",
@@ -181,12 +182,12 @@ def _without_forecast(process: Process, scenario: Scenario, target: _Target, rea
         max_risk=target.max_risk,
         recommended=None,
         meets_target=False,
-        groups=_group_table(process).assign(**unknown),
+        groups=groups.assign(**unknown),
         policies=pd.DataFrame(columns=forecast.POLICY_COLUMNS),
         forecasts=pd.DataFrame(columns=forecast.FORECAST_COLUMNS),
         rooney=pd.DataFrame(columns=forecast.ROONEY_COLUMNS),
         notes=[*process.records.remarks, *table_notes(process)],
-        scenario=_storable(process, scenario),
+        scenario=scenario,
         doubts=process.records.remarks,
     )
 
@@ -221,7 +222,7 @@ def _with_forecast(
         ranked = groups.sort_values(["risk", "rows"], ascending=[False, True])
         seats = max(1, min(len(at_risk), int(process.question.pool_size) // 3))
         rooney = forecast.rooney_table(scenario, list(ranked["group"][:seats]), unit, threads)
-    storable = _storable(process, result.scenario)
+    storable, groups = _storable(process, result.scenario, groups)
     compared = list(dict.fromkeys([DO_NOTHING, recommended or DO_NOTHING]))
     notes.append(forecast.stand_in_note(result, storable, compared, threads))
     return Audit(
@@ -268,8 +269,15 @@ def _like(scenario: Scenario, process: Process) -> Scenario:
     return process.scenario().model_copy(update={"runs": scenario.runs, "mechanisms": scenario.mechanisms})
 
 
-def _storable(process: Process, scenario: Scenario) -> Scenario:
-    return _like(scenario, stand_in(process))
+def _storable(process: Process, scenario: Scenario, groups: pd.DataFrame) -> tuple[Scenario, pd.DataFrame]:
+    """The scenario and the table of groups, in a form that gives nobody away."""
+    stored = stand_in(process)
+    if leaves_someone_out(process, stored):
+        # An exact figure from all the rows, set against the stored sums, would solve for the missing one.
+        groups = groups.assign(
+            uncertainty_ratio=[float(f"{ratio:.2g}") for ratio in groups["uncertainty_ratio"]]
+        )
+    return _like(scenario, stored), groups
 
 
 def _search(scenario: Scenario, target: _Target, threads: int, progress: Progress | None) -> Design:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from underlearn.auditing.columns import Amount, Feature
 from underlearn.auditing.labels import check_groups, extended, recode
 from underlearn.auditing.process import Process
-from underlearn.auditing.question import Question
 from underlearn.auditing.remarks import CANDIDATES, Reader
+from underlearn.auditing.suspects import is_short_scale, spelt_as_codes
 from underlearn.base.errors import InputError
 from underlearn.market.spec.limits import MAX_CANDIDATES, check_limit
 from underlearn.tables.reading import TableSource, read_table
@@ -24,9 +24,10 @@ MARGIN = 0.25
 ABSURD_DISTANCE = 1e6
 
 
-def read_candidate_table(source: TableSource, question: Question, id_column: str | None) -> Table:
+def read_candidate_table(source: TableSource, process: Process, id_column: str | None) -> Table:
+    question = process.question
     required = [question.group, *question.features, *([] if id_column is None else [id_column])]
-    table = read_table(source, required, needs_others=False, encoding=question.encoding)
+    table = read_table(source, required, False, question.encoding, beside=process.records.tables[0])
     check_limit(len(table), MAX_CANDIDATES, "the count of candidates", "Give fewer.", table.file)
     return table
 
@@ -102,9 +103,8 @@ class Candidates:
                 f"unseen category in {feature.name}": unseen & ~missing,
             }
             novel |= unseen
-            if question.doubts(feature.name):
-                odd = np.flatnonzero(unseen & ~missing | _out_of_range(feature, column))
-                reader.remark(odd, feature.name, "no past selection comes near that value")
+            odd = np.flatnonzero(unseen & ~missing | _out_of_range(feature, column))
+            reader.remark(odd, feature.name, "no past selection has a value like it")
         unprecedented = records.whitening.breaks_redundancy(cells) & ~novel
         marks["unseen combination of values"] = unprecedented
         novel |= unprecedented
@@ -128,7 +128,10 @@ def _out_of_range(feature: Feature, cells: NDArray[Any]) -> NDArray[np.bool_]:
         return np.zeros(len(cells), bool)
     low, high = feature.sample[[0, -1]] if len(feature.sample) else (0, 0)
     margin = MARGIN * (high - low) if feature.varies else 1e-6 * abs(low)
-    return np.asarray((cells < low - margin) | (cells > high + margin))
+    # One step off a short scale is as odd as a long way off a measurement.
+    margin *= not is_short_scale(feature.sample)
+    coded = spelt_as_codes(cells) & ((cells < low) | (cells > high)) & feature.varies
+    return np.asarray((cells < low - margin) | (cells > high + margin) | coded)
 
 
 def _distances(points: NDArray[Any]) -> NDArray[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from underlearn.auditing.process import Process
 from underlearn.auditing.records import read_records
 from underlearn.auditing.remarks import rows_named
-from underlearn.auditing.suspects import FAR
+from underlearn.auditing.suspects import FAR, ends_reach
 from underlearn.auditing.whitening import chunks
 from underlearn.base.errors import InputError
 
@@ -15,7 +15,8 @@ UNUSUAL_ERRORS = 4.0
 """An outcome is unusual this many noise sd from its prediction."""
 REMOTE = 1.4
 """A feature is unusual this many times as far out as the next value."""
-HEAVY = 0.25
+RECORD = 1.1
+HEAVY = 0.2
 """The leverage of a row in a group of very few."""
 LEAST_SHIFT = 0.5
 """In standard errors. A row that can move no prediction by more is within the noise of any table."""
@@ -52,13 +53,18 @@ def most_unusual(process: Process) -> Doubt | None:
     left_out_error = np.abs(error) / np.maximum(1 - leverage, 1e-9)
     # A far value squeezes its whole column, which harms the fit even if the row's own error is small.
     shift = np.where(reach >= FAR, np.inf, left_out_error * leverage**0.5)
-    suspects = ((left_out_error > UNUSUAL_ERRORS) | (reach > REMOTE)) & (shift > LEAST_SHIFT)
+    scores = np.concatenate(records.scores)
+    unusual = left_out_error > UNUSUAL_ERRORS
+    for end, far in ends_reach(np.sort(scores)):
+        # Among very few rows, no error can be large. The table's most extreme outcome is then odd enough.
+        unusual |= (scores == end) & (far > RECORD) & (leverage > HEAVY)
+    suspects = (unusual | (reach > REMOTE)) & (shift > LEAST_SHIFT)
     if not suspects.any():
         return None
     # Among very few rows, one bad outcome makes the others look wrong too. The largest group tells which.
     worst = np.where(suspects, shift + np.abs(gap) * (leverage > HEAVY), 0).argmax()
     position = np.concatenate(records.positions)[worst]
-    dominates = bool(left_out_error[worst] > UNUSUAL_ERRORS and leverage[worst] > HEAVY)
+    dominates = bool(unusual[worst] and leverage[worst] > HEAVY)
     try:
         others = read_records(records.tables, process.question, [position])
     except InputError:

@@ -18,6 +18,7 @@ MISSING, UNSEEN = -1, -2
 MAX_GROUPS = 50
 MAX_NAME_LENGTH = 200
 SLIP_ROWS, COMMON_ROWS = 2, 10
+_NOT_KNOWN = ("unknown", "missing", "tbd", "not known")
 _TOTAL = re.compile(r"\b((sub|grand)?totals?|sum|summe|gesamt|(gesamt)?ergebnis|overall)\b|^(average|mean)$")
 
 
@@ -27,6 +28,8 @@ class Slip(NamedTuple):
     rows: NDArray[np.intp]
     written: str
     meant: str
+    sure: bool
+    """False where one letter differs, since that also parts real names such as Iran and Iraq."""
 
 
 def _code(key: str) -> str:
@@ -99,20 +102,28 @@ def read_groups(table: Table, column: str) -> pd.Categorical:
 def mended(
     labels: pd.Categorical, common: Sequence[str] | None = None, vouched: Sequence[str] = ()
 ) -> tuple[pd.Categorical, list[Slip]]:
-    """The column with each slip of the keyboard put right, and those slips.
+    """The column with each sure slip of the keyboard put right, and all the slips.
 
-    A slip is a label of one or two rows that is a near miss or an abbreviation of exactly one `common` label,
-    by default of one that the column itself has ten times or more. `vouched` labels are left alone.
+    A slip is a label of one or two rows, or up to 1% of them, that is a near miss or an abbreviation of
+    exactly one `common` label, by default of one that the column itself has ten times or more.
+    `vouched` labels are left alone.
     """
     counts = labels.value_counts()
     common = list(counts.index[counts >= COMMON_ROWS]) if common is None else common
-    rare = list(counts.index[(counts > 0) & (counts <= SLIP_ROWS)])
+    rare = list(counts.index[(counts > 0) & (counts <= max(SLIP_ROWS, 0.01 * len(labels)))])
     slips = []
     for name, place in zip(rare, places(rare, [*common, *vouched]), strict=True):
         meant = [other for other in common if _is_slip_for(label_key(name), label_key(other))]
         if place == UNSEEN and len(meant) == 1:
-            slips.append(Slip(np.flatnonzero(labels == name), name, meant[0]))
-    for slip in slips:
+            slips.append(
+                Slip(
+                    np.flatnonzero(labels == name),
+                    name,
+                    meant[0],
+                    _is_sure(label_key(name), label_key(meant[0])),
+                )
+            )
+    for slip in (slip for slip in slips if slip.sure):
         spelt = next((own for own in labels.categories if label_key(own) == label_key(slip.meant)), None)
         labels = labels.add_categories([] if spelt else [slip.meant])
         labels[slip.rows] = spelt or slip.meant
@@ -127,6 +138,25 @@ def _is_slip_for(written: str, meant: str) -> bool:
     if meant.startswith(written):
         return written.isalpha() and (len(written) <= 4 or len(meant) - len(written) == 1)
     return len(meant) >= 4 and _one_key_apart(written, meant)
+
+
+def _is_sure(written: str, meant: str) -> bool:
+    is_abbreviation = len(written) <= 3 and meant.startswith(written)
+    return is_abbreviation or sorted(written) == sorted(meant) or len(meant) != len(written) > 4
+
+
+def placeholders(labels: pd.Categorical) -> list[str]:
+    """The labels that only stand for "not known", such as "?" or "-999" among real names."""
+    counts = labels.value_counts()
+    keys = {name: label_key(name) for name in counts.index}
+    has_words = any(key.isalpha() or " " in key for key in keys.values())
+    found = [
+        name
+        for name, key in keys.items()
+        if re.fullmatch(r"[-?_./*]*|-9{2,}\d|9{3,}" + r"|-\d|99" * has_words, key)
+        or (key in _NOT_KNOWN and counts[name] <= SLIP_ROWS)
+    ]
+    return found if 2 * len(found) <= len(keys) and counts[found].sum() < len(labels) / 4 else []
 
 
 def _marks(key: str) -> list[str]:

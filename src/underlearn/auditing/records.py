@@ -66,10 +66,12 @@ class Records:
 
 def read_tables(table: TableSource, applicants: TableSource | None, question: Question) -> list[Table]:
     """The table of past selections, and that of applicants if there is one."""
-    wanted = [(table, [question.outcome]), *([] if applicants is None else [(applicants, [])])]
+    past = read_table(table, question.columns, False, question.encoding)
+    if applicants is None:
+        return [past]
     return [
-        read_table(source, [question.group, *own, *question.features], False, question.encoding)
-        for source, own in wanted
+        past,
+        read_table(applicants, [question.group, *question.features], False, question.encoding, past),
     ]
 
 

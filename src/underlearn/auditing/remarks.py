@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from underlearn.auditing.labels import COMMON_ROWS, mended, read_groups
+from underlearn.auditing.labels import COMMON_ROWS, mended, placeholders, read_groups
 from underlearn.auditing.question import TableQuestion
-from underlearn.auditing.suspects import check_amounts, lost_digits
+from underlearn.auditing.suspects import check_amounts, lost_digits, refusal
 from underlearn.tables.table import Table
 
 HISTORY, APPLICANTS, CANDIDATES = "the history", "the applicants", "the candidates"
@@ -47,10 +47,29 @@ class Reader:
         labels = read_groups(self.table, column)
         if not self.question.doubts(column):
             return labels
-        labels, slips = mended(labels, common, list(self.question.shares))
+        if blanks := placeholders(labels):
+            self.remark(np.flatnonzero(labels.isin(blanks)), column, "the label is read as a missing group")
+            labels = labels.remove_categories(blanks)
+        return self._mended(labels, column, common, list(self.question.shares))
+
+    def _mended(
+        self, labels: pd.Categorical, column: str, common: Sequence[str] | None, vouched: Sequence[str] = ()
+    ) -> pd.Categorical:
+        labels, slips = mended(labels, common, vouched)
         for slip in slips:
-            what = f"'{slip.written}' is likely a slip, and is read as '{slip.meant}' (--as-is keeps it)"
-            self.remark(slip.rows, column, what)
+            if self.role == CANDIDATES and not slip.sure:
+                cause = f"the history has no '{slip.written}', but has '{slip.meant}'"
+                raise refusal(self.table, slip.rows[0], column, cause, "Correct it if it is a slip.")
+            is_group = column == self.question.group
+            written, meant = (
+                (f"'{slip.written}'", f"'{slip.meant}'") if is_group else ("it", "a common label")
+            )
+            what = (
+                "is likely a slip, and is read as {} (--as-is keeps it)"
+                if slip.sure
+                else "may be a slip for {}"
+            )
+            self.remark(slip.rows, column, f"{written} {what.format(meant)}")
         return labels
 
     def categories(self, column: str, common: Sequence[str] | None = None) -> pd.Categorical:
@@ -58,10 +77,7 @@ class Reader:
         labels = self.table.labels(column)
         if not self.question.doubts(column):
             return labels
-        labels, slips = mended(labels, common)
-        for slip in slips:
-            what = "the label is likely a slip, and is read as the common one that it resembles"
-            self.remark(slip.rows, column, f"{what} (--as-is keeps it)")
+        labels = self._mended(labels, column, common)
         counts = labels.value_counts()
         if common is None and (counts == 1).sum() <= FEW_STRAYS and counts.median() >= COMMON_ROWS:
             strays = np.flatnonzero(labels.isin(counts.index[counts == 1]))

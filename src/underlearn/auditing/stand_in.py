@@ -48,6 +48,13 @@ def stand_in(process: Process) -> Process:
     return Process(process.question, records, Posterior.fit(records), pool)
 
 
+def leaves_someone_out(process: Process, stored: Process) -> bool:
+    """Whether one or two rows, or a feature that only they have, are all that parts the two."""
+    return stored.records.width < process.records.width or bool(
+        (stored.records.rows != process.records.rows).any()
+    )
+
+
 def hidden(points: NDArray[Any]) -> NDArray[np.bool_]:
     """The rows that hide among the others, even once all that do not are taken away."""
     kept, gram = np.ones(len(points), bool), moments(points, np.zeros(len(points)))[:-1, :-1]
@@ -61,6 +68,11 @@ def hidden(points: NDArray[Any]) -> NDArray[np.bool_]:
         kept &= ~exposed
         gram -= moments(points[exposed], np.zeros(exposed.sum()))[:-1, :-1]
     return kept
+
+
+def _singles_out(scores: Array) -> bool:
+    """Whether all but one or two share an outcome. Sums weighted by it would be those people's rows."""
+    return len(scores) > 0 and len(scores) - np.unique(scores, return_counts=True)[1].max() < FEWEST_SHOWN
 
 
 class _Basis:
@@ -90,7 +102,7 @@ class _Basis:
             self.whitening = Whitening.fit(features, cells, np.zeros(len(points)))
         points = self.apply(points)
         self.width = points.shape[1]
-        self.slopes = _ridge(moments(points, scores - process.linear.centre))
+        self.slopes = _ridge(moments(points, scores - process.linear.centre)) * (not _singles_out(scores))
 
     def apply(self, points: NDArray[Any]) -> NDArray[Any]:
         if self.whitening is not None:
@@ -108,10 +120,18 @@ def _without_exposed(
 ) -> tuple[NDArray[Any], Array]:
     """A group's history, with the made-up rows that leave firms believing most nearly what they really do."""
     kept, centre = hidden(points), process.linear.centre
+    if singled_out := _singles_out(scores[kept]) or _singles_out(scores):
+        kept[:] = False
     count = int((~kept).sum())
     if count < FEWEST_SHOWN:
         return points[kept], scores[kept]
     mean, real = points[~kept].mean(axis=0), scores[~kept]
+    level, step = real.mean(), process.linear.noise_sd / count**0.5
+    if process.records.scale.binary:
+        # With no ones or no zeros, the average would be everybody's outcome.
+        level = np.clip(real.sum(), 1, count - 1) / count
+    elif singled_out:
+        level = centre + step * np.round((level - centre) / step)
 
     def made_up() -> tuple[Array, Array]:
         draws = random.standard_normal((count, basis.width))
@@ -119,8 +139,8 @@ def _without_exposed(
         noise, draws[:, 0] = process.linear.noise_sd * draws[:, 0], 0
         spread = draws @ basis.slopes + noise
         if process.records.scale.binary:
-            return mean + draws, (spread.argsort().argsort() >= count - real.sum()).astype(float)
-        return mean + draws, real.mean() + spread
+            return mean + draws, (spread.argsort().argsort() >= count - round(count * level)).astype(float)
+        return mean + draws, level + spread
 
     others = moments(points[kept], scores[kept] - centre)
 

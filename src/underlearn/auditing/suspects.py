@@ -1,4 +1,4 @@
-"""Numbers that are not amounts: missing-value codes, slipped decimals and IDs.
+"""Numbers that are not amounts: missing-value codes and slipped decimals.
 
 One such cell can decide a regression, so it is refused. `--as-is` is for a column that is right as it stands.
 """
@@ -16,7 +16,7 @@ Array = NDArray[np.float64]
 
 FEWEST_CELLS = 8
 """With fewer, nothing shows what is usual."""
-END_VALUES = 4
+END_VALUES = 6
 """How many different values at each end of a column are examined."""
 TAIL_CELLS = 20
 FALSE_ALARMS = 0.003
@@ -25,8 +25,8 @@ FAR, ABSURD = 3.0, 10.0
 """A suspect value is at least `FAR` times as far out as the next. Past `ABSURD`, it needs no explanation."""
 
 _CODE = re.compile(r"-?(9+[6-9]|7{2,}|8{2,}|6{3,}|9+\.9+)|-[1-9]|-1{2,}|-10{2,}")
-_ID_WORDS = {"id", "uid", "uuid", "identifier"}
-_COUNTER_WORDS = {"no", "nr", "num", "number", "key", "ref", "index", "row", "rownames", "serial", "unnamed"}
+SCALE_LEVELS = 12
+"""A column with more different values is a measurement, and not a scale or a short list."""
 
 
 def refusal(table: Table, row: int, column: str, cause: str, remedy: str) -> InputError:
@@ -58,26 +58,59 @@ def _suspects(ascending: Array) -> Iterator[tuple[Array, Array, str]]:
             rest, suspects = values[:start], np.unique(values[start:])
             if len(rest) < FEWEST_CELLS - 1:
                 break
-            if _are_codes(suspects, rest):
+            count = len(values) - start
+            if _are_codes(suspects, count, rest):
                 yield suspects, rest, "a code for a missing value"
-            elif len(values) - start <= max(3, 0.02 * len(values)) and _is_slip(values[start], rest):
+            elif count <= min(max(3, 0.02 * len(values)), 3 * len(suspects)) and _is_slip(
+                values[start], rest
+            ):
                 yield suspects, rest, "a slipped decimal point or a typing error"
 
 
-def _are_codes(suspects: Array, rest: Array) -> bool:
-    """Whether each is spelt like -999 or 99, and they do not continue the run of the other values."""
-    if not all(_CODE.fullmatch(f"{value:.12g}") for value in suspects):
-        return False
-    span, gap = abs(rest[-1] - rest[0]), np.abs(suspects - rest[-1]).min()
+def spelt_as_codes(values: Array) -> NDArray[np.bool_]:
+    """Which values are 0, or written like -1, 99 or 9998."""
+    different, places = np.unique(values, return_inverse=True)
+    return np.array([value == 0 or bool(_CODE.fullmatch(f"{value:.12g}")) for value in different], bool)[
+        places
+    ]
+
+
+def is_short_scale(ordered: Array) -> bool:
+    """Whether many cells use each of a few consecutive whole numbers, as for 0/1 or 1 to 5."""
+    steps = np.abs(np.diff(ordered))
+    return bool(len(ordered) >= 50 and 0 < steps.sum() < SCALE_LEVELS and np.isin(steps, (0, 1)).all())
+
+
+def _are_codes(suspects: Array, count: int, rest: Array) -> bool:
+    """Whether these values of `count` cells stand apart from the rest in the way that codes do."""
+    nearest, levels = suspects[np.abs(suspects - rest[-1]).argmin()], np.unique(rest)
+    span, gap = abs(rest[-1] - rest[0]), abs(nearest - rest[-1])
+    spelt, piled = spelt_as_codes(suspects).all() and suspects.all(), count >= 3 * len(suspects)
     if not span:
-        return bool(gap >= 90)
-    if suspects[-1] < 0 <= rest[-1]:
+        return bool(spelt and gap >= 90)
+    if spelt and suspects[-1] < 0 <= rest[-1]:
         # A scale such as -1, 0, 1, 2 simply starts below zero.
-        return bool(gap > 1 or np.count_nonzero(np.diff(rest)) > 12)
-    if np.abs(suspects).min() < 10 and not (_whole(rest) and gap >= span):
-        return False
-    nearest = suspects[np.abs(suspects - rest[-1]).argmin()]
-    return bool(gap > 0.75 * span and not _tail_reaches(nearest, rest, 0.3))
+        return bool(gap > np.diff(levels).min() or len(levels) > SCALE_LEVELS)
+    if is_short_scale(rest) and np.count_nonzero(rest == rest[-1]) >= 10 and gap >= 2:
+        return bool(np.isin(suspects, (7, 8, 9)).all() or spelt or (piled and gap > span))
+    if len(levels) <= SCALE_LEVELS and count > len(rest) / 10:
+        # One of a short list of prices or terms.
+        return bool(spelt and gap > 5 * span)
+    if not suspects.any():
+        return bool(
+            gap > 0.4 * span
+            and abs(rest.mean()) > 6 * rest.std()
+            and len(levels) > SCALE_LEVELS
+            and count < len(rest) / 5
+        )
+    if spelt:
+        return bool(gap > 0.75 * span and not _tail_reaches(nearest, rest, 0.3))
+    return bool(
+        piled
+        and len(levels) > SCALE_LEVELS
+        and gap > 2 * span
+        and not _tail_reaches(nearest, rest, FALSE_ALARMS)
+    )
 
 
 def _is_slip(value: float, rest: Array) -> bool:
@@ -96,7 +129,7 @@ def _slides_into(value: float, rest: Array) -> bool:
     """Whether moving the decimal point, or changing the sign, brings a value among the others."""
     moved = value * np.array([-1, 0.001, 0.01, 0.1, 10, 100, 1000])
     moved = moved[(moved >= rest.min()) & (moved <= rest.max())]
-    return bool(np.isclose(moved, moved.round()).any() if _whole(rest) else len(moved))
+    return bool(np.isclose(moved, moved.round()).any() if is_whole(rest) else len(moved))
 
 
 def _other_end(rest: Array) -> float:
@@ -126,7 +159,7 @@ def _tail_reaches(value: float, rest: Array, chance: float) -> bool:
     has_both_signs = _other_end(rest) * rest[len(rest) * 2 // 3] < 0 < _other_end(rest) * rest[len(rest) // 3]
     heights = np.abs(tail - (0.0 if has_both_signs else _other_end(rest)))
     # Counts move in whole steps, which near zero would pass for a long tail.
-    heights += _whole(tail)
+    heights += is_whole(tail) * (heights > 0)
     *logs, last = np.log(heights[heights > 0])
     if len(logs) < 2:
         return _reach(value, rest) < ABSURD**2
@@ -150,43 +183,15 @@ def check_two_valued(table: Table, column: str, cells: Array) -> None:
         return
     usual = values[np.argsort(-counts)[:2]]
     strays = np.flatnonzero(~np.isin(cells, usual) & ~np.isnan(cells))
-    if 0 < len(strays) <= min(2, np.sort(counts)[-2] / 5):
+    few = len(strays) <= max(2, 0.01 * len(cells)) or (
+        spelt_as_codes(cells[strays]).all() and cells[strays].all()
+    )
+    if few and len(strays) <= np.sort(counts)[-2] / 5:
         cause = (
             f"it is {cells[strays[0]]:.12g}, where the other outcomes are {usual.min():g} or {usual.max():g}"
         )
         raise refusal(table, strays[0], column, cause, "Correct it, or leave it empty if it is missing.")
 
 
-def check_not_id(table: Table, column: str, cells: Array) -> None:
-    """Refuse a feature that numbers the rows. It says nothing of a person, and new rows lie beyond it."""
-    values = cells[~np.isnan(cells)]
-    if len(values) > 2 and _whole(values) and _is_id(column, values):
-        remedy = (
-            "Leave it out of the features. Name it in --categories if its numbers stand for a few "
-            "categories, or in --as-is if they are amounts."
-        )
-        raise InputError("it looks like an ID or a counter", remedy, f"column '{column}'", table.file)
-
-
-def _is_id(column: str, values: Array) -> bool:
-    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).lower()))
-    count, different, span = len(values), len(np.unique(values)), np.ptp(values)
-    if words & _ID_WORDS:
-        return different > 2
-    if different < 0.98 * count or count < FEWEST_CELLS or any("rank" in word for word in words):
-        return False
-    steps = np.diff(values)
-    in_order = (steps > 0).all() or (steps < 0).all()
-    # Among this many measurements in so narrow a range, at least a dozen would coincide.
-    too_distinct = count**2 / (2 * span) > 12 + 3 * (count - different)
-    serial = values.min() > (2 * span if in_order else 1e7) and span < 9 * values.min()
-    named = words & _COUNTER_WORDS and "of" not in words
-    return bool(named or too_distinct or (count >= 30 and serial and (in_order or _same_length(values))))
-
-
-def _same_length(values: Array) -> bool:
-    return len(f"{values.min():.0f}") == len(f"{values.max():.0f}")
-
-
-def _whole(values: Array) -> bool:
+def is_whole(values: Array) -> bool:
     return bool((values == np.round(values)).all())

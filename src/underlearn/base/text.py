@@ -12,6 +12,7 @@ from typing import IO, TextIO
 from underlearn.base.errors import InputError
 
 _DETECTED_BYTES = 32 * 2**20
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _BETWEEN_WORDS = bytes(range(32)) + b"0123456789.,;"
 _ONLY_WORDS = bytes.maketrans(_BETWEEN_WORDS, b" " * len(_BETWEEN_WORDS))
 _INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\u200e\u200f\u202a\u202b\u202c\u2060\ufeff"))
@@ -54,9 +55,12 @@ def check_encoding(encoding: str | None) -> None:
 
 
 @contextmanager
-def decode(stream: IO[bytes], encoding: str | None = None) -> Iterator[TextIO]:
-    """A seekable stream as text, with every kind of line ending read as a newline."""
-    name = codecs.lookup(encoding or _detected_encoding(stream)).name
+def decode(stream: IO[bytes], encoding: str | None = None, like: str | None = None) -> Iterator[TextIO]:
+    """A seekable stream as text, with every kind of line ending read as a newline.
+
+    `like` is the code page of a larger file from the same source. A few words would fit many others too.
+    """
+    name = codecs.lookup(encoding or _detected_encoding(stream, like)).name
     if encoding is None and not name.startswith("utf"):
         _refuse_two_encodings(stream)
     stream.seek(0)
@@ -68,13 +72,16 @@ def decode(stream: IO[bytes], encoding: str | None = None) -> Iterator[TextIO]:
             raise InputError(f"this is not {name} text", remedy, _unreadable_line(stream, name)) from None
 
 
-def _detected_encoding(stream: IO[bytes]) -> str:
+def _detected_encoding(stream: IO[bytes], like: str | None) -> str:
     import chardet
 
     sample = _words(stream.read(_DETECTED_BYTES))
     # With the code pages of DOS and old Macs in the running, "Straße" is taken for Turkish.
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(sample, encoding_era=era, max_bytes=_DETECTED_BYTES)["encoding"]
+    kin = None if like is None or like.startswith("utf") else (like, *_UNICODE)
+    found = chardet.detect(sample, encoding_era=era, max_bytes=_DETECTED_BYTES, include_encodings=kin)[
+        "encoding"
+    ]
     if found is None:
         cause = "this is not a format that underlearn reads, or it is text with null characters in it"
         raise InputError(cause, "Save it as UTF-8 text.")

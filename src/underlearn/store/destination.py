@@ -33,6 +33,8 @@ from underlearn.store.layout import (
 from underlearn.store.swap import Rename, clear_up, swap
 
 _NOT_WORK = (CHECKPOINTS, LOCK, ".DS_Store", "Thumbs.db")
+COPY_SECONDS = 5
+"""Copying a folder gives its files new times, in any order, but this close together."""
 
 
 def check_destination(claim: FolderClaim, force: bool = False) -> None:
@@ -144,7 +146,9 @@ def _is_unedited(folder: Path, name: str, digests: object) -> bool:
         return not path.is_symlink() and digests.get(name) == _digest(path)
     # Release 0.1.0 recorded no digests, so any of its files may hold an edit. Its arrays are not edited by
     # hand, though, and an audit's hold people's rows, which must not travel on with the new result.
-    return path.suffix == ".npz" and path.stat().st_mtime_ns <= (folder / MANIFEST).stat().st_mtime_ns
+    return (
+        path.suffix == ".npz" and path.stat().st_mtime <= (folder / MANIFEST).stat().st_mtime + COPY_SECONDS
+    )
 
 
 def _obstacle(folder: Path, name: str) -> Path:

@@ -33,14 +33,18 @@ _URL = re.compile(r"[a-z][a-z0-9+]+:[/\\]", re.IGNORECASE)
 
 
 def read_table(
-    source: TableSource, required: Sequence[str] = (), needs_others: bool = True, encoding: str | None = None
+    source: TableSource,
+    required: Sequence[str] = (),
+    needs_others: bool = True,
+    encoding: str | None = None,
+    beside: Table | None = None,
 ) -> Table:
     """Read a pandas, Polars or Arrow frame, a file of any `Format`, or standard input, which is called "-".
 
     In text and workbooks the header is the first row that holds the `required` columns. Rows above it
     are titles, and blank rows are skipped; any other row that does not fit is an error. Without
     `needs_others`, columns that are not required may be left out. `encoding` is that of a text file, and is
-    detected if not given.
+    detected if not given, with the help of the main table that this one stands `beside`.
     """
     check_type(
         source,
@@ -57,7 +61,7 @@ def read_table(
             if (found := format_of(stream)) in UNPACKERS:
                 stream = opened.enter_context(unpacked(stream, found, MAX_TABLE_BYTES))
                 found = format_of(stream)
-            table = _from_stream(file, stream, found, required, needs_others, encoding)
+            table = _from_stream(file, stream, found, required, needs_others, encoding, beside)
     else:
         with naming_faults("data frame", "the table", "Correct the frame, or the query that makes it."):
             if isinstance(source, pd.DataFrame):
@@ -96,10 +100,11 @@ def _from_stream(
     required: Sequence[str],
     needs_others: bool,
     encoding: str | None,
+    beside: Table | None,
 ) -> Table:
     match found:
         case "text":
-            return _from_text(file, stream, required, encoding)
+            return _from_text(file, stream, required, encoding, beside.encoding if beside else None)
         case "xlsx" | "xls" | "ods":
             from underlearn.tables.workbooks import workbook_grid
 
@@ -122,15 +127,19 @@ def _from_stream(
     return arrow_table(file, columns, required, first_row=1)
 
 
-def _from_text(file: str, stream: IO[bytes], required: Sequence[str], encoding: str | None) -> Table:
-    with decode(stream, encoding) as text:
+def _from_text(
+    file: str, stream: IO[bytes], required: Sequence[str], encoding: str | None, like: str | None
+) -> Table:
+    with decode(stream, encoding, like) as text:
         is_json = JSON_START.match(text.read(1000))
         text.seek(0)
         if is_json:
             frame = json_frame(text.read())
             return frame_table(file, frame, required, pd.RangeIndex(1, len(frame) + 1))
         rows, delimiter = delimited_rows(text, required)
-        return _from_grid(file, TextGrid(rows, required), required, delimiter)
+        table = _from_grid(file, TextGrid(rows, required), required, delimiter)
+        table.encoding = text.encoding
+        return table
 
 
 def _from_grid(file: str, grid: TextGrid, required: Sequence[str], delimiter: str = "") -> Table:

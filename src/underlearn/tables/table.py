@@ -52,6 +52,7 @@ class Table:
         read_amounts: ColumnReader | None = None,
     ) -> None:
         self.file = file
+        self.encoding: str | None = None
         self._read_column = read_column
         self._read_amounts = read_amounts
         self.row_labels = row_labels

@@ -105,13 +105,11 @@ class Diagram:
             lines.append(f"  s{index} [label={_quoted(state.name)}];")
             if state.start > 0:
                 lines.append(f"  start{index} [shape=point, style=invis];")
-                lines.append(
-                    f"  start{index} -> s{index} [label={_quoted(with_chance('start', state.start))}];"
-                )
+                label = _quoted(with_chance("start", state.start))
+                lines.append(f"  start{index} -> s{index} [label={label}];")
         for source, target, label, sure in self.arrows:
-            lines.append(
-                f"  s{source} -> s{target} [label={_quoted(label)}{'' if sure else ', style=dashed'}];"
-            )
+            style = "" if sure else ", style=dashed"
+            lines.append(f"  s{source} -> s{target} [label={_quoted(label)}{style}];")
         return "\n".join([*lines, "}\n"])
 
 

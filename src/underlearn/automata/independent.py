@@ -72,10 +72,9 @@ def whittle_bracket(bandit: Bandit, tolerance: float, budget: float) -> tuple[fl
         points = np.concatenate(added)
         grid, order = np.unique(np.append(grid, points), return_index=True)
         values = np.concatenate([values, [curve.at(points) for curve in curves]], axis=1)[:, order]
-    uninformed, informed = np.moveaxis(np.repeat(values, copies, axis=0), 2, 0)
-    return 1 - float(_cell_integrals(grid, uninformed)[1].sum()), 1 - float(
-        _cell_integrals(grid, informed)[0].sum()
-    )
+    # φ by [arm, point] if the arm teaches nothing beyond its graph, and if it teaches everything.
+    low, high = np.moveaxis(np.repeat(values, copies, axis=0), 2, 0)
+    return 1 - float(_cell_integrals(grid, low)[1].sum()), 1 - float(_cell_integrals(grid, high)[0].sum())
 
 
 def _curve(arm: Bandit, copies: int, tolerance: float, budget: float) -> Curve:

@@ -151,10 +151,8 @@ class Search:
         # Compiled code cannot be interrupted, so a long climb is made of short calls.
         at_once = min(steps, max(4, int(WORK_PER_CALL / self._cost(states))))
         for _ in range(steps // at_once):
-            before, value = (
-                value,
-                climb(self._climber(states), self.blocks, machine.arms, moves, at_once, precision),
-            )
+            before = value
+            value = climb(self._climber(states), self.blocks, machine.arms, moves, at_once, precision)
             if value <= before + precision:
                 break
         return Machine(machine.arms, moves, value)

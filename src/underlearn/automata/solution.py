@@ -82,9 +82,8 @@ class Solution:
     @property
     def gap(self) -> float:
         """The most by which another automaton of the kind searched could do better."""
-        return (
-            self.upper_bound if self.deterministic_bound is None else self.deterministic_bound
-        ) - self.value
+        bound = self.upper_bound if self.deterministic_bound is None else self.deterministic_bound
+        return bound - self.value
 
     @property
     def optimal(self) -> bool:

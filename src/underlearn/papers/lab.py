@@ -89,6 +89,10 @@ class Lab:
             self._outcomes |= {keys[name]: Outcome(result, name) for name in missing}
         return Experiment(scenario, {name: self._outcomes[key] for name, key in keys.items()})
 
+    def outcome(self, mechanism: str, changes: Changes | None = None, variant: str = "") -> Outcome:
+        """Simulate one mechanism of that scenario."""
+        return self.run(variant, changes, [mechanism])[mechanism]
+
     def forget(self) -> None:
         """Free the runs, which take far more memory than what is made of them."""
         self._outcomes.clear()

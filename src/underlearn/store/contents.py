@@ -55,7 +55,6 @@ class Folder:
     """A whole result folder, open for reading."""
 
     path: Path
-    format_version: int
     seed: int | None
     details: Mapping[str, Any]
 

@@ -47,9 +47,7 @@ def load(folder: str | Path) -> Any:
         raise InputError(cause, "Upgrade underlearn.", file=folder)
     codec = KINDS[manifest["kind"]].codec
     try:
-        result = codec.restore(
-            Folder(folder, manifest["format_version"], manifest["seed"], manifest["details"])
-        )
+        result = codec.restore(Folder(folder, manifest["seed"], manifest["details"]))
     except InputError:
         raise
     except (OSError, ValueError, LookupError) as error:

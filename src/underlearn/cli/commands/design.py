@@ -4,12 +4,7 @@ from typing import Annotated
 
 import typer
 
-from underlearn.cli.commands._study_options import (
-    ResumingOut,
-    Scheduler,
-    parse_share,
-    resuming_output,
-)
+from underlearn.cli.commands._study_options import ResumingOut, Scheduler, parse_share, resuming_output
 from underlearn.cli.options import Force, Json, Rules, ScenarioFile, Settings, Threads, parse_settings
 from underlearn.cli.progress import progress_line
 
@@ -17,23 +12,17 @@ from underlearn.cli.progress import progress_line
 def command(
     scenario_file: ScenarioFile,
     max_risk: Annotated[
-        str, typer.Option("--max-risk", metavar="P", help="The largest risk for any group, as 0.05 or 5%.")
+        str, typer.Option(metavar="P", help="The largest risk for any group, as 0.05 or 5%.")
     ],
-    risk: Annotated[
-        str, typer.Option("--risk", metavar="NAME", help="under_hired or never_hired.")
-    ] = "under_hired",
+    risk: Annotated[str, typer.Option(metavar="NAME", help="under_hired or never_hired.")] = "under_hired",
     max_regret: Annotated[
         float | None,
-        typer.Option(
-            "--max-regret", metavar="R", help="The largest mean regret, or inf. Default: laissez-faire's."
-        ),
+        typer.Option(metavar="R", help="The largest mean regret, or inf. Default: laissez-faire's."),
     ] = None,
     bill: Annotated[
         str | None,
         typer.Option(
-            "--bill",
-            metavar="NAME",
-            help="cost_saving or index. Default: cost_saving, or index in two stages.",
+            metavar="NAME", help="cost_saving or index. Default: cost_saving, or index in two stages."
         ),
     ] = None,
     consider_pooling: Annotated[
@@ -42,13 +31,9 @@ def command(
     ] = False,
     families: Annotated[
         list[str] | None,
-        typer.Option(
-            "--families", metavar="A,B", help="Try only these rules. Default: all, and the scenario's own."
-        ),
+        typer.Option(metavar="A,B", help="Try only these rules. Default: all, and the scenario's own."),
     ] = None,
-    effort: Annotated[
-        float, typer.Option("--effort", metavar="SECONDS", help="Roughly the CPU time to spend.")
-    ] = 10.0,
+    effort: Annotated[float, typer.Option(metavar="SECONDS", help="Roughly the CPU time to spend.")] = 10.0,
     settings: Settings = None,
     rules: Rules = None,
     scheduler: Scheduler = None,

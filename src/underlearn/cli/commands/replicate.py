@@ -13,10 +13,8 @@ PAPERS_HELP = "komiyama-noda-2020, komiyama-noda-journal or borgers-morales. Def
 
 def command(
     papers: Annotated[list[str] | None, typer.Argument(metavar="[PAPER]...", help=PAPERS_HELP)] = None,
-    seed: Annotated[int, typer.Option("--seed", metavar="N", help="Seeds every experiment.")] = 1,
-    scale: Annotated[
-        float, typer.Option("--scale", metavar="X", help="A multiple of each experiment's runs.")
-    ] = 1.0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds every experiment.")] = 1,
+    scale: Annotated[float, typer.Option(metavar="X", help="A multiple of each experiment's runs.")] = 1.0,
     as_json: Json = False,
     out: Out = None,
     force: Force = False,

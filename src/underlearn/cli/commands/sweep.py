@@ -6,21 +6,8 @@ from typing import Annotated
 import typer
 
 from underlearn.base.errors import InputError
-from underlearn.cli.commands._study_options import (
-    ResumingOut,
-    Scheduler,
-    parse_share,
-    resuming_output,
-)
-from underlearn.cli.options import (
-    Force,
-    Json,
-    Rules,
-    ScenarioFile,
-    Settings,
-    Threads,
-    parse_settings,
-)
+from underlearn.cli.commands._study_options import ResumingOut, Scheduler, parse_share, resuming_output
+from underlearn.cli.options import Force, Json, Rules, ScenarioFile, Settings, Threads, parse_settings
 from underlearn.cli.progress import progress_line
 from underlearn.cli.values import parse_values
 
@@ -30,7 +17,6 @@ def command(
     vary: Annotated[
         list[str],
         typer.Option(
-            "--vary",
             metavar="KEY=V1,V2",
             help="A key and its values, or START:STOP:STEP with both ends included. Repeat it for a grid.",
         ),
@@ -38,13 +24,12 @@ def command(
     precision: Annotated[
         list[str] | None,
         typer.Option(
-            "--precision",
             metavar="MEASURE=H",
             help="Add runs until the measure's 95% interval is within H of its mean. May be repeated.",
         ),
     ] = None,
     max_runs: Annotated[
-        int, typer.Option("--max-runs", metavar="N", help="With --precision, the most runs for a point.")
+        int, typer.Option(metavar="N", help="With --precision, the most runs for a point.")
     ] = 200_000,
     settings: Settings = None,
     rules: Rules = None,

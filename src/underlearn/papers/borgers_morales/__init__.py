@@ -14,33 +14,20 @@ METHOD = (
     "solver's bounds are numerical, and a grid of points supports a claim without proving it."
 )
 
+GIVEN_AUTOMATA = (
+    (2, "no-experiments", "Two states that never experiment after payoff x.", example.never_experimenting),
+    (3, "four-states", "Four states that experiment once, and favour neither arm.", example.symmetric),
+    (4, "three-states", "Three states do the same by always starting with arm A.", example.minimal),
+)
+"""The figures that draw one of the paper's own automata."""
+
 
 def working_paper(lab: Lab) -> Plan:
     solver = PointSolver(lab.seed)
     figures, findings = AutomatonFigures(solver), AutomatonFindings(solver)
     steps: list[Step] = [
         partial(figures.threshold, 1),
-        partial(
-            diagram,
-            2,
-            "no-experiments",
-            "Two states that never experiment after payoff x.",
-            example.never_experimenting,
-        ),
-        partial(
-            diagram,
-            3,
-            "four-states",
-            "Four states that experiment once, and favour neither arm.",
-            example.symmetric,
-        ),
-        partial(
-            diagram,
-            4,
-            "three-states",
-            "Three states do the same by always starting with arm A.",
-            example.minimal,
-        ),
+        *(partial(diagram, *given) for given in GIVEN_AUTOMATA),
         partial(figures.two_state_diagram, 5),
         partial(figures.regions, 6),
         partial(figures.experimentation, 7, [0.4]),

@@ -39,6 +39,11 @@ def sure_boundary(discount: Any) -> Any:
     return odds / (1 + odds)
 
 
+def best_value(x: Any, discount: Any) -> Any:
+    """The value of the best two-state automaton."""
+    return two_state_value(x, discount, best_p(x, discount))
+
+
 def loss(x: Any, discount: Any) -> Any:
     """What the best two-state automaton gives up against perfect memory."""
-    return np.maximum(0, bayes_value(x, discount) - two_state_value(x, discount, best_p(x, discount)))
+    return np.maximum(0, bayes_value(x, discount) - best_value(x, discount))

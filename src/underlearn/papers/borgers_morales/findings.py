@@ -1,8 +1,9 @@
 """The paper's claims, tested with the general solver."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -37,8 +38,10 @@ def _most(quantity: str, values: Iterable[float], limit: float = SAME_VALUE) -> 
     return under(quantity, exact(max(values, default=np.nan)), limit)
 
 
-def _shortfall(point: Point, automaton: Automaton) -> float:
-    return abs(point.solution.bayes_value - evaluate(point.solution.problem, automaton).value)
+def _shortfalls(points: Iterable[Point], *automata: Automaton) -> Iterator[float]:
+    """What each automaton loses against perfect memory, at each point."""
+    for point, automaton in product(points, automata):
+        yield abs(point.solution.bayes_value - evaluate(point.solution.problem, automaton).value)
 
 
 @dataclass(frozen=True)
@@ -98,16 +101,11 @@ class AutomatonFindings:
 
     def three_states(self) -> Claim:
         found = (self.solver.solve(point.x, point.discount, 3) for point in self._patient)
+        losses = (point.solution.bayes_value - point.solution.upper_bound for point in self._patient)
         checks = (
-            _most(
-                "Most that Figure 4's automaton loses",
-                (_shortfall(p, example.minimal()) for p in self._patient),
-            ),
+            _most("Most that Figure 4's automaton loses", _shortfalls(self._patient, example.minimal())),
             _most("Most that the solver's three states lose", (abs(s.bayes_value - s.value) for s in found)),
-            _least(
-                "Least that any two states lose, by the solver's bound",
-                (point.solution.bayes_value - point.solution.upper_bound for point in self._patient),
-            ),
+            _least("Least that any two states lose, by the solver's bound", losses),
         )
         statement = "Where experimenting pays, three states do as well as perfect memory, and two do not."
         return Claim("Section 4", statement, self._where_patient, checks)
@@ -116,15 +114,10 @@ class AutomatonFindings:
         # With no bias, the arm that has only one state must be as good a start as the other.
         rivals = example.three_states_from_the_lone_one()
         points = [self.solver.point(*where) for where in ENUMERATED_AT]
+        losses = _shortfalls(points, *rivals)
         checks = (
-            _least(
-                f"Least loss of {len(rivals)} automata that start on the arm with one state",
-                (_shortfall(point, rival) for point in points for rival in rivals),
-            ),
-            _most(
-                "Most that Figure 3's four unbiased states lose",
-                (_shortfall(p, example.symmetric()) for p in points),
-            ),
+            _least(f"Least loss of {len(rivals)} automata that start on the arm with one state", losses),
+            _most("Most that Figure 3's four unbiased states lose", _shortfalls(points, example.symmetric())),
         )
         statement = "Three states do so only with an initial bias. Four states need none."
         places = " and ".join(f"x = {x}, δ = {discount}" for x, discount in ENUMERATED_AT)
@@ -133,21 +126,11 @@ class AutomatonFindings:
 
     def best_two_states(self) -> Claim:
         points = self.solver.points()
-        values = [
-            closed_forms.two_state_value(p.x, p.discount, closed_forms.best_p(p.x, p.discount))
-            for p in points
-        ]
+        errors = (abs(p.p - closed_forms.best_p(p.x, p.discount)) for p in points)
+        gains = (p.solution.upper_bound - closed_forms.best_value(p.x, p.discount) for p in points)
         checks = (
-            _most(
-                "Largest error in p",
-                (abs(p.p - closed_forms.best_p(p.x, p.discount)) for p in points),
-                SAME_P,
-            ),
-            _most(
-                "Most that any two-state automaton could gain, by the solver's bound",
-                (point.solution.upper_bound - value for point, value in zip(points, values, strict=True)),
-                2e-6,
-            ),
+            _most("Largest error in p", errors, SAME_P),
+            _most("Most that any two-state automaton could gain, by the solver's bound", gains, 2e-6),
         )
         statement = (
             "Figure 5's automaton is the best with two states, at the p of equation (19) or at p = 0 or 1."
@@ -162,17 +145,11 @@ class AutomatonFindings:
         def gain(x: float, discount: float) -> float:
             return self.solver.solve(x, discount, 3).value - self.solver.point(x, discount).solution.value
 
+        at_extreme_discounts = (gain(x, edge) for x in X_VALUES for edge in EDGES)
+        at_extreme_payoffs = (gain(edge, d) for d in DISCOUNTS for edge in EDGES)
         checks = (
-            _most(
-                "Most that a third state gains at δ near 0 or 1",
-                (gain(x, edge) for x in X_VALUES for edge in EDGES),
-                STATE_COST,
-            ),
-            _most(
-                "Most that it gains at x near 0 or 1",
-                (gain(edge, d) for d in DISCOUNTS for edge in EDGES),
-                STATE_COST,
-            ),
+            _most("Most that a third state gains at δ near 0 or 1", at_extreme_discounts, STATE_COST),
+            _most("Most that it gains at x near 0 or 1", at_extreme_payoffs, STATE_COST),
             _least(f"Its gain at x = {x}, δ = {discount}", [gain(x, discount)], STATE_COST),
         )
         statement = "If a third state has a cost, two are chosen when δ or x is close to 0 or to 1."

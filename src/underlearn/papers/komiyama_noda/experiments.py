@@ -11,6 +11,7 @@ MAJORITY_SIZES = (2, 10, 30, 100)
 LONG: Changes = {"rounds": 10_000, "runs": 2000}
 MEAN_SHIFTS = (-0.75, -0.5, -0.25, 0.0, 0.25, 0.5, 0.75)
 WEAKER_MINORITY: Changes = {"groups.minority.mean": 1.0}
+PAID_START: Changes = {"market.count_initial": True}
 LOCK_OUT = ("never_hired", "minority")
 
 
@@ -24,7 +25,7 @@ class Experiments:
 
     def by_majority_size(self, changes: Changes | None = None) -> dict[int, Outcome]:
         sizes = {size: {**(changes or {}), "groups.majority.candidates": size} for size in MAJORITY_SIZES}
-        return {size: self.lab.run("", changed, [FREE])[FREE] for size, changed in sizes.items()}
+        return {size: self.lab.outcome(FREE, changed) for size, changed in sizes.items()}
 
     def by_interview_sd(self) -> dict[float, Experiment]:
         return {
@@ -33,16 +34,12 @@ class Experiments:
         }
 
     def by_blind_start(self) -> dict[int, Outcome]:
-        return {
-            hires: self.lab.run("", {"market.count_initial": True, "market.initial_hires": hires}, [FREE])[
-                FREE
-            ]
-            for hires in self.blind_starts
-        }
+        starts = {hires: {**PAID_START, "market.initial_hires": hires} for hires in self.blind_starts}
+        return {hires: self.lab.outcome(FREE, changes) for hires, changes in starts.items()}
 
     def hybrid_with_blind_start(self) -> Outcome:
         """The hybrid rule, charged for its own initial hires as the blind starts are."""
-        return self.lab.run("", {"market.count_initial": True}, ["hybrid"])["hybrid"]
+        return self.lab.outcome("hybrid", PAID_START)
 
     def by_threshold(self) -> dict[float, Outcome]:
         run = self.lab.run("thresholds", curves=True)

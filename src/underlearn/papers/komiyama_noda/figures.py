@@ -132,22 +132,12 @@ class MarketFigures:
 
     def blind_starts(self, number: int) -> Chart:
         hybrid = self.experiments.hybrid_with_blind_start()
-        outcomes = [
-            (NAMES["hybrid"], hybrid),
-            *((NAMES[FREE], o) for o in self.experiments.by_blind_start().values()),
-        ]
-
-        def label(name: str, hires: int) -> str:
-            return f"{hires}" if name == NAMES[FREE] else f"{hires} (hybrid)"
+        shown = [(NAMES["hybrid"], f"{hybrid.result.scenario.initial_rounds} (hybrid)", hybrid)]
+        shown += [(NAMES[FREE], str(hires), o) for hires, o in self.experiments.by_blind_start().items()]
 
         def bars(title: str, y_label: str, *measure: str) -> Part:
-            rows = [
-                (name, label(name, o.result.scenario.initial_rounds), o.estimate(*measure))
-                for name, o in outcomes
-            ]
-            return Panel("bars", title, "Blind hires at the start", y_label, measure == LOCK_OUT), _estimates(
-                rows
-            )
+            panel = Panel("bars", title, "Blind hires at the start", y_label, measure == LOCK_OUT)
+            return panel, _estimates((name, label, o.estimate(*measure)) for name, label, o in shown)
 
         caption = f"The hybrid rule against laissez-faire after more blind hires. {HYBRID_ALONE} "
         caption += f"Blind hires are paid for too, at the predicted skill given up. {LOCK_OUT_MEANING}"

@@ -1,5 +1,6 @@
 """What Section 8 of the 2020 paper reads from its simulations, and remarks that later figures test."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -48,16 +49,9 @@ class MarketFindings:
 
     def population_ratio(self) -> Claim:
         outcomes = self.experiments.by_majority_size()
-        balanced = under(
-            "Lock-out with equal groups", outcomes[min(outcomes)].estimate(*LOCK_OUT), RARE, percent
-        )
+        balanced = _rare("Lock-out with equal groups", outcomes[min(outcomes)])
         rises = [
-            over(
-                f"Change in lock-out from {small} to {large}",
-                _lock_out_change(outcomes[large], outcomes[small]),
-                0,
-                percent,
-            )
+            _lock_out_moves(over, f"lock-out from {small} to {large}", outcomes[small], outcomes[large])
             for small, large in pairwise(outcomes)
         ]
         statement = (
@@ -69,7 +63,7 @@ class MarketFindings:
     def laissez_faire(self) -> Claim:
         run = self.experiments.lab.run()
         free, locked = run[FREE], run[FREE].values(*LOCK_OUT) == 1
-        halfway = self._until("", run.scenario.rounds // 2, FREE)
+        halfway = self._halfway(free)
         growth = slope(free.values("regret")[locked], halfway.values("regret")[locked], 2)
         checks = (
             under("Minority hires less the oracle's", difference(*_minority_hires(free)), 0),
@@ -114,14 +108,10 @@ class MarketFindings:
 
     def index_bills(self) -> Claim:
         run = self.experiments.lab.run()
-        halfway = self._until("", run.scenario.rounds // 2, "ucb")
+        growth = ratio(run["ucb"].values(INDEX), self._halfway(run["ucb"]).values(INDEX))
         checks = (
             _lower("Hybrid's index bill relative to UCB's", run["hybrid"], run["ucb"], INDEX, MUCH_LESS),
-            over(
-                "UCB's final bill relative to its bill halfway",
-                ratio(run["ucb"].values(INDEX), halfway.values(INDEX)),
-                SETTLED,
-            ),
+            over("UCB's final bill relative to its bill halfway", growth, SETTLED),
         )
         statement = "The hybrid index subsidy costs much less than UCB's, which is still growing at the end."
         return Claim("Section 8.4", statement, premises(run.scenario, *SUBSIDIES), checks)
@@ -142,7 +132,7 @@ class MarketFindings:
         run = self.experiments.long_run()
 
         def growth(name: str, since: int) -> tuple[str, Estimate]:
-            early = self.experiments.lab.run("", {**LONG, "rounds": since}, [name])[name]
+            early = self.experiments.lab.outcome(name, {**LONG, "rounds": since})
             quantity = f"Final {name} bill relative to that at round {since:,}"
             return quantity, ratio(run[name].values(SAVING), early.values(SAVING))
 
@@ -159,15 +149,10 @@ class MarketFindings:
     def interviews(self) -> Claim:
         runs = self.experiments.by_interview_sd()
         weakest, strongest = min(runs), max(runs)
-        change = _lock_out_change(runs[strongest]["rooney"], runs[weakest]["rooney"])
+        what = f"Rooney's lock-out from interview_sd {weakest:g} to {strongest:g}"
         least = min((run[FREE].estimate(*LOCK_OUT) for run in runs.values()), key=lambda found: found.mean)
         checks = (
-            under(
-                f"Change in Rooney's lock-out from interview_sd {weakest:g} to {strongest:g}",
-                change,
-                0,
-                percent,
-            ),
+            _lock_out_moves(under, what, runs[weakest]["rooney"], runs[strongest]["rooney"]),
             over("Laissez-faire's least lock-out", least, RARE, percent),
         )
         statement = "Revealing interviews cut lock-out under Rooney; under laissez-faire it stays frequent."
@@ -176,11 +161,11 @@ class MarketFindings:
 
     def rooney(self) -> Claim:
         run = self.experiments.lab.run("interviews")
-        rooney, halfway = run["rooney"], self._until("interviews", run.scenario.rounds // 2, "rooney")
+        rooney, halfway = run["rooney"], self._halfway(run["rooney"], "interviews")
         growth = slope(rooney.values("constrained_regret"), halfway.values("constrained_regret"), 2)
         checks = (
             sublinear("constrained regret, over the second half", growth),
-            under("Lock-out", rooney.estimate(*LOCK_OUT), RARE, percent),
+            _rare("Lock-out", rooney),
         )
         statement = "The Rooney Rule's constrained regret is sublinear, and it resolves lock-out."
         return Claim("Section 8.5", statement, premises(run.scenario), checks)
@@ -195,8 +180,8 @@ class MarketFindings:
         run = self.experiments.lab.run("interviews")
         temporary, free = run["temporary-rooney"], run[FREE]
         checks = (
-            under("Lock-out", temporary.estimate(*LOCK_OUT), RARE, percent),
-            under("Change in lock-out from laissez-faire", _lock_out_change(temporary, free), 0, percent),
+            _rare("Lock-out", temporary),
+            _lock_out_moves(under, "lock-out from laissez-faire", free, temporary),
             _lower("Regret relative to laissez-faire's", temporary, free, "regret", SIMILAR[1]),
         )
         statement = "A temporary Rooney Rule avoids lock-out, with regret like laissez-faire's."
@@ -204,19 +189,16 @@ class MarketFindings:
 
     def blind_start(self) -> Claim:
         starts, hybrid = self.experiments.by_blind_start(), self.experiments.hybrid_with_blind_start()
-        change = _lock_out_change(starts[max(starts)], starts[min(starts)])
+        few, many = min(starts), max(starts)
         checks = (
-            under(f"Change in lock-out from {min(starts)} to {max(starts)} blind hires", change, 0, percent),
+            _lock_out_moves(under, f"lock-out from {few} to {many} blind hires", starts[few], starts[many]),
             never("Runs locked out under the hybrid rule", hybrid.values(*LOCK_OUT)),
             *(
                 _lower(
-                    f"Hybrid's cost-saving bill relative to that of {hires} blind hires",
-                    hybrid,
-                    start,
-                    SAVING,
+                    f"Hybrid's cost-saving bill relative to that of {n} blind hires", hybrid, start, SAVING
                 )
-                for hires, start in starts.items()
-                if hires >= 20
+                for n, start in starts.items()
+                if n >= 20
             ),
         )
         statement = "Blind hires cut lock-out. The hybrid rule ends it, and costs less than 20 of them."
@@ -227,30 +209,23 @@ class MarketFindings:
 
     def fair_and_efficient(self) -> Claim:
         run = self.experiments.lab.run()
+        titles = {measure: measure.replace("_", " ").capitalize() for measure in (*DISPARITIES, "regret")}
         checks = tuple(
-            _lower(
-                f"{measure.replace('_', ' ').capitalize()} relative to laissez-faire's",
-                run["hybrid"],
-                run[FREE],
-                measure,
-            )
-            for measure in (*DISPARITIES, "regret")
+            _lower(f"{title} relative to laissez-faire's", run["hybrid"], run[FREE], measure)
+            for measure, title in titles.items()
         )
         statement = "With equally able groups, resolving underestimation is both fairer and more efficient."
         return Claim("Section 4.2", statement, premises(run.scenario, "hybrid"), checks)
 
     def thresholds(self) -> Claim:
         outcomes = self.experiments.by_threshold()
-        bills = (
-            _lower(
-                f"Index bill at {high:g} relative to that at {low:g}", outcomes[high], outcomes[low], INDEX
-            )
-            for low, high in pairwise(outcomes)
-        )
-        low, high = min(outcomes), max(outcomes)
-        regret = _lower(
-            f"Regret at {low:g} relative to that at {high:g}", outcomes[low], outcomes[high], "regret"
-        )
+
+        def lower(title: str, measure: str, at: float, than_at: float) -> Check:
+            quantity = f"{title} at {at:g} relative to that at {than_at:g}"
+            return _lower(quantity, outcomes[at], outcomes[than_at], measure)
+
+        bills = (lower("Index bill", INDEX, high, low) for low, high in pairwise(outcomes))
+        regret = lower("Regret", "regret", min(outcomes), max(outcomes))
         conditions = premises(self.experiments.lab.scenario("thresholds"), varied="the threshold")
         statement = "A higher hybrid threshold lowers the bill, at a price in regret."
         return Claim("Remark 5", statement, conditions, (*bills, regret))
@@ -270,16 +245,24 @@ class MarketFindings:
         )
         return Claim("Sections 8.3, 8.4", statement, conditions, checks)
 
-    def _until(self, variant: str, rounds: int, mechanism: str) -> Outcome:
-        return self.experiments.lab.run(variant, {"rounds": rounds}, [mechanism])[mechanism]
+    def _halfway(self, whole: Outcome, variant: str = "") -> Outcome:
+        """The same runs, stopped after half of the rounds."""
+        rounds = whole.result.scenario.rounds // 2
+        return self.experiments.lab.outcome(whole.mechanism, {"rounds": rounds}, variant)
 
 
 def _lower(quantity: str, first: Outcome, second: Outcome, measure: str, factor: float = 1) -> Check:
     return under(quantity, ratio(first.values(measure), second.values(measure)), factor)
 
 
-def _lock_out_change(after: Outcome, before: Outcome) -> Estimate:
-    return risk_difference(after.values(*LOCK_OUT), before.values(*LOCK_OUT))
+def _rare(quantity: str, outcome: Outcome) -> Check:
+    return under(quantity, outcome.estimate(*LOCK_OUT), RARE, percent)
+
+
+def _lock_out_moves(direction: Callable[..., Check], what: str, before: Outcome, after: Outcome) -> Check:
+    """That the change in lock-out is `over` or `under` zero."""
+    change = risk_difference(after.values(*LOCK_OUT), before.values(*LOCK_OUT))
+    return direction(f"Change in {what}", change, 0, percent)
 
 
 def _minority_hires(outcome: Outcome) -> tuple[Runs, Runs]:

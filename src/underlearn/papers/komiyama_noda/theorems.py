@@ -40,7 +40,7 @@ class Growth:
         late = lab.run(variant, changes, [mechanism])
         rounds = late.scenario.rounds // STRETCH
         self.late = late[mechanism]
-        self.early = lab.run(variant, {**(changes or {}), "rounds": rounds}, [mechanism])[mechanism]
+        self.early = lab.outcome(mechanism, {**(changes or {}), "rounds": rounds}, variant)
         self.premises = f"{premises(late.scenario, mechanism)}; slopes from round {rounds:,}"
 
     def slope(self, measure: str) -> Estimate:
@@ -112,9 +112,8 @@ class Theorems:
 
     def imbalanced_interviews(self) -> Claim:
         statement = "With interviews too, laissez-faire can lock the minority out, and has linear regret."
-        return self._failure(
-            "Theorem 10", statement, Growth(self.lab, "interviews", FREE, {**FAR, **IMBALANCED})
-        )
+        growth = Growth(self.lab, "interviews", FREE, {**FAR, **IMBALANCED})
+        return self._failure("Theorem 10", statement, growth)
 
     def rooney_constrained(self) -> Claim:
         growth = Growth(self.lab, "interviews", "rooney", FAR)
@@ -160,14 +159,10 @@ class Theorems:
         choices = self._choices[mechanism]
         astray = choices.disobeyed(choices.bonus) | (choices.hired != choices.winner)
         changed = [int(choices.disobeyed(policy).sum()) for policy in choices.cheaper_index_policies()]
+        fewest = f"Fewest hires changed by any of {len(changed)} cheaper index policies"
         return (
             never("Rounds in which the index subsidy buys another hire than the rule's", astray),
-            over(
-                f"Fewest hires changed by any of {len(changed)} cheaper index policies",
-                exact(min(changed)),
-                0,
-                "{:,.0f}".format,
-            ),
+            over(fewest, exact(min(changed)), 0, "{:,.0f}".format),
         )
 
     def _saving_checks(self, mechanism: str) -> tuple[Check, ...]:
@@ -175,12 +170,10 @@ class Theorems:
         offer = choices.only_to(choices.hired, choices.saving_paid)
         # Only payments so large that a cut of 1% exceeds the tolerance for ties are tested.
         paid = choices.saving_paid > 1000 * TIE
+        overpaid = ~choices.disobeyed(0.99 * offer)[paid]
         return (
             never("Rounds in which the cost-saving subsidy buys another hire", choices.disobeyed(offer)),
-            never(
-                "Cost-saving payments that would still work if 1% smaller",
-                ~choices.disobeyed(0.99 * offer)[paid],
-            ),
+            never("Cost-saving payments that would still work if 1% smaller", overpaid),
         )
 
     @property

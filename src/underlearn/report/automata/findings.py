@@ -52,14 +52,10 @@ def _frontier_findings(frontier: Frontier) -> list[str]:
         return f"An automaton with {counted(size.states, 'state')} {goal}. {fewer}"
 
     bayes, myopic = frontier.yardsticks
-    sentences = [
-        fewest(
-            frontier.fewest_states,
-            "reaches the Bayes value" if bayes.exact else "surely reaches the Bayes value",
-        )
-    ]
+    surely = "" if bayes.exact else "surely "
+    sentences = [fewest(frontier.fewest_states, f"{surely}reaches the Bayes value")]
     if frontier.fewest_states_within_epsilon != frontier.fewest_states:
-        goal = f"{'' if bayes.exact else 'surely '}comes within {frontier.epsilon:.3g} of it"
+        goal = f"{surely}comes within {frontier.epsilon:.3g} of it"
         sentences.append(fewest(frontier.fewest_states_within_epsilon, goal))
     margin = frontier.chosen.tolerance
     ahead = next((s.states for s in frontier.solutions if s.value > myopic.high + margin), None)

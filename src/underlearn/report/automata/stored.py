@@ -1,5 +1,6 @@
 """Storing evaluations, solutions and frontiers. Each is restored from `problem.toml` and its summary."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from underlearn.automata.frontiers import SIZES, Size
 from underlearn.automata.yardsticks import Yardsticks
 from underlearn.base.writing import json_text
 from underlearn.report.automata.terms import Answer, shown_evaluation
-from underlearn.store.contents import Codec, Contents, Folder
+from underlearn.store.contents import Codec, Contents
 
 PROBLEM = "problem.toml"
 
@@ -28,16 +29,7 @@ def contents(result: Answer) -> Contents:
     return Contents(result.to_json(), files, tables, result.seed if isinstance(result, Solution) else None)
 
 
-def restore_evaluation(folder: Folder) -> Evaluation:
-    return _evaluation(Problem.load(folder.path / PROBLEM), folder.summary())
-
-
-def restore_solution(folder: Folder) -> Solution:
-    return _solution(Problem.load(folder.path / PROBLEM), folder.summary())
-
-
-def restore_frontier(folder: Folder) -> Frontier:
-    problem, summary = Problem.load(folder.path / PROBLEM), folder.summary()
+def _frontier(problem: Problem, summary: Any) -> Frontier:
     solutions = tuple(_solution(problem, point) for point in summary["points"])
     sizes = {name: Size(summary[name], summary[f"{name}_proved"]) for name in SIZES}
     return Frontier(solutions, summary["epsilon"], summary["state_cost"], **sizes)
@@ -70,6 +62,8 @@ def _solution(problem: Problem, summary: Any) -> Solution:
     return Solution(_evaluation(problem, summary), _yardsticks(summary), **plain)
 
 
-EVALUATION = Codec(contents, restore_evaluation)
-SOLUTION = Codec(contents, restore_solution)
-FRONTIER = Codec(contents, restore_frontier)
+def _codec(restore: Callable[[Problem, Any], Answer]) -> Codec[Answer]:
+    return Codec(contents, lambda folder: restore(Problem.load(folder.path / PROBLEM), folder.summary()))
+
+
+EVALUATION, SOLUTION, FRONTIER = _codec(_evaluation), _codec(_solution), _codec(_frontier)

@@ -29,14 +29,9 @@ def value_table(result: Answer) -> TextTable:
         rows.append(
             [f"Bound on any {counted(result.states, 'state')}", value_text(problem, result.upper_bound), ""]
         )
+    myopia = loss_text(problem, bayes, myopic.value, myopic.exact)
     rows.append(["Bayes: perfect memory", yardstick_text(problem, bayes), ""])
-    rows.append(
-        [
-            "Myopic: never experiments",
-            yardstick_text(problem, myopic),
-            loss_text(problem, bayes, myopic.value, myopic.exact),
-        ]
-    )
+    rows.append(["Myopic: never experiments", yardstick_text(problem, myopic), myopia])
     return TextTable(describe(problem), ["Learner", "Value", "Loss"], rows, note)
 
 

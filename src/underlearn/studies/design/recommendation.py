@@ -24,13 +24,9 @@ def unbeaten(points: ArrayLike) -> NDArray[np.bool_]:
 
 def describe(mechanism: Mechanism) -> str:
     """A mechanism's settings in a line, such as `radius 1.5, until 60`."""
-    defaults = {key: field.default for key, field in type(mechanism).model_fields.items()}
-    unsaid = (
-        "rule",
-        "learning",
-        *(["delta"] if getattr(mechanism, "delta", 0) == defaults.get("delta") else []),
-    )
-    stated = {key: value for key, value in mechanism.to_document().items() if key not in unsaid}
+    stated = {key: value for key, value in mechanism.to_document().items() if key not in ("rule", "learning")}
+    if (delta := type(mechanism).model_fields.get("delta")) and stated["delta"] == delta.default:
+        del stated["delta"]
     words = {key: " & ".join(value) if isinstance(value, tuple) else value for key, value in stated.items()}
     ordered = sorted(words.items(), key=lambda item: item[0] == "until")
     return ", ".join(
@@ -182,11 +178,8 @@ class Design:
         }
 
     def __repr__(self) -> str:
-        answer = (
-            f": {self.best.family}, {describe(self.best.mechanism)}"
-            if self.best and self.verdict == "intervene"
-            else ""
-        )
+        winner = self.best if self.verdict == "intervene" else None
+        answer = f": {winner.family}, {describe(winner.mechanism)}" if winner else ""
         rare = f"\nToo rare to assess: {', '.join(self.too_rare)}" if self.too_rare else ""
         table = self.summary().drop(columns=["best", "confirmed", "regret_se", "bill_se"])
         text = table.to_string(index=False, float_format="{:.3g}".format)

@@ -20,13 +20,9 @@ MAX_POINTS = 200_000
 
 def value_text(value: Any) -> str:
     """A key's value, much as it is typed."""
-    return (
-        value
-        if isinstance(value, str)
-        else "none"
-        if value is None
-        else json.dumps(value, ensure_ascii=False)
-    )
+    if value is None:
+        return "none"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def point_text(values: Mapping[str, Any]) -> str:

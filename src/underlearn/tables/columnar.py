@@ -56,7 +56,7 @@ def from_parquet(stream: IO[bytes], required: Sequence[str], needs_others: bool,
     parquet = pq.ParquetFile(stream)
     schema, rows = parquet.schema_arrow, parquet.metadata.num_rows
     check_size(rows, parquet.metadata.num_columns)
-    # A small file can hold gigabytes of other columns.
+    # In a small file, the columns that are not needed can unpack to gigabytes.
     needed = _needed([*schema.names, *range_indexes(schema, rows)], required, needs_others)
     names = [name for name in schema.names if name in needed]
     batches = parquet.iter_batches(columns=names, use_threads=False)

@@ -63,7 +63,7 @@ def range_indexes(schema: pa.Schema, rows: int) -> dict[str, range]:
         for index in indexes
         if isinstance(index, dict) and index["name"] is not None
     }
-    # The metadata outlives a filter of the rows.
+    # The metadata is not updated when rows are filtered out.
     return {name: span for name, span in spans.items() if len(span) == rows}
 
 

@@ -27,7 +27,7 @@ Row = Sequence[str]
 
 
 def column_key(name: object) -> str:
-    """What the spellings of one header share."""
+    """A header in a form that is the same however it is spelt."""
     return name_key(name).replace(" ", "")
 
 
@@ -131,7 +131,7 @@ class TextGrid:
 def delimited_rows(lines: Iterator[str], required: Sequence[str]) -> tuple[Iterator[Row], str]:
     """The rows of a delimited text, and its delimiter."""
     top = list(islice(lines, 2 * HEADER_SEARCH_ROWS))
-    # Titles follow no dialect, so the sample starts at the line that names the most required columns.
+    # Titles are not delimited, so the sample starts at the line that names the most required columns.
     mentions = [sum(column_key(name) in column_key(line) for name in required) for line in top]
     start = max(range(min(len(top), HEADER_SEARCH_ROWS)), key=mentions.__getitem__, default=0)
     for number, line in enumerate(top, 1):

@@ -17,7 +17,7 @@ TRUTH_WORDS = {
 UNCALCULATED = "#UNCALCULATED!"
 """What stands for a formula that was saved without its result."""
 _CURRENCY = "[$€£¥₹]"
-# "1.234" and "1,234" may be one and a bit, or a thousand and more.
+# "1.234" and "1,234" may each be a decimal or a number of thousands.
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _OTHER_MARK = {".": ",", ",": "."}
 

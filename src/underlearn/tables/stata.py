@@ -35,7 +35,7 @@ def _readings(codes: pd.Series, labels: Mapping[Any, str]) -> tuple[pd.Series, p
     labels = {code: label for code, label in labels.items() if code in used}
     plain = used[~np.isin(used, list(labels))]
     if len(plain):
-        # A word for a code beyond the other values, such as 99 for "refused", is no amount.
+        # A labelled code beyond the other values, such as 99 for "refused", is not an amount.
         words = {
             code: label
             for code, label in labels.items()

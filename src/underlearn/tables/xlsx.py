@@ -35,7 +35,7 @@ def xlsx_sheets(stream: IO[bytes]) -> Iterator[Sheet]:
 
 
 def _survey(source: IO[bytes], awaits_calculation: bool) -> tuple[Merges, dict[int, set[int]]]:
-    """A sheet's merged cells and formulas with no result, which would pass for gaps or zeros."""
+    """A sheet's merged cells and formulas with no result, which would be misread as gaps or zeros."""
     merges, uncalculated, xml = set(), defaultdict(set), b""
     zeros, calculated_columns = defaultdict(list), set()
     while chunk := source.read(_CHUNK_BYTES):

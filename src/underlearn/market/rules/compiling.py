@@ -27,7 +27,7 @@ def _usable(value: Any, names: tuple[str, ...], done: dict[Any, Any]) -> Any:
     if function := helper(value):
         return _jitted(function, done)
     if isinstance(value, np.ndarray | np.void):
-        # Code points to a large array rather than hold it, and would see later changes.
+        # Compiled code keeps only the address of a large array, and would see later changes to it.
         return value.copy()
     if isinstance(value, list) and all(isinstance(item, int | float) for item in value):
         return np.array(value)
@@ -52,7 +52,7 @@ def _without_keyword_only(function: FunctionType) -> tuple[CodeType, tuple[Any, 
 def _jitted(function: Any, done: dict[Any, Any]) -> Any:
     """A compiled copy, whose calls to plain helper functions go to compiled copies too."""
     if function not in done:
-        # Loading cached code imports the module that it names, which a user's file or notebook is not.
+        # Loading cached code imports the module that it names, and a user's file cannot be imported.
         names = function.__globals__ | {"__name__": __name__}
         cells = tuple(CellType() for _ in function.__code__.co_freevars)
         code, defaults = _without_keyword_only(function)

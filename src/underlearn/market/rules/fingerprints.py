@@ -26,7 +26,7 @@ LIBRARIES = ("numpy", "numba", "random", "math", "cmath", "operator", "_operator
 LITERALS = (type(None), bool, int, float, complex, str, bytes)
 
 _SEALED: dict[int, tuple[Any, str, str]] = {}
-"""By `id`: an object that cannot be seen into, a random name for it, and what could be seen of it."""
+"""By `id`: an object that cannot be fully inspected, a random name for it, and the part that could be."""
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -176,7 +176,7 @@ class Survey:
     def _sealed(self, value: Any, functions: list[Any]) -> str:
         """A name, good in this process only, for something that Numba compiles and keeps by itself."""
         self.lasting = False
-        # A survey of its own, so that what is seen does not depend on the way that led here.
+        # A survey of its own, so that its description does not depend on what was visited before.
         inside = Survey(None)
         inside._seen = {key: -1 for key in self._seen if key[0] == id(value)}
         plain = (getattr(function, "py_func", function) for function in functions)

@@ -44,7 +44,7 @@ class Formula:
             raise self.error("its prepare step takes other parameters than the rule", remedy)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        """Plain pickle finds a function by its name, which now means the rule, so the code must travel."""
+        """Plain pickle finds a function by its name, which now means the rule, so the code is pickled."""
         import cloudpickle  # type: ignore[import-untyped]
 
         if _pickling.get():

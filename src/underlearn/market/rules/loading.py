@@ -42,7 +42,7 @@ def _same(first: Rule, second: Rule) -> bool:
 
 
 def _rules_in(source: Any) -> list[Rule]:
-    """Each rule under its variable's name, and under its function's where that is no other's."""
+    """Each rule under its variable's name, and under its function's if no other rule has that name."""
     if isinstance(source, ModuleType):
         source, names = source.__name__, vars(source)
     else:

@@ -246,9 +246,10 @@ def test_real_outcomes(seed):
 
 
 @pytest.mark.parametrize("binary", [False, True])
-@settings(quickly, max_examples=4)
+@pytest.mark.parametrize("cohorts", [False, True])
+@settings(quickly, max_examples=3)
 @given(seeds)
-def test_rows_of_a_table_with_either_kind_of_outcome(binary, seed):
+def test_rows_of_a_table_with_either_kind_of_outcome(binary, cohorts, seed):
     rng = np.random.default_rng(seed)
     scenario = random_market(rng, 3, 2)
     changes = {
@@ -256,7 +257,8 @@ def test_rows_of_a_table_with_either_kind_of_outcome(binary, seed):
     }
     data = MarketData(applicants={name: rng.normal(size=(500, 2)) for name in scenario.groups}, binary=binary)
     changes |= {"market.interview_sd": 0, "learning.prior_mean": [0.3, 0.1]}
-    check_simulation(scenario.with_changes(changes, data=data), int(rng.integers(20)))
+    scenario = scenario.with_changes(changes, data=data)
+    check_simulation(in_cohorts(rng, scenario) if cohorts else scenario, int(rng.integers(20)))
 
 
 @pytest.mark.parametrize("shape", [(2, 1), (3, 2)], ids=str)

@@ -40,6 +40,24 @@ def test_a_run_does_not_depend_on_threads_or_other_mechanisms():
         assert same_runs(values, ul.simulate(scenario, threads=2).per_run[name][:, :40])
 
 
+@pytest.mark.parametrize("features", [1, 3, 12])
+@pytest.mark.parametrize("truths", [1, 5])
+def test_a_cohort_from_a_table_is_valued_by_its_runs_truth(features, truths):
+    rng = np.random.default_rng(0)
+    data = ul.MarketData(
+        applicants={"all": rng.normal(size=(50, features))},
+        truths={"all": rng.normal(size=(truths, features))},
+    )
+    market = {"noise_sd": 1.0, "openings": 3}
+    scenario = ul.Scenario(rounds=20, runs=4, market=market, groups={"all": {"candidates": 8}}, data=data)
+    trace = ul.trace(scenario, 3)
+    truth, before = (trace.beliefs.query("round == 19")[column] for column in ("truth", "estimate"))
+    last = trace.candidates.query("round == 20")
+    np.testing.assert_allclose(last["expected"], last.filter(regex=r"^x").to_numpy() @ truth)
+    np.testing.assert_allclose(last["predicted"], last.filter(regex=r"^x").to_numpy() @ before)
+    assert trace.rounds["output"].iloc[-1] == ul.simulate(scenario).values("baseline", "output")[3]
+
+
 def test_firms_that_cannot_tell_candidates_apart_favour_no_group():
     changes = {"market.openings": 5, "market.initial_hires": 0}
     hires = ul.simulate(paper_market(changes, FREE, rounds=1, runs=4000)).estimate(

@@ -92,7 +92,7 @@ class DrawnCandidates:
     def __call__(self) -> Source:
         scenario, market, resampled = self.scenario, self.scenario.market, len(self.table.rows) > 0
         slots = np.array([len(cdf) for cdf in self.cdfs], np.int64)
-        pool = new_pool(scenario, slots, scenario.rounds, given=False, interviewed=market.interview_sd > 0)
+        pool = new_pool(scenario, slots, scenario.rounds, False, market.interview_sd > 0, self.table.rows)
         normal_streams = np.concatenate(
             [
                 _streams(Purpose.NOISE, [1]),
@@ -125,7 +125,9 @@ class DrawnCandidates:
             truths=self.truths,
             arrival_cdf=np.concatenate(self.cdfs),
             places=_places(scenario),
-            rows=self.table.rows,
+            row_width=self.table.rows.shape[1],
+            has_worth=len(self.table.worth) > 0,
+            worth=self.table.worth,
             strides=self.table.strides,
             stride_count=len(self.table.strides),
             shuffle=lane_array(pool.group_count, 2),

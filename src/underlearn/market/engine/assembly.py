@@ -22,10 +22,16 @@ from underlearn.market.spec.groups import triangular_root
 from underlearn.market.spec.limits import MAX_SHORTLISTING, MAX_STATE_CELLS, check_limit
 
 FOREVER = 2**62
+NO_ROWS = np.zeros(0)
 
 
 def new_pool(
-    scenario: Scenario, slots: NDArray[np.int64], rounds: int, given: bool, interviewed: bool
+    scenario: Scenario,
+    slots: NDArray[np.int64],
+    rounds: int,
+    given: bool,
+    interviewed: bool,
+    rows: NDArray[Any] = NO_ROWS,
 ) -> Pool:
     """An empty pool with this many slots for each group."""
     population, market = scenario.population, scenario.market
@@ -71,28 +77,39 @@ def new_pool(
         interview=lane_array(total),
         skill=lane_array(total),
         position=lane_array(total),
+        waiting=lane_array(total + 1),
+        rough=lane_array(total * scenario.in_cohorts + 1, dtype=np.float32),
+        tiebreaks=lane_array(total * scenario.in_cohorts),
+        probed=np.zeros(1, np.int64),
+        from_table=len(rows) > 0 and scenario.in_cohorts,
+        rows=rows.ravel(),
+        row_starts=lane_array(total + 1, dtype=np.uint32),
         facts=lane_array(state.FACTS),
         counts=lane_array(state.POOL_COUNTS, groups),
     )
 
 
 def new_shortlist(
-    pool: Pool, predicted: NDArray[Any], bonus: NDArray[Any], reserved: tuple[bool, ...], until: int = FOREVER
+    pool: Pool,
+    predicted: NDArray[Any],
+    bonus: NDArray[Any] | None,
+    reserved: tuple[bool, ...],
+    until: int = FOREVER,
 ) -> Shortlist:
     marks = len(predicted) * pool.in_cohorts
     return Shortlist(
         pool=pool,
         predicted=predicted,
-        bonus=bonus,
+        bonus=lane_array(len(predicted)) if bonus is None else bonus,
+        has_bonus=bonus is not None,
+        manner=np.zeros(1, np.int64),
         reserved=np.array(reserved, np.int64),
         until=until,
-        waiting=lane_array(len(predicted) + 1),
         seats=lane_array(0 if pool.in_cohorts else pool.group_count + pool.finalists),
         choice=lane_array(2),
         rank=ranker().address if pool.in_cohorts else 0,
         ranked_groups=np.zeros(2, np.int64),
         terms=lane_array(state.TERMS),
-        tiebreaks=lane_array(marks),
         finalist=lane_array(marks),
         chosen=lane_array(marks),
         listed=lane_array(pool.openings + 1),
@@ -162,6 +179,7 @@ def new_policy(
         bool(belief.shared.size),
         pool.varying,
         record.logistic,
+        pool.from_table,
     )
     predicted, bonus = lane_array(len(pool.expected)), lane_array(len(pool.expected))
     reserved = seats_by_group(scenario, mechanism if isinstance(mechanism, Rooney) else None)
@@ -171,9 +189,7 @@ def new_policy(
     return Policy(
         pool=pool,
         belief=belief,
-        shortlist=new_shortlist(
-            pool, predicted, np.zeros_like(bonus) if mandates else bonus, reserved, until
-        ),
+        shortlist=new_shortlist(pool, predicted, bonus if rule and not mandates else None, reserved, until),
         benchmark=benchmark,
         record=record,
         recording=recording,
@@ -183,13 +199,12 @@ def new_policy(
         enforce=_enforcer(pool, mechanism).address if mandates else 0,
         waves=wave_chooser().address if in_waves else 0,
         pays=rule is not None,
-        probed=probed,
         until=until,
         keeps_scores=probed or mandates or pool.finalists > 0 or pool.in_cohorts,
         parameters=_parameters(scenario, mechanism),
         predicted=predicted,
         bonus=bonus,
-        scratch=lane_array(2, pool.feature_count),
+        scratch=lane_array(3, pool.feature_count + 3),
         hire=lane_array(state.HIRE_CELLS),
         skill=lane_array(len(bonus) * probed + 1),
         seated=lane_array(len(bonus) * in_waves),

@@ -29,7 +29,11 @@ def new_record(scenario: Scenario, learning: Learning, pool: Pool) -> Record:
     """A belief that has absorbed the scenario's history, and room for the hires that it lags behind."""
     groups, d = scenario.population.coefficients.shape
     own, shared = learning.prior_variances(scenario.population.mean_squares)
-    owners, sharers = (0 if part is None else groups for part in (own, shared))
+    # One triangular factor is quicker than a square one per group. It rounds differently, so markets with
+    # one hire a round keep the form that gives their seeds' numbers.
+    if alike := learning.group_blind and pool.in_cohorts:
+        own, shared = shared, None
+    owners, sharers = (0 if part is None else 1 if alike else groups for part in (own, shared))
     shapes = {
         "estimate": (groups, d),
         "own": (owners, d * (d - 1) // 2),
@@ -50,6 +54,7 @@ def new_record(scenario: Scenario, learning: Learning, pool: Pool) -> Record:
     belief = Belief(
         group_count=groups,
         feature_count=d,
+        alike=alike,
         noise_sd=1.0 if logistic else pool.noise_sd,
         log_prior_volume=sum(np.log(part).sum() for part in (own, shared) if part is not None),
         cell_count=len(cells),
@@ -60,7 +65,7 @@ def new_record(scenario: Scenario, learning: Learning, pool: Pool) -> Record:
         gain=lane_array(groups, d),
         **parts,
     )
-    update = learner(Shape.of(groups, d), own is not None, shared is not None)
+    update = learner(Shape.of(groups, d), own is not None, shared is not None, alike)
     window, length = record_length(learning, pool.rounds)
     record = Record(
         belief=belief,

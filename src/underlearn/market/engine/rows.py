@@ -3,18 +3,17 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.market.kernel.simd.memory import aligned_zeros
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.data import MarketData
 
-SPARE = 4
-"""The kernel reads four numbers at a time, and may read this far past the last row."""
 STRIDES = 256
 LARGEST_STRIDE = 2**20
 """Strides times rows stay exact in double precision."""
 
 
 class Rows:
-    """All groups' rows in one table: the features, and then any real outcome.
+    """All groups' rows in one table.
 
     For a holdout, each group's rows are shuffled once, and a run takes them in its own stride.
     """
@@ -22,17 +21,23 @@ class Rows:
     def __init__(self, scenario: Scenario) -> None:
         data, d = scenario.data or MarketData(), scenario.feature_count
         self.first_row = np.cumsum([0, *(len(data.applicants.get(name, ())) for name in scenario.groups)])
-        count, width = self.first_row[-1], d + scenario.has_real_outcomes
-        self.rows = np.zeros(count * width + SPARE)[:-SPARE].reshape(count, width)
+        # The kernel reads four numbers at a time, and no such load should straddle two cache lines.
+        count, width = self.first_row[-1], -(-d // 4) * 4
+        self.rows = aligned_zeros(count, width)
+        has_worth = scenario.in_cohorts and not data.truths
+        self.worth = np.zeros(count * has_worth)
+        """Each row's real outcome, or x·θ where cohorts can save time by looking that up."""
         self.strides = np.ones((STRIDES, len(scenario.groups)))
         for group, name in enumerate(scenario.groups if count else ()):
-            own, places = self.rows[self.first_row[group] : self.first_row[group + 1]], slice(None)
+            rows, start = data.applicants[name], self.first_row[group]
+            places = np.arange(start, start + len(rows))
             if data.outcomes and data.holdout:
                 rng = np.random.default_rng([scenario.seed, group])
-                places, self.strides[:, group] = rng.permutation(len(own)), _strides(rng, len(own))  # type: ignore[assignment]
-            own[places, :d] = data.applicants[name]
-            if data.outcomes:
-                own[places, d] = data.outcomes[name]
+                places, self.strides[:, group] = rng.permutation(places), _strides(rng, len(rows))
+            self.rows[places, :d] = rows
+            if has_worth:
+                truth = scenario.population.coefficients[group]
+                self.worth[places] = data.outcomes[name] if data.outcomes else np.einsum("ij,j", rows, truth)
 
 
 def _strides(rng: np.random.Generator, rows: int) -> NDArray[np.int64]:

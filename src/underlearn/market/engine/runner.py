@@ -79,10 +79,8 @@ class Study:
         """Working space for one thread. The first call compiles whatever is not in the cache."""
         scenario, pool = self.scenario, source.state.pool
         wanted = [seats_by_group(scenario, mechanism) for mechanism in (None, *scenario.mechanisms.values())]
-        no_bonus = lane_array(len(pool.expected))
-        oracles = {
-            seats: new_shortlist(pool, pool.expected, no_bonus, seats) for seats in dict.fromkeys(wanted)
-        }
+        pool.probed[0] = probed
+        oracles = {seats: new_shortlist(pool, pool.expected, None, seats) for seats in dict.fromkeys(wanted)}
         policies = [
             new_policy(scenario, mechanism, oracles[seats], self.recordings[name], probed)
             for (name, mechanism), seats in zip(scenario.mechanisms.items(), wanted[1:], strict=True)
@@ -97,7 +95,7 @@ class Study:
             else two_stages().address
             if pool.finalists
             else 0,
-            positives=new_shortlist(pool, pool.expected, no_bonus, wanted[0])
+            positives=new_shortlist(pool, pool.expected, None, wanted[0])
             if pool.interviewed or pool.finalists
             else oracles[wanted[0]],
             oracle_count=len(oracles),

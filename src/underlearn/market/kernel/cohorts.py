@@ -4,7 +4,7 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from underlearn.market.kernel.ranking import take, take_from
+from underlearn.market.kernel.ranking import ADDING, AFRESH, BY_PREDICTION, take, take_from
 from underlearn.market.kernel.selection import as_shortlist
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, reinterpret, where
@@ -27,13 +27,13 @@ def valued(shortlist: Shortlist, slot: int, interviewed: bool) -> Lanes:
 
 
 @step
-def line_up(shortlist: Shortlist, interviewed: bool) -> None:
-    """Start afresh, with everybody waiting."""
+def line_up(shortlist: Shortlist, interviewed: bool, adding: bool) -> None:
+    """Have everybody wait with their score, or if `adding`, everybody who is not chosen yet."""
     pool = shortlist.pool
     for group in range(pool.group_count):
         for slot in range(pool.first[group], pool.stop[group]):
-            shortlist.waiting[slot] = valued(shortlist, slot, interviewed) + shortlist.bonus[slot]
-            shortlist.chosen[slot] = 0.0
+            score = valued(shortlist, slot, interviewed) + shortlist.bonus[slot]
+            pool.waiting[slot] = where(shortlist.chosen[slot] > 0.0, -inf, score) if adding else score
 
 
 @step
@@ -83,14 +83,18 @@ def cohort_chooser() -> Any:
         shortlist = as_shortlist(address)
         pool = shortlist.pool
         if pool.finalists:
-            line_up(shortlist, False)
             seats = doubles(pool.finalists)
+            choose_only(shortlist, doubles(NOBODY))
             for group in range(pool.group_count):
                 if shortlist.reserved[group] and round_ <= shortlist.until:
-                    seats -= take_from(shortlist, round_, doubles(1.0), -inf, group, group + 1)
-            take(shortlist, round_, seats, -inf)
+                    seats -= take_from(shortlist, round_, doubles(1.0), -inf, BY_PREDICTION, group, group + 1)
+            line_up(shortlist, False, True)
+            take(shortlist, round_, seats, -inf, ADDING)
             copy_slots(pool, shortlist.chosen, shortlist.finalist)
-        line_up(shortlist, pool.finalists > 0)
-        take(shortlist, round_, doubles(pool.openings), pool.cutoff)
+        manner = BY_PREDICTION
+        if pool.finalists or shortlist.has_bonus:
+            line_up(shortlist, pool.finalists > 0, False)
+            manner = AFRESH
+        take(shortlist, round_, doubles(pool.openings), pool.cutoff, manner)
 
     return compile_kernel(choose_cohort)

@@ -4,13 +4,12 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from underlearn.market.kernel.cohorts import valued
-from underlearn.market.kernel.ranking import take, take_from
+from underlearn.market.kernel.cohorts import copy_slots, line_up
+from underlearn.market.kernel.ranking import ADDING, AFRESH, BY_PREDICTION, take, take_from
 from underlearn.market.kernel.scoring import as_policy
 from underlearn.market.kernel.selection import best
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, floor, where
-from underlearn.market.kernel.simd.memory import Lanes1
 from underlearn.market.kernel.state import BAR, SLOT, Policy
 
 
@@ -23,7 +22,7 @@ def enforcer() -> Any:
 
     def enforce_mandate(address: Any, round_: int) -> None:
         policy = as_policy(address)
-        pool, claims, eligible = policy.pool, policy.bonus, policy.shortlist.waiting
+        pool, claims, eligible = policy.pool, policy.bonus, policy.pool.waiting
         strongest = best(pool, round_, claims, claims).score
         for group in range(pool.group_count):
             for slot in range(pool.first[group], pool.stop[group]):
@@ -55,26 +54,18 @@ def keep_claims(policy: Policy, chosen: float) -> None:
 
 
 @step
-def queue_by(policy: Policy, scores: Lanes1) -> None:
-    pool, shortlist = policy.pool, policy.shortlist
-    for group in range(pool.group_count):
-        for slot in range(pool.first[group], pool.stop[group]):
-            shortlist.waiting[slot], shortlist.chosen[slot] = scores[slot], 0.0
-
-
-@step
 def seat_claims(policy: Policy, round_: int, seats: Lanes) -> Lanes:
     """Choose the strongest positive claims, and equal ones by prediction. Gives how many."""
     pool, shortlist, claims = policy.pool, policy.shortlist, policy.bonus
-    queue_by(policy, claims)
-    take(shortlist, round_, seats, 0.0)
+    copy_slots(pool, claims, pool.waiting)
+    take(shortlist, round_, seats, 0.0, AFRESH)
     bar, count = shortlist.terms[BAR], doubles(0.0)
     for group in range(pool.group_count):
         for slot in range(pool.first[group], pool.stop[group]):
             shortlist.chosen[slot] = where(claims[slot] > bar, 1.0, 0.0)
-            shortlist.waiting[slot] = where((claims[slot] == bar) & (bar > 0.0), policy.predicted[slot], -inf)
+            pool.waiting[slot] = where((claims[slot] == bar) & (bar > 0.0), policy.predicted[slot], -inf)
             count += shortlist.chosen[slot]
-    return count + take(shortlist, round_, seats - count, -inf)
+    return count + take(shortlist, round_, seats - count, -inf, ADDING)
 
 
 @cache
@@ -95,16 +86,12 @@ def cohort_enforcer(by_group: bool, for_outsiders: bool) -> Any:
             seats = min(floor(strongest), seats)
             keep_claims(policy, 0.0)
         if by_group:
-            queue_by(policy, policy.predicted)
             for group in range(pool.group_count):
                 owed = floor(strongest_claim(policy, group, group + 1))
-                take_from(shortlist, round_, owed, -inf, group, group + 1)
+                take_from(shortlist, round_, owed, -inf, BY_PREDICTION, group, group + 1)
             keep_claims(policy, 1.0)
         left = pool.openings - seat_claims(policy, round_, seats)
-        for group in range(pool.group_count):
-            for slot in range(pool.first[group], pool.stop[group]):
-                value = valued(shortlist, slot, pool.finalists > 0)
-                shortlist.waiting[slot] = where(shortlist.chosen[slot] > 0.0, -inf, value)
-        take(shortlist, round_, left, pool.cutoff)
+        line_up(shortlist, pool.finalists > 0, True)
+        take(shortlist, round_, left, pool.cutoff, ADDING)
 
     return compile_kernel(enforce_in_cohort, by_group, for_outsiders)

@@ -1,6 +1,6 @@
 """Whom a firm that knew the truth would hire."""
 
-from underlearn.market.kernel.ranking import take
+from underlearn.market.kernel.ranking import AFRESH, take
 from underlearn.market.kernel.selection import best
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import doubles
@@ -24,7 +24,7 @@ def consult_oracles(worker: Worker, round_: int) -> None:
     choice[SLOT] = positive = pool.facts[ABLEST_SLOT]
     choice[SCORE] = pool.facts[BEST_EXPECTED]
     if pool.interviewed:
-        ability = worker.oracles[0].waiting
+        ability = pool.waiting
         for group in range(pool.group_count):
             for slot in range(pool.first[group], pool.stop[group]):
                 ability[slot] = pool.expected[slot] + pool.interview[slot]
@@ -46,8 +46,5 @@ def consult_cohort_oracles(worker: Worker, round_: int) -> None:
     if pool.interviewed or pool.finalists:
         for group in range(pool.group_count):
             for slot in range(pool.first[group], pool.stop[group]):
-                positives.waiting[slot], positives.chosen[slot] = (
-                    pool.expected[slot] + pool.interview[slot],
-                    0.0,
-                )
-        take(positives, round_, doubles(pool.openings), pool.cutoff)
+                pool.waiting[slot] = pool.expected[slot] + pool.interview[slot]
+        take(positives, round_, doubles(pool.openings), pool.cutoff, AFRESH)

@@ -2,10 +2,11 @@
 
 from underlearn.market.kernel.cohorts import list_chosen
 from underlearn.market.kernel.draws import Purpose, normal_pair, random_words, stream, uniform
+from underlearn.market.kernel.rows import copy_row
 from underlearn.market.kernel.selection import group_of, of_chosen
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import Lanes, doubles, long_words, where
-from underlearn.market.kernel.simd.memory import Lanes1, pick, put
+from underlearn.market.kernel.simd.memory import Lanes1, pick, put, tail
 from underlearn.market.kernel.state import (
     ABILITY,
     EXPECTED,
@@ -26,6 +27,18 @@ def describe(pool: Pool, slot: Lanes, lesson: Lanes1) -> None:
     """Fill in all of a hire's lesson but the outcome."""
     for j in range(pool.feature_count):
         lesson[LESSON_HEAD + j] = of_chosen(pool, slot, pool.features[0], pool.feature_count, j)
+    lesson[GROUP], lesson[SIGN] = group_of(pool, slot), 1.0
+
+
+@step
+def describe_in_cohort(pool: Pool, slot: Lanes, lesson: Lanes1) -> None:
+    """`describe`. A table's rows are read again, since each lane's features lie together there."""
+    if not pool.from_table:
+        describe(pool, slot, lesson)
+        return
+    spare = pool.first[pool.group_count]
+    pool.row_starts[spare] = pick(pool.row_starts, slot, 0)
+    copy_row(pool, spare, tail(lesson, LESSON_HEAD), pool.feature_count)
     lesson[GROUP], lesson[SIGN] = group_of(pool, slot), 1.0
 
 
@@ -74,12 +87,12 @@ def reveal_cohort(pool: Pool, policy: Policy, round_: int) -> None:
     record.lesson_counts[at] = length
     for hire in range(length):
         slot, lesson = policy.shortlist.listed[hire], record.lessons[at, hire]
-        describe(pool, slot, lesson)
+        describe_in_cohort(pool, slot, lesson)
         ability = merit(pool, slot)[1]
         lesson[OUTCOME] = (
             ability if pool.real else skill_of(pool, slot, ability, own_luck(pool, round_, slot))
         )
-        if policy.probed:
+        if pool.probed[0]:
             put(
                 policy.skill,
                 where(slot >= 0.0, slot, pool.reals[pool.first[pool.group_count]]),

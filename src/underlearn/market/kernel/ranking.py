@@ -10,10 +10,24 @@ from typing import Any, NamedTuple
 from underlearn.market.kernel.draws import INDEX_BITS, OUTPUTS, Purpose, random_words, stream
 from underlearn.market.kernel.selection import as_shortlist
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
-from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, long_words, where
+from underlearn.market.kernel.simd.lanes import (
+    Lanes,
+    absolute,
+    any_lane,
+    counted,
+    doubles,
+    long_words,
+    singles,
+    sqrt,
+    where,
+    words,
+)
 from underlearn.market.kernel.simd.memory import Lanes1, call
 from underlearn.market.kernel.state import BAR, FLOOR, TAKEN, WANTED, Shortlist
 
+AFRESH, ADDING, BY_PREDICTION = range(3)
+"""The manners of a ranking: of `waiting`, of `waiting` and keeping those chosen before, or of `predicted`."""
+ROUGH_TRIALS = 16
 GUIDED_TRIALS = 8
 """After this many, every other trial halves the range, which copes with scores of very different sizes."""
 
@@ -33,9 +47,43 @@ def cut(shortlist: Shortlist, scores: Lanes1, trial: Lanes) -> Cut:
         for slot in range(pool.first[group], pool.stop[group]):
             score = scores[slot]
             passes = score > trial
-            above = where(passes, above + 1.0, above)
-            least, most = where(passes, min(score, least), least), where(passes, most, max(score, most))
+            above += where(passes, 1.0, 0.0)
+            least, most = min(where(passes, score, inf), least), max(where(passes, -inf, score), most)
     return Cut(above, least, most)
+
+
+@step
+def guess_bar(shortlist: Shortlist, scores: Lanes1, wanted: Lanes, floor: Lanes) -> Lanes:
+    """A value that `wanted` scores exceed, or one more, in most lanes.
+
+    Counting alone, in single precision, is several times quicker than an exact cut.
+    """
+    pool, rough, count = shortlist.pool, shortlist.pool.rough, 0
+    bottom, low, high, over_low = singles(floor), singles(inf), singles(-inf), words(0)
+    for group in range(shortlist.ranked_groups[0], shortlist.ranked_groups[1]):
+        for slot in range(pool.first[group], pool.stop[group]):
+            rough[count] = score = singles(scores[slot])
+            low, high = min(where(score > bottom, score, inf), low), max(score, high)
+            over_low, count = counted(over_low, score > bottom), count + 1
+    rough[count] = -inf
+    # The roots of the counts lie nearer to a straight line than the counts do.
+    target, at_low, at_high = sqrt(singles(wanted) + 0.5), sqrt(singles(over_low)), singles(0.0)
+    crowded = searching = singles(over_low) > singles(wanted)
+    trial = min(max(singles(shortlist.terms[BAR]), low), high)
+    for _ in range(ROUGH_TRIALS):
+        if not any_lane(searching):
+            break
+        even = odd = words(0)
+        for index in range(0, count, 2):
+            even, odd = counted(even, rough[index] > trial), counted(odd, rough[index + 1] > trial)
+        above = singles(even + odd)
+        too_low, at_trial = above > singles(wanted), sqrt(above)
+        searching = searching & (absolute(above - singles(wanted) - 0.5) > 1.0)
+        low, at_low = where(too_low, trial, low), where(too_low, at_trial, at_low)
+        high, at_high = where(too_low, high, trial), where(too_low, at_high, at_trial)
+        share = min(max((at_low - target) / (at_low - at_high), 0.1), 0.9)
+        trial = where(searching, low + (high - low) * share, trial)
+    return where(crowded, max(doubles(trial), floor), floor)
 
 
 @step
@@ -46,8 +94,8 @@ def survey(shortlist: Shortlist, scores: Lanes1, floor: Lanes) -> tuple[Lanes, L
         for slot in range(pool.first[group], pool.stop[group]):
             score = scores[slot]
             passes = score > floor
-            above = where(passes, above + 1.0, above)
-            least, largest = where(passes, min(score, least), least), max(score, largest)
+            above += where(passes, 1.0, 0.0)
+            least, largest = min(where(passes, score, inf), least), max(score, largest)
     return above, least, largest
 
 
@@ -57,6 +105,15 @@ def find_bar(shortlist: Shortlist, scores: Lanes1, wanted: Lanes, floor: Lanes, 
 
     It lies between two of the scores, `low` and `high`, and every trial moves one of them inward.
     """
+    found = cut(shortlist, scores, guess)
+    if not any_lane(
+        ~(
+            (found.above == wanted + 1.0)
+            | (found.above == wanted)
+            | (found.above < wanted) & (found.most_below <= floor)
+        )
+    ):
+        return where(found.above > wanted, found.least_above, max(found.most_below, floor))
     from_low, low, high = survey(shortlist, scores, floor)
     roomy = from_low <= wanted
     high, over_high = where(roomy, floor, high), where(roomy, from_low, 0.0)
@@ -81,26 +138,25 @@ def find_bar(shortlist: Shortlist, scores: Lanes1, wanted: Lanes, floor: Lanes, 
 
 
 @step
-def admit(shortlist: Shortlist, scores: Lanes1, bar: Lanes) -> Lanes:
-    """Choose those above the bar, strike them off the waiting list, and count them."""
+def admit(shortlist: Shortlist, scores: Lanes1, bar: Lanes, adding: bool) -> Lanes:
+    """Choose those above the bar, and count them."""
     pool, count = shortlist.pool, doubles(0.0)
     for group in range(shortlist.ranked_groups[0], shortlist.ranked_groups[1]):
         for slot in range(pool.first[group], pool.stop[group]):
-            passes = scores[slot] > bar
-            count = where(passes, count + 1.0, count)
-            shortlist.chosen[slot] = where(passes, 1.0, shortlist.chosen[slot])
-            shortlist.waiting[slot] = where(passes, -inf, shortlist.waiting[slot])
+            passes = where(scores[slot] > bar, 1.0, 0.0)
+            count += passes
+            shortlist.chosen[slot] = shortlist.chosen[slot] + passes if adding else passes
     return count
 
 
 @step
-def order_ties(shortlist: Shortlist, round_: int, bar: Lanes) -> None:
+def order_ties(shortlist: Shortlist, scores: Lanes1, round_: int, bar: Lanes) -> None:
     """Score those at the bar: as listed, or at random where drawn candidates of several groups tie."""
-    pool, tiebreaks, tied_groups = shortlist.pool, shortlist.tiebreaks, doubles(0.0)
+    pool, tiebreaks, tied_groups = shortlist.pool, shortlist.pool.tiebreaks, doubles(0.0)
     for group in range(shortlist.ranked_groups[0], shortlist.ranked_groups[1]):
         has_tie = doubles(0.0)
         for slot in range(pool.first[group], pool.stop[group]):
-            tied = shortlist.waiting[slot] == bar
+            tied = scores[slot] == bar
             place = pool.position[slot] if pool.given else doubles(pool.reals[slot])
             tiebreaks[slot], has_tie = where(tied, 0.0 - place, -inf), where(tied, 1.0, has_tie)
         tied_groups += has_tie
@@ -124,33 +180,37 @@ def ranker() -> Any:
 
     def rank_waiting(address: Any, round_: int) -> None:
         shortlist = as_shortlist(address)
-        terms, scores = shortlist.terms, shortlist.waiting
+        pool, terms = shortlist.pool, shortlist.terms
+        scores = shortlist.predicted if shortlist.manner[0] == BY_PREDICTION else pool.waiting
         wanted, floor, taken = terms[WANTED], terms[FLOOR], doubles(0.0)
+        guess = guess_bar(shortlist, scores, wanted, floor)
         for among_ties in range(2):
-            bar = find_bar(shortlist, scores, wanted, floor, terms[BAR])
-            taken += admit(shortlist, scores, bar)
+            bar = find_bar(shortlist, scores, wanted, floor, guess)
+            taken += admit(shortlist, scores, bar, among_ties == 1 or shortlist.manner[0] == ADDING)
             if among_ties:
                 break
             terms[BAR], wanted = bar, where(bar > floor, wanted - taken, 0.0)
             if not any_lane(wanted > 0.0):
                 break
-            order_ties(shortlist, round_, where(wanted > 0.0, bar, inf))
-            scores, floor = shortlist.tiebreaks, doubles(-inf)
+            order_ties(shortlist, scores, round_, where(wanted > 0.0, bar, inf))
+            scores, floor, guess = pool.tiebreaks, doubles(-inf), doubles(-inf)
         terms[TAKEN] = taken
 
     return compile_kernel(rank_waiting)
 
 
 @step
-def take_from(shortlist: Shortlist, round_: int, wanted: Lanes, floor: float, first: int, stop: int) -> Lanes:
+def take_from(
+    shortlist: Shortlist, round_: int, wanted: Lanes, floor: float, manner: int, first: int, stop: int
+) -> Lanes:
     """`take`, within a range of groups."""
-    shortlist.terms[WANTED], shortlist.terms[FLOOR] = wanted, floor
+    shortlist.terms[WANTED], shortlist.terms[FLOOR], shortlist.manner[0] = wanted, floor, manner
     shortlist.ranked_groups[0], shortlist.ranked_groups[1] = first, stop
     call(shortlist.rank, shortlist, round_)
     return shortlist.terms[TAKEN]
 
 
 @step
-def take(shortlist: Shortlist, round_: int, wanted: Lanes, floor: float) -> Lanes:
-    """Move the `wanted` largest scores above the floor from `waiting` to `chosen`, and count them."""
-    return take_from(shortlist, round_, wanted, floor, 0, shortlist.pool.group_count)
+def take(shortlist: Shortlist, round_: int, wanted: Lanes, floor: float, manner: int) -> Lanes:
+    """Mark the `wanted` largest scores above the floor as `chosen`. Gives how many there were."""
+    return take_from(shortlist, round_, wanted, floor, manner, 0, shortlist.pool.group_count)

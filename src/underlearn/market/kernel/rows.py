@@ -1,10 +1,10 @@
 """Candidates as rows of a table."""
 
-from underlearn.market.kernel.draws import Purpose, one_of, stream
+from underlearn.market.kernel.draws import Purpose, one_of, stream, uniform
 from underlearn.market.kernel.simd.compiler import step
-from underlearn.market.kernel.simd.lanes import Lanes, floor
-from underlearn.market.kernel.simd.memory import Lanes1, pick, pick_four
-from underlearn.market.kernel.state import DrawnSource
+from underlearn.market.kernel.simd.lanes import Lanes, doubles, floor, transposed, words
+from underlearn.market.kernel.simd.memory import Lanes1, pick, pick_fours, tail
+from underlearn.market.kernel.state import DrawnSource, Pool
 
 
 @step
@@ -31,19 +31,59 @@ def random_row(source: DrawnSource, group: int, chance: Lanes) -> Lanes:
 
 
 @step
-def copy_row(source: DrawnSource, row: Lanes, x: Lanes1, d: int) -> Lanes:
-    """Copy the row's d features into x. Gives the number after them: the real outcome, if there is one."""
-    whole = d - d % 4
+def draw_rows(source: DrawnSource, group: int, phase: int) -> None:
+    """Find the rows of a group's candidates, and look up their worth if the table has it."""
+    pool = source.pool
+    for slot in range(pool.first[group], pool.stop[group]):
+        chance = uniform(source.words[phase, source.normal_count + 1 + pool.group_count + slot])
+        row = random_row(source, group, chance)
+        pool.row_starts[slot] = words(row * source.row_width)
+        if source.has_worth:
+            pool.expected[slot] = pick(source.worth, row, 0)
+
+
+@step
+def copy_row(pool: Pool, slot: int, x: Lanes1, d: int) -> None:
+    """Copy the d features of a slot's row into x."""
+    starts, whole = tail(pool.row_starts, slot), d - d % 4
     for j in range(0, whole, 4):
-        x[j], x[j + 1], x[j + 2], x[j + 3] = pick_four(source.rows, row, j)
-    first, second, third, fourth = pick_four(source.rows, row, whole)
-    if d == whole:
-        return first
-    x[whole] = first
-    if d == whole + 1:
-        return second
-    x[whole + 1] = second
-    if d == whole + 2:
-        return third
-    x[whole + 2] = third
-    return fourth
+        x[j], x[j + 1], x[j + 2], x[j + 3] = transposed(pick_fours(tail(pool.rows, j), starts))
+    if d > whole:
+        x[whole], second, third, _ = transposed(pick_fours(tail(pool.rows, whole), starts))
+        if d > whole + 1:
+            x[whole + 1] = second
+        if d > whole + 2:
+            x[whole + 2] = third
+
+
+@step
+def features_of(pool: Pool, slot: int, from_table: bool, spare: Lanes1) -> Lanes1:
+    """A candidate's features. For a large pool, reading the table again beats keeping a copy."""
+    if not from_table:
+        kept: Lanes1 = pool.features[slot]
+        return kept
+    copy_row(pool, slot, spare, pool.feature_count)
+    return spare
+
+
+@step
+def lay_like_rows(coefficients: Lanes1, laid: Lanes1, d: int) -> None:
+    """Arrange coefficients for `row_dot`, padded with zeros to a multiple of four."""
+    for j in range(d + 3):
+        laid[j] = coefficients[j] if j < d else doubles(0.0)
+    for j in range(0, d, 4):
+        laid[j], laid[j + 1], laid[j + 2], laid[j + 3] = transposed(
+            (laid[j], laid[j + 1], laid[j + 2], laid[j + 3])
+        )
+
+
+@step
+def row_dot(pool: Pool, slot: int, laid: Lanes1, d: int) -> Lanes:
+    """x·θ straight from the table. Only the four partial sums are transposed, and not the row."""
+    a = b = c = e = doubles(-0.0)
+    for j in range(0, d, 4):
+        fours = pick_fours(tail(pool.rows, j), tail(pool.row_starts, slot))
+        a, b = a + fours[0] * laid[j], b + fours[1] * laid[j + 1]
+        c, e = c + fours[2] * laid[j + 2], e + fours[3] * laid[j + 3]
+    a, b, c, e = transposed((a, b, c, e))
+    return (a + b) + (c + e)

@@ -5,11 +5,12 @@ from math import inf, nan, pi
 from typing import Any
 
 from underlearn.market.candidate import Candidate
-from underlearn.market.kernel.beliefs import dot, log_det, own_column, squared_width
+from underlearn.market.kernel.beliefs import dot, log_det, own_column, squared_width, squared_widths
 from underlearn.market.kernel.door import PROGRAMS, apply_rule
 from underlearn.market.kernel.draws import Purpose, normal_pair, random_words, stream, uniform
+from underlearn.market.kernel.rows import features_of, lay_like_rows, row_dot
 from underlearn.market.kernel.selection import better_listed, nobody, so_far
-from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
+from underlearn.market.kernel.simd.compiler import ANY, Shape, compile_kernel, step
 from underlearn.market.kernel.simd.elementary import logistic
 from underlearn.market.kernel.simd.lanes import (
     WIDTH,
@@ -82,7 +83,7 @@ def spread_of_chances(pool: Pool, group: int, estimate: Lanes1, spread: Lanes) -
 
 
 @step
-def seats_filled(policy: Policy, log_odds: bool) -> Lanes:
+def seats_filled(policy: Policy, log_odds: bool, from_table: bool) -> Lanes:
     """All hires so far, plus as many as the firm's own predictions would bring in this round."""
     pool, hires, passing = policy.pool, doubles(0.0), doubles(0.0)
     for group in range(pool.group_count):
@@ -90,7 +91,8 @@ def seats_filled(policy: Policy, log_odds: bool) -> Lanes:
         for slot in range(pool.first[group], pool.stop[group]):
             passes = pool.expected[slot] > -inf
             if pool.cutoff > -inf:
-                predicted = dot(policy.belief.estimate[group], pool.features[slot], pool.feature_count)
+                x = features_of(pool, slot, from_table, policy.scratch[1])
+                predicted = dot(policy.belief.estimate[group], x, pool.feature_count)
                 passes = passes & ((logistic(predicted) if log_odds else predicted) > pool.cutoff)
             passing += where(passes, 1.0, 0.0)
     return hires + min(passing, pool.openings)
@@ -106,7 +108,9 @@ def note_fault(policy: Policy, round_: int, total: Lanes) -> None:
 
 
 @cache
-def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: bool, log_odds: bool) -> Any:
+def scorer(
+    fingerprint: str, shape: Shape, own: bool, shared: bool, varying: bool, log_odds: bool, from_table: bool
+) -> Any:
     """The kernel that finds the largest q̂ + s under a rule, or under laissez-faire for an empty fingerprint.
 
     A bonus is never negative: if the rule gives one that is, all of the round's bonuses rise to match.
@@ -124,6 +128,8 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
     needs_filled = "filled" in reads
     groups, features = shape
     single = features == 1
+    in_pairs = from_table and needs_width and features == ANY and not shared
+    predicts_only = from_table and not (needs_width or needs_sample)
 
     def score_candidates(address: Any, round_: int) -> None:
         policy = as_policy(address)
@@ -137,23 +143,26 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
             coin = rule_uniform(pool, round_, stream(Purpose.RULE_COIN, 0, 0))
         filled = doubles(round_)
         if needs_filled and pool.in_cohorts:
-            filled = seats_filled(policy, log_odds)
+            filled = seats_filled(policy, log_odds, from_table)
         leader, top, lowest, total = nobody(), doubles(-inf), doubles(0.0), doubles(0.0)
 
         for group in range(pool.group_count):
             estimate, parameters = belief.estimate[group], policy.parameters[group]
+            part = 0 if belief.alike else group
             if needs_log_det:
-                taught = log_det(belief, group, d, own, shared)
+                taught = log_det(belief, part, d, own, shared)
             if needs_spread:
                 spread = sqrt(variance_along(pool, group, estimate, d))
                 if log_odds:
                     spread = spread_of_chances(pool, group, estimate, spread)
             if needs_sample:
-                sample_posterior(policy, round_, group, own, shared)
+                sample_posterior(policy, round_, part, own, shared)
             if needs_width and single:
                 # With one feature w = |x|·√(V⁻¹), which saves a square root per candidate.
                 policy.scratch[1, 0] = 1.0
-                unit_width = sqrt(squared_width(belief, group, policy.scratch[1], 1, own, shared))
+                unit_width = sqrt(squared_width(belief, part, policy.scratch[1], 1, own, shared))
+            if predicts_only:
+                lay_like_rows(estimate, policy.scratch[1], d)
             hires = policy.tally.hires[group]
             common = (
                 group,
@@ -173,15 +182,32 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
                 anyone = Candidate(unknown, unknown, unknown, unknown, unknown, unknown, *common)
                 prepared = apply_rule(fingerprint, "prepare", anyone, parameters)
 
-            favourite = nobody()
+            favourite, following = nobody(), policy.scratch[2]
+            squared = squared_following = doubles(nan)
             for slot in range(pool.first[group], pool.stop[group]):
-                x = pool.features[slot]
-                predicted, bonus = dot(estimate, x, d), doubles(0.0)
+                if predicts_only:
+                    x = policy.scratch[1]
+                elif not in_pairs:
+                    x = features_of(pool, slot, from_table, policy.scratch[1])
+                elif (slot - pool.first[group]) % 2:
+                    x, squared = following, squared_following
+                else:
+                    x = features_of(pool, slot, from_table, policy.scratch[1])
+                    following = features_of(
+                        pool, min(slot + 1, pool.stop[group] - 1), from_table, policy.scratch[2]
+                    )
+                    squared, squared_following = squared_widths(belief, part, x, following, d)
+                predicted = (
+                    row_dot(pool, slot, policy.scratch[1], d) if predicts_only else dot(estimate, x, d)
+                )
+                bonus = doubles(0.0)
                 if needs_width:
                     if single:
                         width = absolute(x[0]) * unit_width
+                    elif in_pairs:
+                        width = sqrt(squared)
                     else:
-                        width = sqrt(squared_width(belief, group, x, d, own, shared))
+                        width = sqrt(squared_width(belief, part, x, d, own, shared))
                 if needs_sample:
                     sampled = dot(policy.scratch[0], x, d)
                 if log_odds:
@@ -202,7 +228,9 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
                     present = pool.expected[slot] > -inf
                     predicted, bonus = where(present, predicted, -inf), where(present, bonus, 0.0)
                 if keeps_scores:
-                    policy.predicted[slot], policy.bonus[slot] = predicted, bonus
+                    policy.predicted[slot] = predicted
+                    if has_rule or policy.pays:
+                        policy.bonus[slot] = bonus
                 if has_rule:
                     total += bonus
                 if pays:
@@ -218,4 +246,4 @@ def scorer(fingerprint: str, shape: Shape, own: bool, shared: bool, varying: boo
         if has_rule and any_lane(~(absolute(total) < inf)):
             note_fault(policy, round_, total)
 
-    return compile_kernel(score_candidates, fingerprint, shape, own, shared, varying, log_odds)
+    return compile_kernel(score_candidates, fingerprint, shape, own, shared, varying, log_odds, from_table)

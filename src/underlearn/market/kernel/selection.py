@@ -118,7 +118,7 @@ def two_stages() -> Any:
 
     def interview_finalists(address: Any, round_: int) -> None:
         shortlist = as_shortlist(address)
-        pool, waiting = shortlist.pool, shortlist.waiting
+        pool, waiting = shortlist.pool, shortlist.pool.waiting
         for group in range(pool.group_count):
             for slot in range(pool.first[group], pool.stop[group]):
                 waiting[slot] = shortlist.predicted[slot] + shortlist.bonus[slot]

@@ -15,7 +15,7 @@ from underlearn.market.kernel.draws import (
     stream,
     uniform,
 )
-from underlearn.market.kernel.rows import copy_row, random_row, split_rows
+from underlearn.market.kernel.rows import copy_row, draw_rows, split_rows
 from underlearn.market.kernel.selection import Leader, best, better_listed, nobody, so_far
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.simd.elementary import logistic
@@ -130,12 +130,13 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool, binary: bool) -> 
         for group in range(pool.group_count):
             mean, root, truth = pool.mean[group], pool.root[group], pool.truth[group]
             leader = nobody()
+            if resampled:
+                draw_rows(source, group, phase)
             for slot in range(pool.first[group], pool.stop[group]):
                 if resampled:
-                    chance = uniform(source.words[phase, source.normal_count + 1 + pool.group_count + slot])
-                    expected = copy_row(source, random_row(source, group, chance), pool.features[slot], d)
-                    if not real:
-                        expected = dot(pool.features[slot], truth, d)
+                    if not source.has_worth or pool.probed[0]:
+                        copy_row(pool, slot, pool.features[slot], d)
+                    expected = pool.expected[slot] if source.has_worth else dot(pool.features[slot], truth, d)
                 else:
                     z, expected = first_feature + slot * d, doubles(-0.0)
                     for j in range(d):

@@ -11,6 +11,7 @@ from underlearn.market.kernel.simd.memory import (
     Lanes1,
     Lanes2,
     Lanes3,
+    Singles1,
     Singles2,
     Singles3,
     Struct,
@@ -72,8 +73,16 @@ class Pool(Struct):
     interview: Lanes1  # slot: η
     skill: Lanes1  # slot: y
     position: Lanes1  # slot: the place in the round's listing
+    probed: Ints1  # whether a probe wants all that can be seen
+    from_table: bool  # whether steps read features from `rows`, and not from `features`
+    rows: Floats1  # end to end: each row's features, padded to a multiple of four
+    row_starts: Words1  # slot, and a spare: where its row starts
     facts: Lanes1
     counts: Lanes2  # kind, group
+    # Working space, which choosers use in turn.
+    waiting: Lanes1  # slot, and a spare: scores of those without a seat yet
+    rough: Singles1  # the same scores without gaps, and a spare
+    tiebreaks: Lanes1  # slot
 
 
 class DrawnSource(Struct):
@@ -90,7 +99,9 @@ class DrawnSource(Struct):
     truths: Floats2  # draw, group × feature
     arrival_cdf: Floats1  # slot: the chance that its group's arrivals stop short of it
     places: int  # with multinomial arrivals, the candidates in a round; else 0
-    rows: Floats2  # row, then the features and any real outcome
+    row_width: int
+    has_worth: bool
+    worth: Floats1  # row: its real outcome, or x·θ
     strides: Floats2  # choice, group: numbers that share no factor with its count of rows
     stride_count: int
     shuffle: Lanes2  # group: the run's stride and shift
@@ -127,6 +138,7 @@ class Belief(Struct):
 
     group_count: int
     feature_count: int
+    alike: bool  # whether the first group's own part serves all groups
     noise_sd: float  # 1 for log-odds
     log_prior_volume: float  # the sum of the logs of a group's variances before any hire
     cell_count: int
@@ -164,13 +176,13 @@ class Shortlist(Struct):
     bonus: Lanes1  # slot
     reserved: Ints1  # group: whether it has a seat
     until: int  # the last round with reserved seats
-    waiting: Lanes1  # slot: scores of those without a seat yet
     seats: Lanes1  # one per group, then the open ones: who took it
     choice: Lanes1  # SLOT and SCORE. A cohort's SCORE is the round's output
+    has_bonus: bool
     rank: int  # kernel. It and the rest are for cohorts
     ranked_groups: Ints1  # the first, and one past the last
+    manner: Ints1
     terms: Lanes1
-    tiebreaks: Lanes1  # slot
     finalist: Lanes1  # slot: 0 or 1
     chosen: Lanes1  # slot: 0 or 1
     listed: Lanes1  # hire, and a spare: the slots of the chosen
@@ -225,13 +237,12 @@ class Policy(Struct):
     enforce: int  # kernel, or 0 unless the rule is a mandate
     waves: int  # kernel, or 0 unless a cohort's bonuses are worked out afresh as seats fill
     pays: bool  # whether there is a rule
-    probed: bool
     until: int
     keeps_scores: bool  # whether `predicted` and `bonus` are needed after scoring
     parameters: Floats2  # group, parameter
     predicted: Lanes1  # slot
     bonus: Lanes1  # slot
-    scratch: Lanes2  # working space of two rows of features
+    scratch: Lanes2  # working space of three rows of features, each with three spare cells
     hire: Lanes1
     skill: Lanes1  # slot, and a spare: the outcomes of a cohort, if it is probed
     seated: Lanes1  # slot. It and the next two are for waves

@@ -9,8 +9,8 @@ from math import inf
 from typing import Any
 
 from underlearn.market.kernel.cohorts import copy_slots, list_chosen, valued
-from underlearn.market.kernel.outcomes import describe
-from underlearn.market.kernel.ranking import take
+from underlearn.market.kernel.outcomes import describe_in_cohort
+from underlearn.market.kernel.ranking import ADDING, AFRESH, take
 from underlearn.market.kernel.records import linearise
 from underlearn.market.kernel.scoring import as_policy
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
@@ -33,7 +33,7 @@ def anticipate(policy: Policy, round_: int) -> None:
     """Shrink the variances for those just chosen, and leave the estimates as they are."""
     belief, shortlist = policy.belief, policy.shortlist
     for hire in range(list_chosen(shortlist)):
-        describe(policy.pool, shortlist.listed[hire], belief.lesson)
+        describe_in_cohort(policy.pool, shortlist.listed[hire], belief.lesson)
         belief.lesson[OUTCOME] = 0.0
         if policy.record.logistic:
             linearise(belief, belief.lesson)
@@ -49,11 +49,10 @@ def contend(policy: Policy, round_: int, seats: Lanes, floor: float, interviewed
         for slot in range(pool.first[group], pool.stop[group]):
             unseated = policy.seated[slot] == 0.0
             policy.offered[slot] = where(unseated & (seats > 0.0), policy.bonus[slot], policy.offered[slot])
-            shortlist.waiting[slot] = where(
+            pool.waiting[slot] = where(
                 unseated, valued(shortlist, slot, interviewed) + policy.bonus[slot], -inf
             )
-            shortlist.chosen[slot] = 0.0
-    return take(shortlist, round_, seats, floor)
+    return take(shortlist, round_, seats, floor, AFRESH)
 
 
 @step
@@ -64,7 +63,7 @@ def keep_the_sure(policy: Policy, interviewed: bool) -> Lanes:
         for slot in range(pool.first[group], pool.stop[group]):
             contends, value = shortlist.chosen[slot] > 0.0, valued(shortlist, slot, interviewed)
             sure = contends & (value > shortlist.terms[BAR])
-            shortlist.waiting[slot] = where(contends & ~sure, value + policy.bonus[slot], -inf)
+            pool.waiting[slot] = where(contends & ~sure, value + policy.bonus[slot], -inf)
             shortlist.chosen[slot] = where(sure, 1.0, 0.0)
             count += shortlist.chosen[slot]
     return count
@@ -82,7 +81,7 @@ def fill(policy: Policy, round_: int, seats: Lanes, floor: float, interviewed: b
         count = keep_the_sure(policy, interviewed)
         if wave:
             bar = shortlist.terms[BAR]
-            count += take(shortlist, round_, doubles(int(GROWTH ** (wave - 1))), -inf)
+            count += take(shortlist, round_, doubles(int(GROWTH ** (wave - 1))), -inf, ADDING)
             shortlist.terms[BAR] = bar
         for group in range(pool.group_count):
             for slot in range(pool.first[group], pool.stop[group]):

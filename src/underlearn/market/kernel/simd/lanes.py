@@ -6,7 +6,7 @@ and LLVM maps it onto whatever registers the processor has.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -124,6 +124,16 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return kind(MASK, chosen, otherwise), emit
 
 
+@intrinsic
+def counted(typing: Any, counts: Any, mask: Any) -> Any:
+    """Whole-number counts, with one more in the lanes of `mask`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sub(values[0], builder.sext(values[1], values[0].type))
+
+    return counts(counts, MASK), emit
+
+
 def _llvm_function(name: str) -> Any:
     def typer(typing: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -212,9 +222,30 @@ def lane_sum(typing: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         (total,) = values
         while half := total.type.count // 2:
-            halves = (list(range(start, start + half)) for start in (0, half))
-            indices = (ir.Constant(ir.VectorType(LANE_INDEX, half), part) for part in halves)
-            total = builder.fadd(*(builder.shuffle_vector(total, total, part) for part in indices))
+            total = builder.fadd(*(shuffled(builder, total, total, range(at, at + half)) for at in (0, half)))
         return builder.extract_element(total, LANE_INDEX(0))
 
     return types.float64(DOUBLES), emit
+
+
+def shuffled(builder: Any, a: Any, b: Any, places: Iterable[int]) -> Any:
+    """IR for the numbers at these places of `a` followed by `b`."""
+    listed = list(places)
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(LANE_INDEX, len(listed)), listed))
+
+
+@intrinsic
+def transposed(typing: Any, four: Any) -> Any:
+    """Four values of lanes, with each 4 × 4 block of their numbers transposed."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def mixed(x: Any, y: Any, pattern: tuple[int, ...]) -> Any:
+            places = (start + at % 4 + at // 4 * WIDTH for start in range(0, WIDTH, 4) for at in pattern)
+            return shuffled(builder, x, y, places)
+
+        a, b, c, d = cgutils.unpack_tuple(builder, values[0])
+        pairs = [(mixed(a, b, half), mixed(c, d, half)) for half in ((0, 4, 2, 6), (1, 5, 3, 7))]
+        columns = [mixed(x, y, half) for half in ((0, 1, 4, 5), (2, 3, 6, 7)) for x, y in pairs]
+        return context.make_tuple(builder, four, columns)
+
+    return four(four), emit

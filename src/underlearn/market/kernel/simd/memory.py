@@ -25,7 +25,7 @@ from numba.extending import (
 )
 from numpy.typing import NDArray
 
-from underlearn.market.kernel.simd.lanes import DOUBLES, LANE_INDEX, WIDTH, LanesType, as_lanes
+from underlearn.market.kernel.simd.lanes import DOUBLES, LANE_INDEX, WIDTH, LanesType, as_lanes, shuffled
 
 WORD = ir.IntType(64)
 CACHE_LINE = 64
@@ -61,18 +61,23 @@ Floats3 = Annotated[NDArray[Any], CellsType(types.float64, 3)]
 Lanes1 = Annotated[NDArray[Any], CellsType(DOUBLES, 1)]
 Lanes2 = Annotated[NDArray[Any], CellsType(DOUBLES, 2)]
 Lanes3 = Annotated[NDArray[Any], CellsType(DOUBLES, 3)]
+Singles1 = Annotated[NDArray[Any], CellsType(LanesType(types.float32), 1)]
 Singles2 = Annotated[NDArray[Any], CellsType(LanesType(types.float32), 2)]
 Singles3 = Annotated[NDArray[Any], CellsType(LanesType(types.float32), 3)]
 Words1 = Annotated[NDArray[Any], CellsType(LanesType(types.uint32), 1)]
 Words2 = Annotated[NDArray[Any], CellsType(LanesType(types.uint32), 2)]
 
 
-def lane_array(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
-    """Zeroed lanes that start on a cache line, so that no load straddles two."""
-    size = math.prod(shape) * WIDTH * np.dtype(dtype).itemsize
+def aligned_zeros(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     spare = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -spare.ctypes.data % CACHE_LINE
-    return np.ndarray((*shape, WIDTH), dtype, spare, start)
+    return np.ndarray(shape, dtype, spare, -spare.ctypes.data % CACHE_LINE)
+
+
+def lane_array(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
+    """Zeroed lanes."""
+    return aligned_zeros(*shape, WIDTH, dtype=dtype)
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -259,12 +264,13 @@ def _each_lanes_cell(context: Any, builder: Any, kind: CellsType, cells: Any, ro
     zero = ir.Constant(whole.type, None)
     whole = builder.select(builder.icmp_signed("<", whole, zero), zero, whole)
     # Offsets count numbers, not bytes, so that 32 bits reach far enough.
-    numbers = builder.lshr(stride, WORD(3))
+    number = context.get_value_type(getattr(kind.cell, "element", kind.cell))
+    numbers = builder.udiv(stride, WORD(context.get_abi_sizeof(number)))
     offsets = builder.mul(whole, as_lanes(context, builder, numbers, types.int64, LanesType(types.uint32)))
-    start = builder.bitcast(start, ir.DoubleType().as_pointer())
+    start = builder.bitcast(start, number.as_pointer())
     for lane in range(WIDTH):
         offset = builder.zext(builder.extract_element(offsets, LANE_INDEX(lane)), WORD)
-        within = WORD(lane if kind.cell == DOUBLES else 0)
+        within = WORD(lane if isinstance(kind.cell, LanesType) else 0)
         yield LANE_INDEX(lane), builder.gep(start, [builder.add(offset, within)])
 
 
@@ -274,52 +280,41 @@ def pick(typing: Any, cells: Any, rows: Any, column: Any) -> Any:
 
     Plain loads beat the processor's gather instruction here.
     """
+    kind = cells.cell if isinstance(cells.cell, LanesType) else LanesType(cells.cell)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        picked = ir.Constant(context.get_value_type(DOUBLES), ir.Undefined)
+        picked = ir.Constant(context.get_value_type(kind), ir.Undefined)
         for lane, cell in _each_lanes_cell(context, builder, cells, *values):
             picked = builder.insert_element(picked, builder.load(cell), lane)
         return picked
 
-    return DOUBLES(cells, DOUBLES, types.int64), emit
+    return kind(cells, DOUBLES, types.int64), emit
 
 
 @intrinsic
-def pick_four(typing: Any, table: Any, rows: Any, column: Any) -> Any:
-    """`pick` for four columns of a table from `column` on, with one load a lane and a transposition.
+def pick_fours(typing: Any, table: Any, starts: Any) -> Any:
+    """Each lane's four numbers of a flat table, from its own `starts[0]` on, at one load a lane.
 
-    It may read past the end of a row, so the table needs four spare numbers after its last.
+    The fours lie side by side as they were loaded. `transposed` turns them into four columns of lanes.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def mixed(a: Any, b: Any, places: Any) -> Any:
-            places = list(places)
-            return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(LANE_INDEX, len(places)), places))
+        numbers = builder.bitcast(builder.extract_value(values[0], 0), ir.DoubleType().as_pointer())
+        offsets = builder.bitcast(builder.extract_value(values[1], 0), LANE_INDEX.as_pointer())
 
-        def joined(parts: list[Any]) -> Any:
-            if len(parts) == 1:
-                return parts[0]
-            a, b = joined(parts[: len(parts) // 2]), joined(parts[len(parts) // 2 :])
-            return mixed(a, b, range(2 * a.type.count))
+        def joined(lanes: range) -> Any:
+            if len(lanes) > 1:
+                half = len(lanes) // 2
+                return shuffled(builder, joined(lanes[:half]), joined(lanes[half:]), range(4 * len(lanes)))
+            # Loading a lane's offset beats taking a register apart.
+            offset = builder.zext(builder.load(builder.gep(offsets, [WORD(lanes[0])])), WORD)
+            four = ir.VectorType(ir.DoubleType(), 4).as_pointer()
+            return builder.load(builder.bitcast(builder.gep(numbers, [offset]), four), align=8)
 
-        def within_fours(a: Any, b: Any, pattern: tuple[int, ...]) -> Any:
-            return mixed(
-                a, b, (start + at % 4 + at // 4 * WIDTH for start in range(0, WIDTH, 4) for at in pattern)
-            )
+        fours = [joined(range(first, WIDTH, 4)) for first in range(4)]
+        return context.make_tuple(builder, signature.return_type, fours)
 
-        four = ir.VectorType(ir.DoubleType(), 4).as_pointer()
-        cells = _each_lanes_cell(context, builder, table, *values)
-        loaded = [builder.load(builder.bitcast(cell, four), align=8) for _, cell in cells]
-        a, b, c, d = (joined(loaded[start::4]) for start in range(4))
-        evens, odds = (
-            [within_fours(*pair, half) for pair in ((a, b), (c, d))] for half in ((0, 4, 2, 6), (1, 5, 3, 7))
-        )
-        columns = [
-            within_fours(x, y, half) for half in ((0, 1, 4, 5), (2, 3, 6, 7)) for x, y in (evens, odds)
-        ]
-        return context.make_tuple(builder, signature.return_type, columns)
-
-    return types.UniTuple(DOUBLES, 4)(table, DOUBLES, types.int64), emit
+    return types.UniTuple(DOUBLES, 4)(table, starts), emit
 
 
 @intrinsic

@@ -21,7 +21,7 @@ lint: $(VENV)/.installed-dev
 # About half an hour, on an otherwise idle machine. docs/performance.md holds the results.
 bench: $(VENV)/.installed-dev
 	$(INSTALL) '.[bench]'
-	for name in market resources rules studies auditing field_backtest automata replicate; do \
+	for name in market cohorts resources rules studies auditing calibration bad_cells backtest automata replicate; do \
 	  $(BIN)/python benchmarks/$$name.py || exit; \
 	done
 

@@ -164,5 +164,5 @@ def test_what_has_no_meaning_is_refused(changes, message):
 
 def test_a_replay_of_binary_outcomes_refuses_others():
     table = pd.DataFrame({"round": [1], "group": "minority", "skill": 2, "x": 1})
-    with pytest.raises(ul.InputError, match="2 is neither 0 nor 1"):
+    with pytest.raises(ul.InputError, match="row 0, column 'skill': it is neither 0 nor 1"):
         ul.replay(paper_market(LOGISTIC), table)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import underlearn as ul
 from tests.market.markets import paper_market
 from underlearn.base.errors import InputError
 from underlearn.market.replay import replay
@@ -113,3 +114,19 @@ def test_the_command_takes_the_tables_encoding(cli):
     TABLE.replace({"majority": "þ", "minority": "ð"}).to_csv("rounds.csv", index=False, encoding="cp861")
     answer = cli("replay", "market.toml", "rounds.csv", "--encoding", "cp861", "--json")
     assert json.loads(answer.stdout)["mechanisms"]["baseline"]["hired"] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("keys", "columns", "message"),
+    [
+        ({"market.openings": 3}, {}, "3 openings are more than the 2 candidates"),
+        ({"market.outcome": "binary"}, {"skill": [1, 2]}, "row 1, column 'skill': it is neither 0 nor 1"),
+        ({"market.outcome": "binary", "market.finalists": 2}, {"interview": 0.3}, "no part that interviews"),
+        ({"openings": 2}, {}, r"Put it under \[market\]"),
+    ],
+)
+def test_a_table_that_does_not_suit_the_market_is_refused(keys, columns, message):
+    table = pd.DataFrame({"round": 1, "group": "a", "skill": [1, 0], "x": 1.0} | columns)
+    group = {"candidates": 4, "mean": 0.0, "sd": 1.0, "coefficients": [1.0]}
+    with pytest.raises(ul.InputError, match=message):
+        ul.replay(ul.Scenario(market={"noise_sd": 0.5}, groups={"a": group}).with_changes(keys), table)

@@ -13,7 +13,6 @@ from underlearn.market.kernel.sources import given_source
 from underlearn.market.kernel.state import GivenSource
 from underlearn.market.rounds import Rounds, read_rounds
 from underlearn.market.scenario import Scenario, check_is_scenario
-from underlearn.market.spec.data import check_binary
 from underlearn.market.spec.limits import MAX_ROUND_FEATURES, MAX_ROUNDS, check_limit
 from underlearn.tables.reading import TableSource
 
@@ -59,10 +58,6 @@ def replay(
     if given is rounds and encoding is not None:
         raise InputError("only a text file has an encoding", "Leave it out.", "encoding")
     given.check_fits(scenario)
-    if scenario.market.outcome == "binary" or any(
-        scenario.learning_of(one).model == "logistic" for one in scenario.mechanisms.values()
-    ):
-        check_binary(given.skill, "The scenario has 0/1 outcomes, so code them as 0 and 1.", "column 'skill'")
     count, groups, rows = int(given.round.max()) + 1, len(scenario.groups), len(given.round)
     last_round = count if horizon is None else horizon
     if isinstance(horizon, bool) or not (

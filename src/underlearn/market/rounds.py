@@ -11,11 +11,13 @@ from underlearn.base.errors import InputError, suggest
 from underlearn.base.frozen import FrozenArrays
 from underlearn.base.text import name_key
 from underlearn.market.scenario import Scenario
+from underlearn.market.spec.data import check_binary
 from underlearn.market.spec.limits import MAX_MAGNITUDE
 from underlearn.tables.reading import TableSource, read_table
 from underlearn.tables.table import Table
 
 REQUIRED = ("round", "group", "skill")
+_CODE_OUTCOMES = "The scenario has 0/1 outcomes, so code them as 0 and 1."
 OPTIONAL = ("interview", "forced")
 ROW_NAMES = ("(column 1)", "Unnamed: 0")
 """The nameless first column that pandas and R save by default, as we read it and as pandas does."""
@@ -48,13 +50,26 @@ class Rounds(FrozenArrays):
         super().__post_init__()
 
     def check_fits(self, scenario: Scenario) -> None:
-        """Raise `InputError` unless the groups and the number of features are the scenario's."""
+        """Raise `InputError` unless the groups, features, outcomes and round sizes suit the scenario."""
         if self.group.max() >= len(scenario.groups):
             remedy = f"Give each group's place in the scenario, from 0 to {len(scenario.groups) - 1}."
             raise InputError(f"the scenario has no group {self.group.max()}", remedy, "rounds.group")
         if (columns := self.features.shape[1]) != scenario.feature_count:
             cause = f"the scenario's number of features is {scenario.feature_count}, but this has {columns}"
             raise InputError(cause, "Give a column for each feature.", "rounds.features")
+        if _needs_zero_or_one(scenario):
+            check_binary(self.skill, _CODE_OUTCOMES, "rounds.skill")
+            if self.interview.any():
+                cause = "0/1 outcomes have no part that interviews reveal"
+                raise InputError(cause, "Remove the column.", "column 'interview'")
+        if (most := np.bincount(self.round).max()) < (scenario.market.openings or 1):
+            cause = f"{scenario.market.openings} openings are more than the {most} candidates of any round"
+            raise InputError(cause, "Lower it.", "market.openings", scenario.file)
+
+
+def _needs_zero_or_one(scenario: Scenario) -> bool:
+    learners = (scenario.learning_of(mechanism).model for mechanism in scenario.mechanisms.values())
+    return scenario.market.outcome == "binary" or "logistic" in learners
 
 
 _KINDS = {"round": int, "group": int, "features": float, "skill": float, "interview": float, "forced": bool}
@@ -134,11 +149,14 @@ def read_rounds(source: TableSource, scenario: Scenario, encoding: str | None = 
         remedy = f"Every column but {', '.join(REQUIRED + OPTIONAL)} is a feature."
         raise InputError(cause, next(hints, remedy), file=table.file)
     rounds = np.unique(_numbers(table, "round"), return_inverse=True)[1]
+    skill = _numbers(table, "skill")
+    if _needs_zero_or_one(scenario):
+        _refuse_first(table, (skill != 0) & (skill != 1), "skill", "it is neither 0 nor 1", _CODE_OUTCOMES)
     return Rounds(
         round=rounds,
         group=_groups(table, scenario),
         features=np.column_stack([_numbers(table, column) for column in features]),
-        skill=_numbers(table, "skill"),
+        skill=skill,
         interview=_numbers(table, "interview") if table.find("interview") else np.zeros(len(table)),
         forced=_forced(table, rounds),
     )

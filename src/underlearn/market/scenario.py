@@ -85,6 +85,14 @@ class Scenario(Model):
     _population: Population = PrivateAttr()
     _file: str = PrivateAttr("")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_their_tables(cls, keys: Any) -> Any:
+        for table, kind in (("market", Market), ("learning", Learning)) if isinstance(keys, Mapping) else ():
+            for key in kind.model_fields.keys() & keys.keys():
+                raise InputError("unknown key", f"Put it under [{table}], or write {table}.{key}.", key)
+        return keys
+
     @field_validator("data", mode="before")
     @classmethod
     def _read_data(cls, data: Any) -> Any:

@@ -19,18 +19,37 @@ Verdict = Literal["exploring pays", "doing nothing wins", "no clear difference"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Backtest:
-    """How each policy would have done on a table's real outcomes. Read `verdict` and `best` first."""
+    """How each policy would have done on a table's real outcomes. Read `verdict` and `best` first.
+
+    Attributes
+    ----------
+    question : BacktestQuestion
+        The columns and settings that were given.
+    estimates : pd.DataFrame
+        A row per `policy`, `measure` and `group`: the `mean` over runs, its `se` and its 95% interval.
+    curves : pd.DataFrame
+        A row per `policy` and `round`: the mean `outcome` so far, and the `total_gain` over doing nothing.
+    groups : pd.DataFrame
+        A row per `group`: its `rows` in the table, and its `applicant_share`.
+    notes : Sequence[str]
+        How the table was read, and what was assumed.
+    doubts : Sequence[str]
+        Rows of the table that should be checked. `notes` has these too.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> found = ul.backtest(ul.example("acs12"), "income", ["age", "edu"], drop_unknown=True, runs=16)
+    >>> found.to_json()["verdict"] == found.verdict
+    True
+    """
 
     question: BacktestQuestion
     estimates: pd.DataFrame
-    """A row per `policy`, `measure` and `group`: the `mean` over runs, its `se` and its 95% interval."""
     curves: pd.DataFrame
-    """A row per `policy` and `round`: the mean `outcome` so far, and the `total_gain` over doing nothing."""
     groups: pd.DataFrame
-    """A row per `group`: its `rows` in the table, and its `applicant_share`."""
     notes: Sequence[str]
     doubts: Sequence[str]
-    """Rows of the table that should be checked. `notes` has these too."""
 
     @property
     def policies(self) -> list[str]:

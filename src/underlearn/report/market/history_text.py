@@ -61,7 +61,13 @@ def _story(history: Decisions, name: str) -> str:
         f"{opening} firms hired the same candidate as an oracle that knows the truth in {agreed:,} of "
         f"{counted(len(free), 'free choice')}, for a regret of {number(regret.iloc[-1])}."
     ]
-    if len(ideal) != len(free):
+    if history.scenario.in_cohorts:
+        sentences = [
+            f"{opening} firms made {counted(len(free), 'hire')} after the initial rounds. An oracle that "
+            f"knows the truth made {len(ideal):,}, and they had {agreed:,} in common. "
+            f"Regret was {number(regret.iloc[-1])}."
+        ]
+    elif len(ideal) != len(free):
         sentences.append(f"The oracle made {counted(len(ideal), 'hire')}.")
     hires, deserved = free["group"].value_counts(), ideal["group"].value_counts()
     neglected = [
@@ -86,9 +92,10 @@ def _how(history: Decisions, name: str, group: str, ideal: pd.DataFrame) -> str:
     hired = hired[hired["group"] == group]
     last = 0 if hired.empty else int(hired["round"].iloc[-1])
     record = "It was never hired at all."
+    shown, foreseen = ("success rate", "chance") if history.scenario.binary else ("mean skill", "skill")
     if last:
         record = (
-            f"Its {counted(len(hired), 'hire')}, the last in round {last:,}, showed a mean skill of "
+            f"Its {counted(len(hired), 'hire')}, the last in round {last:,}, showed a {shown} of "
             f"{number(hired['skill'].mean())} where {number(hired['expected'].mean())} was to be expected."
         )
     everyone = history.candidates
@@ -97,8 +104,8 @@ def _how(history: Decisions, name: str, group: str, ideal: pd.DataFrame) -> str:
     )
     predicted, truth = missed.loc[~missed["hired"], ["predicted", "expected"]].mean()
     return (
-        f"{record} Where firms passed over the oracle's choice from this group, they predicted a skill of "
-        f"{number(predicted)} on average, and the truth was {number(truth)}."
+        f"{record} Where firms passed over the oracle's choice from this group, they predicted a "
+        f"{foreseen} of {number(predicted)} on average, and the truth was {number(truth)}."
     )
 
 
@@ -145,7 +152,9 @@ def decisions_table(history: Decisions, limit: int) -> TextTable:
         note += " Rounds count from 1, in the order of the table's numbers."
     if len(free) > limit:
         note += f" The first {limit} of {len(free):,} rounds; a result folder's tables hold all."
-    return TextTable("Decisions", ["Round", *names, "Oracle"], rows, note)
+    return TextTable(
+        "Decisions", ["Round", *names, "Oracle"], rows, note, len(names) + 2 if in_cohorts else 1
+    )
 
 
 def _who(hires: pd.DataFrame, in_cohorts: bool) -> str:

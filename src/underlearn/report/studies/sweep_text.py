@@ -24,7 +24,16 @@ def sweep_outline(sweep: Sweep) -> str:
     fewest, most = int(sweep.runs.min()), int(sweep.runs.max())
     runs = counted(most, "run") if fewest == most else f"{fewest:,} to {most:,} runs"
     seed = "" if "seed" in sweep.grid.vary else f"; seed {sweep.scenario.seed}"
-    return f"{counted(len(sweep.grid), 'point')} of {runs}; {market_outline(sweep.scenario)}{seed}"
+    market = market_outline(sweep.scenario, sweep.grid.vary)
+    return f"{counted(len(sweep.grid), 'point')} of {runs}; {market}{seed}"
+
+
+def means_shown(sweep: Sweep) -> list[str]:
+    """Output if any point may have cohorts, regret, and the bill if there is one."""
+    cohorts = sweep.scenario.in_cohorts or any(
+        f"market.{key}" in sweep.grid.vary for key in ("openings", "cutoff")
+    )
+    return [*["output"] * cohorts, "regret", *filter(None, [bill_shown(sweep)])]
 
 
 def bill_shown(sweep: Sweep) -> str | None:
@@ -92,7 +101,7 @@ def points_table(sweep: Sweep) -> TextTable:
     """The main measures at each point, or at points spread evenly over a very large grid."""
     scenario, grid = sweep.scenario, sweep.grid
     row_of = {column: at for at, column in enumerate(columns(scenario))}
-    means = [("regret", None), *([(bill, None)] if (bill := bill_shown(sweep)) else [])]
+    means = [(measure, None) for measure in means_shown(sweep)]
     group = most_affected(sweep)
     risks = [(risk, group) for risk in reversed(RISKS)] if len(scenario.groups) > 1 else []
     count = min(len(grid), max(1, MAX_ROWS // len(scenario.mechanisms)))

@@ -18,7 +18,7 @@ from underlearn.report.studies.design_text import (
     frontier_table,
 )
 from underlearn.report.studies.sweep_charts import Section, plot_sweep
-from underlearn.report.studies.sweep_text import bill_shown, points_table, sweep_findings, sweep_outline
+from underlearn.report.studies.sweep_text import means_shown, points_table, sweep_findings, sweep_outline
 from underlearn.report.view import View
 from underlearn.studies.design.recommendation import Design
 from underlearn.studies.sweep.surface import Sweep
@@ -26,9 +26,7 @@ from underlearn.studies.sweep.surface import Sweep
 
 def _sweep_figures(sweep: Sweep) -> dict[str, Figure]:
     risks = ["under_hired", "never_hired"] if len(sweep.scenario.groups) > 1 else []
-    return {
-        measure: plot_sweep(sweep, measure) for measure in (*risks, "regret", bill_shown(sweep)) if measure
-    }
+    return {measure: plot_sweep(sweep, measure) for measure in (*risks, *means_shown(sweep))}
 
 
 def _sweep_page(sweep: Sweep, svgs: Mapping[str, bytes]) -> str:

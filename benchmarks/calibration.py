@@ -1,6 +1,6 @@
 """Forecasts against what then happens, over simulated histories with a known truth. Usage:
 
-    python benchmarks/field_backtest.py [HISTORIES PER KIND] [SEED]
+    python benchmarks/calibration.py [HISTORIES PER KIND] [SEED]
 
 Each history is audited as a user's table would be. The same firms then carry on from it under the real truth.
 """

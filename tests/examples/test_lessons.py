@@ -70,5 +70,5 @@ def test_a_higher_cutoff_shuts_out_more(seed):
 def test_a_bonus_does_not_pay_a_lender_who_starts_from_the_true_average(seed):
     lender = simulated("lending", seed, {"learning.prior_mean": [1.5, 0, 0]})
     assert mean(lender, "baseline", "under_hired", "migrant") < 0.15
-    assert gain(lender, "baseline", over="ucb") > 2
+    assert gain(lender, "baseline", over="ucb") > 1
     assert gain(lender, "pooling", over="baseline") > 2

@@ -122,13 +122,16 @@ def radius(scenario, mechanism, firms, group):
 
 
 def bonus(scenario, mechanism, firms, group, x, openings_left, hires):
+    amount = rules_amount(scenario, mechanism, firms, group, x, openings_left, hires)
+    if firms.logistic and mechanism.rule != "flat":
+        return expit(x @ firms.estimate[group] + amount) - expit(x @ firms.estimate[group])
+    return amount
+
+
+def rules_amount(scenario, mechanism, firms, group, x, openings_left, hires):
     row, theta = firms.stacked(group, x), firms.estimate[group]
     width = np.sqrt(row @ firms.covariance @ row)
     spread = np.sqrt(max(theta @ scenario.population.covariances[group] @ theta, 0))
-    if firms.logistic:
-        damping = (1 + np.pi / 8 * spread**2) ** -0.5
-        typical = expit(damping * theta @ scenario.population.means[group])
-        width, spread = width * firms.weight(row), typical * (1 - typical) * spread * damping
     if mechanism.rule in ("ucb", "hybrid"):
         amount = radius(scenario, mechanism, firms, group) * width
         return amount if mechanism.rule == "ucb" or amount > mechanism.threshold * spread else 0.0

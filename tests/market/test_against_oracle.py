@@ -118,8 +118,14 @@ def with_logistic_firms(scenario):
         "learning.model": "logistic",
         "data": None,
     }
-    for name, coefficients in zip(scenario.groups, scenario.population.coefficients, strict=True):
-        changes[f"groups.{name}.coefficients"] = (coefficients - 0.8) / scenario.feature_count
+    # With large features some chances round to 1, and rounding then settles who is hired.
+    for name, group in scenario.groups.items():
+        small = {
+            "mean": np.array(group.mean) / 2,
+            "sd": 0.7,
+            "coefficients": np.array(group.coefficients) - 0.7,
+        }
+        changes[f"groups.{name}"] = {"candidates": group.candidates, **small}
     return scenario.with_changes(changes)
 
 

@@ -25,6 +25,21 @@ def broken(candidate):
     return 1 / (candidate.round - 15.0) ** 2
 
 
+@ul.rule
+def optimist(candidate):
+    return candidate.se
+
+
+@ul.rule(log_odds=True)
+def bold(candidate):
+    return 3 * candidate.se
+
+
+@ul.rule
+def tell_spread(candidate):
+    return candidate.spread
+
+
 def test_one_opening_is_the_market_without_the_key():
     plain, stated = (
         ul.simulate(paper_market(changes, runs=32, rounds=50)) for changes in ({}, {"market.openings": 1})
@@ -111,6 +126,24 @@ def test_a_logistic_firm_takes_one_laplace_step_per_hire():
         precision += chance * (1 - chance) * feature**2
         estimate += feature * (outcome - chance) / precision
         assert found == pytest.approx(estimate)
+
+
+def test_rules_see_a_logistic_firm_in_chances_or_in_log_odds_and_no_bound_passes_one():
+    rules = {"one": ul.UCB(radius=1.0), "optimist": optimist, "three": ul.UCB(radius=3.0), "bold": bold}
+    trace = ul.trace(paper_market(LOGISTIC | {"market.openings": 3}, rules, rounds=30), 0)
+    bonus = {
+        name: rows["bonus"].to_numpy() for name, rows in trace.candidates.groupby("mechanism", observed=True)
+    }
+    np.testing.assert_allclose(bonus["optimist"], bonus["one"], atol=1e-12)
+    np.testing.assert_allclose(bonus["bold"], bonus["three"], atol=1e-12)
+    assert 0.9999 < (trace.candidates["predicted"] + trace.candidates["bonus"]).max() < 1 + 1e-12
+
+
+@pytest.mark.parametrize("slope", [0.1, 0.4])
+def test_the_spread_of_chances_is_near_their_standard_deviation(slope):
+    fixed = {"learning.prior_mean": slope, "learning.delay": 10**6}
+    later = ul.trace(paper_market(LOGISTIC | fixed, {"it": tell_spread}), 0).candidates.query("round > 12")
+    assert later["bonus"].iloc[0] == pytest.approx(later["predicted"].std(), rel=0.1)
 
 
 @pytest.mark.parametrize("scale", [1, 1000])

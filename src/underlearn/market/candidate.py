@@ -13,7 +13,7 @@ class Candidate(NamedTuple):
     se : float
         The standard error of that prediction: `noise_sd` times `width`.
     width : float
-        √(xᵀV⁻¹x), times p(1 − p) for a logistic firm.
+        √(xᵀV⁻¹x). For a logistic firm, how far that much more log-odds would raise the chance.
     sampled : float
         The prediction under one draw of the coefficients from the posterior, made afresh each round.
     draw : float

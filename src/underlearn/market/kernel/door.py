@@ -21,6 +21,7 @@ class Program(NamedTuple):
     reads: frozenset[str]
     """The candidate's fields that the rule may use. The engine works out no others."""
     mandate: bool
+    log_odds: bool
 
 
 PROGRAMS: dict[str, Program] = {}

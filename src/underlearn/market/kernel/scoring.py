@@ -115,7 +115,7 @@ def scorer(
 
     A bonus is never negative: if the rule gives one that is, all of the round's bonuses rise to match.
     A mandate's answers are stored for `enforce`, and do not enter the score.
-    Beliefs about `log_odds` reach the rule as chances, with widths scaled by the slope p(1 − p).
+    Beliefs about `log_odds` reach the rule as chances, unless it works in log-odds itself.
     """
     program = PROGRAMS.get(fingerprint)
     has_rule = program is not None
@@ -126,6 +126,7 @@ def scorer(
     needs_sample, needs_draw = "sampled" in reads, "draw" in reads
     needs_log_det, needs_spread, needs_coin = ("log_det" in reads, "spread" in reads, "coin" in reads)
     needs_filled = "filled" in reads
+    as_chances = log_odds and not (program is not None and program.log_odds)
     groups, features = shape
     single = features == 1
     in_pairs = from_table and needs_width and features == ANY and not shared
@@ -153,7 +154,7 @@ def scorer(
                 taught = log_det(belief, part, d, own, shared)
             if needs_spread:
                 spread = sqrt(variance_along(pool, group, estimate, d))
-                if log_odds:
+                if as_chances:
                     spread = spread_of_chances(pool, group, estimate, spread)
             if needs_sample:
                 sample_posterior(policy, round_, part, own, shared)
@@ -210,12 +211,12 @@ def scorer(
                         width = sqrt(squared_width(belief, part, x, d, own, shared))
                 if needs_sample:
                     sampled = dot(policy.scratch[0], x, d)
-                if log_odds:
-                    predicted = logistic(predicted)
+                if as_chances:
                     if needs_width:
-                        width *= predicted * (1.0 - predicted)
+                        width = logistic(predicted + width) - logistic(predicted)
                     if needs_sample:
                         sampled = logistic(sampled)
+                    predicted = logistic(predicted)
                 if needs_draw:
                     draw = rule_uniform(
                         pool, round_, stream(Purpose.RULE_DRAW, group, slot - pool.first[group])
@@ -224,6 +225,11 @@ def scorer(
                     se = width * belief.noise_sd
                     candidate = Candidate(predicted, se, width, sampled, draw, prepared, *common)
                     bonus = apply_rule(fingerprint, "bonus", candidate, parameters)
+                if log_odds and not as_chances:
+                    if pays:
+                        # The last term is 0, but passes on a fault that `logistic` would hide.
+                        bonus = logistic(predicted + bonus) - logistic(predicted) + bonus * 0.0
+                    predicted = logistic(predicted)
                 if varying:
                     present = pool.expected[slot] > -inf
                     predicted, bonus = where(present, predicted, -inf), where(present, bonus, 0.0)

@@ -87,7 +87,7 @@ def _register(rule: Formula) -> str:
         if "prepared" in reads and rule.prepare is None:
             raise rule.error("it reads 'prepared' but has no prepare step", "Use @rule(prepare=function).")
         bonus, prepare = (part and _jitted(part, {}) for part in (rule.bonus, rule.prepare))
-        PROGRAMS[name] = Program(bonus, prepare, len(rule.defaults), reads, rule.mandate)
+        PROGRAMS[name] = Program(bonus, prepare, len(rule.defaults), reads, rule.mandate, rule.log_odds)
     return name
 
 

@@ -198,5 +198,5 @@ def fingerprint(rule: Formula) -> str:
 
 
 def digest(rule: Formula, *surveys: Survey) -> str:
-    parts = [rule.mandate, list(rule.defaults), *(survey.description for survey in surveys)]
+    parts = [rule.mandate, rule.log_odds, list(rule.defaults), *(survey.description for survey in surveys)]
     return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -25,6 +25,7 @@ class Formula:
     bonus: Function
     prepare: Function | None
     mandate: bool
+    log_odds: bool
     name: str
     defaults: Mapping[str, float | None]
     """Each parameter's default, or None where it must be given. The engine takes them all as floats."""
@@ -32,13 +33,19 @@ class Formula:
     __setattr__ = __delattr__ = refuse_change
 
     def __init__(
-        self, bonus: Function, prepare: Function | None = None, mandate: bool = False, name: str = ""
+        self,
+        bonus: Function,
+        prepare: Function | None = None,
+        mandate: bool = False,
+        name: str = "",
+        log_odds: bool = False,
     ) -> None:
         if not inspect.isfunction(bonus) or not (prepare is None or inspect.isfunction(prepare)):
             raise InputError("a rule must be a plain function", "Put @rule straight above a def.")
         check_type(mandate, bool, "True or False", "mandate")
+        check_type(log_odds, bool, "True or False", "log_odds")
         vars(self).update(bonus=bonus, prepare=prepare, mandate=mandate, name=name or bonus.__name__)
-        vars(self).update(defaults=frozen(self._parameters(bonus)), __doc__=bonus.__doc__)
+        vars(self).update(log_odds=log_odds, defaults=frozen(self._parameters(bonus)), __doc__=bonus.__doc__)
         if prepare is not None and list(self._parameters(prepare)) != list(self.defaults):
             remedy = f"Write it as def {prepare.__name__}({', '.join(['candidate', *self.defaults])})."
             raise self.error("its prepare step takes other parameters than the rule", remedy)
@@ -60,7 +67,7 @@ class Formula:
 
     def named(self, name: str) -> Self:
         """The same rule under another name."""
-        return type(self)(self.bonus, self.prepare, self.mandate, name)
+        return type(self)(self.bonus, self.prepare, self.mandate, name, self.log_odds)
 
     def is_switch(self, parameter: str) -> bool:
         """Whether a parameter is declared as true or false."""

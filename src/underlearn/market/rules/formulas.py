@@ -19,13 +19,13 @@ def radius(candidate: Candidate, slope: float, floor: float, offset: float, thre
     return candidate.noise_sd * math.sqrt(slope * candidate.log_det + floor) + offset
 
 
-@partial(Formula, prepare=radius)
+@partial(Formula, prepare=radius, log_odds=True)
 def ucb(candidate: Candidate, slope: float, floor: float, offset: float, threshold: float) -> float:
     """β·w."""
     return candidate.prepared * candidate.width
 
 
-@partial(Formula, prepare=radius)
+@partial(Formula, prepare=radius, log_odds=True)
 def hybrid(candidate: Candidate, slope: float, floor: float, offset: float, threshold: float) -> float:
     """β·w while that exceeds threshold·√(θ̂ᵀΣθ̂)."""
     bonus = candidate.prepared * candidate.width
@@ -44,7 +44,7 @@ def information_price(candidate: Candidate, strength: float) -> float:
     return price if candidate.spread > 0.0 else MAX_PRICE
 
 
-@partial(Formula, prepare=information_price)
+@partial(Formula, prepare=information_price, log_odds=True)
 def information(candidate: Candidate, strength: float) -> float:
     """What later firms gain from this hire's outcome; `docs/mechanisms.md` derives it.
 

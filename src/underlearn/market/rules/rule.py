@@ -22,9 +22,16 @@ class Rule(Formula):
 @overload
 def rule(bonus: Function, /) -> Rule: ...
 @overload
-def rule(*, prepare: Function | None = None, mandate: bool = False) -> Callable[[Function], Rule]: ...
 def rule(
-    bonus: Function | None = None, /, *, prepare: Function | None = None, mandate: bool = False
+    *, prepare: Function | None = None, mandate: bool = False, log_odds: bool = False
+) -> Callable[[Function], Rule]: ...
+def rule(
+    bonus: Function | None = None,
+    /,
+    *,
+    prepare: Function | None = None,
+    mandate: bool = False,
+    log_odds: bool = False,
 ) -> Rule | Callable[[Function], Rule]:
     """Turn `bonus(candidate, **parameters)` into a rule that runs inside the compiled engine.
 
@@ -42,6 +49,9 @@ def rule(
     mandate : bool, default=False
         Read the function's answer as a claim, not a bonus: the strongest positive claim is hired outright,
         and the firm is paid what that costs it.
+    log_odds : bool, default=False
+        With logistic firms, show the function predictions in log-odds and not as chances, and read its bonus
+        in log-odds too. It changes nothing for linear firms.
 
     Returns
     -------
@@ -60,5 +70,5 @@ def rule(
     True
     """
     if bonus is None:
-        return lambda function: Rule(function, prepare, mandate)
-    return Rule(bonus, prepare, mandate)
+        return lambda function: Rule(function, prepare, mandate, log_odds=log_odds)
+    return Rule(bonus, prepare, mandate, log_odds=log_odds)

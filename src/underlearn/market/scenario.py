@@ -213,6 +213,11 @@ class Scenario(Model):
         return bool(self.data and self.data.outcomes)
 
     @property
+    def has_holdout(self) -> bool:
+        """Whether each round is played twice: on rows that teach, and on rows that count."""
+        return bool(self.data and self.data.outcomes and self.data.holdout)
+
+    @property
     def in_cohorts(self) -> bool:
         """Whether rounds are played as cohorts: with several openings, a cutoff or real outcomes."""
         return (self.market.openings or 1) > 1 or self.market.cutoff is not None or self.has_real_outcomes

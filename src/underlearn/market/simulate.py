@@ -84,6 +84,8 @@ def check_size(scenario: Scenario, runs: int) -> None:
     if scenario.in_cohorts:
         steps = candidates * (d + RANKING_STEPS) + scenario.most_hires(candidates) * d * d
         what = f"(candidates × (features + {RANKING_STEPS}) + openings × features²)"
+    if scenario.has_holdout:
+        steps, what = 2 * steps, f"2 × {what}"
     work, what = runs * scenario.rounds * steps * mechanisms, f"runs × rounds × {what} × mechanisms"
     check_limit(work, MAX_WORK, what, "Use fewer runs or rounds.", file)
 

@@ -59,7 +59,7 @@ def new_pool(
         varying=market.arrivals != "fixed" and not given,
         binary=scenario.binary,
         real=scenario.has_real_outcomes,
-        holdout=bool(scenario.data and scenario.data.outcomes and scenario.data.holdout and not given),
+        holdout=scenario.has_holdout and not given,
         held_out=np.zeros(1, np.int64),
         correlated=bool(np.tril(root, -1).any()),
         mean=population.means,

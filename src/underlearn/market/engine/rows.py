@@ -31,7 +31,7 @@ class Rows:
         for group, name in enumerate(scenario.groups if count else ()):
             rows, start = data.applicants[name], self.first_row[group]
             places = np.arange(start, start + len(rows))
-            if data.outcomes and data.holdout:
+            if scenario.has_holdout:
                 rng = np.random.default_rng([scenario.seed, group])
                 places, self.strides[:, group] = rng.permutation(places), _strides(rng, len(rows))
             self.rows[places, :d] = rows

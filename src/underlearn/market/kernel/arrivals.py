@@ -1,8 +1,19 @@
 """How many of each group apply in a round, and who is its initial hire."""
 
-from underlearn.market.kernel.draws import Purpose, random_words, stream, uniform
+import math
+
+from underlearn.market.kernel.draws import LOW_WORD, Purpose, random_words, stream, uniform
 from underlearn.market.kernel.simd.compiler import step
-from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, in_lane, where
+from underlearn.market.kernel.simd.lanes import (
+    Lanes,
+    any_lane,
+    counted,
+    doubles,
+    in_lane,
+    long_words,
+    where,
+    words,
+)
 from underlearn.market.kernel.state import NOBODY, DrawnSource, Pool
 
 
@@ -53,8 +64,11 @@ def multinomial_arrivals(source: DrawnSource, phase: int) -> None:
         shares += pool.share[group]
         so_far = doubles(source.places)
         if group < pool.group_count - 1:
+            # Words below this one give uniform draws below the shares so far.
+            bound, count = words(long_words(int(min(math.ceil(shares * 2.0**32 - 0.5), LOW_WORD)))), words(0)
             for place in range(first_place, source.stream_count):
-                so_far -= where(uniform(source.words[phase, place]) < shares, 0.0, 1.0)
+                count = counted(count, source.words[phase, place] < bound)
+            so_far = doubles(count)
         pool.arrived[group] = min(so_far - before, pool.reals[pool.first[group + 1] - pool.first[group]])
         before, filled = so_far, max(1, int(in_lane(pool.arrived[group], 0)))
         while any_lane(pool.arrived[group] > pool.reals[filled]):

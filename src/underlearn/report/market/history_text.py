@@ -145,22 +145,20 @@ def decisions_table(history: Decisions, limit: int) -> TextTable:
         for round_ in free[:limit]
     ]
     cells = (
-        "The hires from each group" if in_cohorts else "The hire's group and position in the round, from 0"
+        f"The hires from each group: {' + '.join(history.scenario.groups)}"
+        if in_cohorts
+        else "The hire's group and position in the round, from 0"
     )
     note = f"{cells}. Initial hires are not listed."
     if not isinstance(history, Trace):
         note += " Rounds count from 1, in the order of the table's numbers."
     if len(free) > limit:
         note += f" The first {limit} of {len(free):,} rounds; a result folder's tables hold all."
-    return TextTable(
-        "Decisions", ["Round", *names, "Oracle"], rows, note, len(names) + 2 if in_cohorts else 1
-    )
+    return TextTable("Decisions", ["Round", *names, "Oracle"], rows, note)
 
 
 def _who(hires: pd.DataFrame, in_cohorts: bool) -> str:
     if in_cohorts:
-        counts = hires["group"].value_counts(sort=False)
-        parts = [f"{group} {count:,}" for group, count in counts.items() if count]
-    else:
-        parts = [f"{group} #{position}" for group, position in hires[["group", "position"]].to_numpy()]
+        return " + ".join(f"{count:,}" for count in hires["group"].value_counts(sort=False))
+    parts = [f"{group} #{position}" for group, position in hires[["group", "position"]].to_numpy()]
     return ", ".join(parts) or "nobody"

@@ -14,7 +14,7 @@ def seconds_per_run(scenario: Scenario) -> float:
     per_round = 3 + groups * (1 + 0.06 * d * d) + (0.3 + 0.25 * d + 0.03 * d * d + choosing) * candidates
     if scenario.in_cohorts:
         per_round += scenario.most_hires(candidates) * (3 + 0.5 * d + 0.06 * d * d)
-    return per_round * scenario.rounds * 1e-9
+    return per_round * (1 + scenario.has_holdout) * scenario.rounds * 1e-9
 
 
 def whole_blocks(runs: float) -> int:

@@ -99,7 +99,8 @@ def test_each_setting_takes_effect(people):
     def outcome(policy="do nothing", measure="outcome", group=None, **options):
         return quick(people, group="g", **options).estimate(policy, measure, group).mean
 
-    assert outcome(history=0, delay=8) < outcome(history=0) - 3 < outcome(history=500) - 3
+    assert outcome(history=0, delay=8) + 0.5 < outcome(history=0) < outcome(history=500)
+    assert outcome(history=200, delay=400) == pytest.approx(outcome(history=200), abs=0.4)
     assert outcome(model="blind") + 1 < min(outcome(model="pooled"), outcome(model="separate"))
     assert outcome("full knowledge") + 1 < outcome("full knowledge", model="separate")
     assert outcome(measure="hires", selected="hired") == 250

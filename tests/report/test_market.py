@@ -73,7 +73,8 @@ def test_findings_give_the_measured_numbers():
     assert "minority was under-hired in 50.0% of runs (95% interval 6.8% to 93.2%)" in baseline
     assert "never hired after the initial rounds in 75.0%" in baseline
     assert "the risk could still be up to 60.2%" in ucb
-    assert "regret was 19.8, 5.25 less than under baseline. Subsidies came to 100, or 7.00" in ucb
+    assert "regret was 19.8, 5.25 less than under baseline. Subsidies came to 100." in ucb
+    assert ucb.endswith("the same hires is 7.00.")
     assert run_to_inspect(result) == (2, "In run 2, minority is locked out under baseline.")
 
 

@@ -58,7 +58,7 @@ def selection_rate(table: Table, question: BacktestQuestion, drop_unknown: bool)
 def replayed_market(
     records: Records, linear: Posterior, question: BacktestQuestion, on_trial: Mapping[str, Mechanism]
 ) -> Scenario:
-    """Each run opens with one random row in each of `history` initial rounds."""
+    """Each run opens with one random row in each initial round."""
     rows, scale = int(records.rows.sum()), records.scale
     if rows < (needed := max(FEWEST_ROWS, 2 * question.history)):
         cause = (
@@ -69,17 +69,19 @@ def replayed_market(
     present = {name: at for at, name in enumerate(records.groups) if records.rows[at] and shares[at]}
     points: list[Any] = records.points
     scenario_shares = shares[list(present.values())] / shares[list(present.values())].sum()
+    # A delay holds back the last initial rounds too, and the whole history must be known at the start.
+    initial = question.history + question.delay
     policies = {DO_NOTHING: LaissezFaire(), RANDOM: Blind()} | {
-        name: _after(mechanism, question.history) for name, mechanism in on_trial.items()
+        name: _after(mechanism, initial) for name, mechanism in on_trial.items()
     }
     return Scenario(
-        rounds=question.history + question.rounds,
+        rounds=initial + question.rounds,
         runs=question.runs,
         seed=question.seed,
         market=Market(
             noise_sd=linear.noise_sd,
             arrivals="multinomial",
-            initial_hires=question.history,
+            initial_hires=initial,
             openings=question.openings,
             cutoff=_cutoff(question, scale),
             outcome="binary" if scale.binary else "continuous",
@@ -97,9 +99,9 @@ def replayed_market(
     )
 
 
-def _after(mechanism: Mechanism, history: int) -> Mechanism:
+def _after(mechanism: Mechanism, initial: int) -> Mechanism:
     """A user counts rounds from the first selection, and the market from the first initial hire."""
-    return mechanism.model_copy(update={"until": mechanism.until + history}) if mechanism.until else mechanism
+    return mechanism.model_copy(update={"until": mechanism.until + initial}) if mechanism.until else mechanism
 
 
 def _cutoff(question: BacktestQuestion, scale: Scale) -> float | None:

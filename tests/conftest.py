@@ -1,6 +1,7 @@
 """Fixtures for the command line and for pages in a real browser."""
 
 import shutil
+import signal
 
 import pytest
 from typer.testing import CliRunner
@@ -60,3 +61,11 @@ def open_report(browser):
 
     yield open_report
     context.close()
+
+
+@pytest.fixture(autouse=True)
+def _hear_ctrl_c():
+    """A shell starts a background job with Ctrl-C ignored, and tests must not depend on that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

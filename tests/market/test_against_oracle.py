@@ -211,13 +211,15 @@ def test_cohorts(shape, extended, seed):
     check_simulation(in_cohorts(rng, scenario), int(rng.integers(20)))
 
 
-def test_large_cohorts_from_groups_of_random_size():
+@pytest.mark.parametrize(("openings", "finalists"), [(40, None), (2, 40)])
+def test_large_cohorts_from_groups_of_random_size(openings, finalists):
     rng = np.random.default_rng(1)
     changes = {"groups.g0.candidates": 110.5, "groups.g1.candidates": 9, "groups.g2.candidates": 0.5}
     changes |= {
         "market.arrivals": "multinomial",
-        "market.openings": 40,
-        "market.finalists": None,
+        "market.openings": openings,
+        "market.finalists": finalists,
+        "market.interview_sd": 1.5,
         "market.initial_hires": 3,
     }
     rules = {rule: {"rule": rule} for rule in ("information", "quota", "epsilon-greedy")}

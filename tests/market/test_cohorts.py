@@ -115,6 +115,19 @@ def test_information_gives_one_seat_to_each_doubt_where_ucb_gives_all_to_the_lar
     assert found["information"]["hired"] == [[0, 1, 4, 8]]
 
 
+def test_information_counts_what_every_sure_finalist_would_teach():
+    """The fourth candidate is sure of an interview, and so settles the doubt about the fifth."""
+    scenario = ul.Scenario(
+        market={"noise_sd": 1.0, "openings": 2, "finalists": 5},
+        groups={"all": {"candidates": 6, "mean": 0.0, "sd": 1.0, "coefficients": [1.0, 1.0]}},
+        learning={"ridge": [1e6, 1.0], "prior_mean": [1.0, 0.0]},
+        mechanisms={"information": ul.Information()},
+    )
+    table = pd.DataFrame([[10, 0]] * 3 + [[10, 3], [0, 3], [2, 0]]).assign(round=1, group="all", skill=0.0)
+    finalists = ul.replay(scenario, table, horizon=100).candidates.query("finalist")
+    assert finalists["position"].tolist() == [0, 1, 2, 3, 5]
+
+
 def test_a_logistic_firm_takes_one_laplace_step_per_hire():
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=30), rng.integers(2, size=30)

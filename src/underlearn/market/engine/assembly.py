@@ -112,7 +112,7 @@ def new_shortlist(
         terms=lane_array(state.TERMS),
         finalist=lane_array(marks),
         chosen=lane_array(marks),
-        listed=lane_array(pool.openings + 1),
+        listed=lane_array(max(pool.openings, pool.finalists) + 1),
     )
 
 

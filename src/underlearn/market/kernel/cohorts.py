@@ -55,7 +55,8 @@ def choose_only(shortlist: Shortlist, only: Lanes) -> None:
 def list_chosen(shortlist: Shortlist) -> int:
     """Write each lane's chosen slots into `listed`, in order. Gives the length of the longest list."""
     pool, listed, counts = shortlist.pool, shortlist.listed, doubles(0.0)
-    spare = pool.reals[pool.openings]
+    most = max(pool.openings, pool.finalists)
+    spare = pool.reals[most]
     for group in range(pool.group_count):
         for start in range(pool.first[group], pool.stop[group], MARKS_AT_ONCE):
             stop, marks = min(start + MARKS_AT_ONCE, pool.stop[group]), doubles(0.0)
@@ -69,7 +70,7 @@ def list_chosen(shortlist: Shortlist) -> int:
                 counts = where(marks > 0.0, counts + 1.0, counts)
                 marks -= reinterpret(highest)
     length = 0
-    while length < pool.openings and any_lane(counts > pool.reals[length]):
+    while length < most and any_lane(counts > pool.reals[length]):
         listed[length] = where(counts > pool.reals[length], listed[length], NOBODY)
         length += 1
     return length

@@ -185,7 +185,7 @@ class Shortlist(Struct):
     terms: Lanes1
     finalist: Lanes1  # slot: 0 or 1
     chosen: Lanes1  # slot: 0 or 1
-    listed: Lanes1  # hire, and a spare: the slots of the chosen
+    listed: Lanes1  # hire or finalist, and a spare: the slots of the chosen
 
 
 class Tally(Struct):

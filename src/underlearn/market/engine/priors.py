@@ -9,6 +9,7 @@ from scipy import special
 
 from underlearn.market.kernel import state
 from underlearn.market.kernel.beliefs import learner
+from underlearn.market.kernel.pairs import pair_learner
 from underlearn.market.kernel.records import LEAST_WEIGHT
 from underlearn.market.kernel.simd.compiler import Shape
 from underlearn.market.kernel.simd.memory import lane_array
@@ -17,6 +18,8 @@ from underlearn.market.scenario import Scenario
 from underlearn.market.spec.learning import Learning
 
 NEWTON_STEPS = 100
+PAIRED_FEATURES = 9
+"""From this many features on, learning two hires at once is quicker."""
 
 
 def record_length(learning: Learning, rounds: int) -> tuple[int, int]:
@@ -63,13 +66,17 @@ def new_record(scenario: Scenario, learning: Learning, pool: Pool) -> Record:
         lesson=lesson,
         hired_features=lesson[state.LESSON_HEAD :],
         gain=lane_array(groups, d),
+        pair=lane_array(4, d),
         **parts,
     )
     update = learner(Shape.of(groups, d), own is not None, shared is not None, alike)
     window, length = record_length(learning, pool.rounds)
+    # A logistic firm's second lesson depends on what it made of the first.
+    in_pairs = pool.in_cohorts and d >= PAIRED_FEATURES and shared is None and not logistic
     record = Record(
         belief=belief,
         update=update.address,
+        update_pairs=pair_learner().address if in_pairs else 0,
         delay=learning.delay,
         window=window,
         length=length,

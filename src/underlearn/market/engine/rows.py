@@ -1,5 +1,7 @@
 """A scenario's rows of applicants, laid out for the kernel."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,10 +32,10 @@ class Rows:
         self.strides = np.ones((STRIDES, len(scenario.groups)))
         for group, name in enumerate(scenario.groups if count else ()):
             rows, start = data.applicants[name], self.first_row[group]
-            places = np.arange(start, start + len(rows))
+            places: Any = slice(start, start + len(rows))
             if scenario.has_holdout:
                 rng = np.random.default_rng([scenario.seed, group])
-                places, self.strides[:, group] = rng.permutation(places), _strides(rng, len(rows))
+                places, self.strides[:, group] = start + rng.permutation(len(rows)), _strides(rng, len(rows))
             self.rows[places, :d] = rows
             if has_worth:
                 truth = scenario.population.coefficients[group]

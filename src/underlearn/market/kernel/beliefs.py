@@ -76,39 +76,6 @@ def squared_width(belief: Belief, group: int, x: Lanes1, d: int, own: bool, shar
 
 
 @step
-def own_variances(
-    belief: Belief, group: int, x: Lanes1, y: Lanes1, start: int, count: int
-) -> tuple[Lanes, Lanes]:
-    """`own_variance` of two candidates."""
-    factor, of_x, of_y = belief.own[group], registers(PANEL), registers(PANEL)
-    for k in range(count):
-        corner = tail(own_column(factor, start + k), start)
-        of_x[k], of_y[k] = (
-            x[start + k] + dot(corner, tail(x, start), k),
-            y[start + k] + dot(corner, tail(y, start), k),
-        )
-    for i in range(start):
-        for k in range(count):
-            of_x[k] += own_column(factor, start + k)[i] * x[i]
-            of_y[k] += own_column(factor, start + k)[i] * y[i]
-    first = second = doubles(-0.0)
-    for k in range(count):
-        first += belief.own_variance[group, start + k] * of_x[k] * of_x[k]
-        second += belief.own_variance[group, start + k] * of_y[k] * of_y[k]
-    return first, second
-
-
-@step
-def squared_widths(belief: Belief, group: int, x: Lanes1, y: Lanes1, d: int) -> tuple[Lanes, Lanes]:
-    """`squared_width` of two candidates, with no shared part. A large factor is then read half as often."""
-    first, second = own_variances(belief, group, x, y, 0, d % PANEL)
-    for start in range(d % PANEL, d, PANEL):
-        of_x, of_y = own_variances(belief, group, x, y, start, PANEL)
-        first, second = first + of_x, second + of_y
-    return first, second
-
-
-@step
 def log_volume(variances: Lanes1, d: int) -> Lanes:
     """Σ log variance, with one logarithm. Exponents are set aside before a product can underflow."""
     product, twos = doubles(1.0), doubles(-0.0)
@@ -138,6 +105,13 @@ def log_det(belief: Belief, group: int, d: int, own: bool, shared: bool) -> Lane
 def restart(belief: Belief) -> None:
     for cell in range(belief.cell_count):
         belief.cells[cell] = belief.start[cell]
+
+
+@step
+def share_estimate(belief: Belief) -> None:
+    for group in range(1, belief.group_count):
+        for j in range(belief.feature_count):
+            belief.estimate[group, j] = belief.estimate[0, j]
 
 
 class Surprise(NamedTuple):
@@ -243,9 +217,7 @@ def learner(shape: Shape, own: bool, shared: bool, alike: bool) -> Any:
                 for i in range(d):
                     belief.estimate[group, i] += belief.gain[group, i] * (error * surprise.precision)
         if alike:
-            for group in range(1, belief.group_count):
-                for j in range(d):
-                    belief.estimate[group, j] = belief.estimate[0, j]
+            share_estimate(belief)
         lesson[SURPRISE_VARIANCE] = surprise.variance
 
     return compile_kernel(learn_lesson, shape, own, shared, alike)

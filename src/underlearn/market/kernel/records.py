@@ -49,7 +49,11 @@ def linearise(belief: Belief, lesson: Lanes1) -> None:
 def recall(record: Record, round_: int, sign: float, new: bool) -> bool:
     """Learn or forget the hires of a round. Gives whether forgetting has lost digits."""
     belief, at, fragile = record.belief, round_ % record.length, False
-    for hire in range(record.lesson_counts[at]):
+    done = 0
+    if record.update_pairs and sign > 0:
+        call(record.update_pairs, record, round_)
+        done = record.lesson_counts[at] // 2 * 2
+    for hire in range(done, record.lesson_counts[at]):
         lesson = record.lessons[at, hire]
         if new and record.logistic:
             linearise(belief, lesson)

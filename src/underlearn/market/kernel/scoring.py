@@ -5,7 +5,7 @@ from math import inf, nan
 from typing import Any
 
 from underlearn.market.candidate import Candidate
-from underlearn.market.kernel.beliefs import dot, log_det, squared_width, squared_widths
+from underlearn.market.kernel.beliefs import dot, log_det, squared_width
 from underlearn.market.kernel.door import PROGRAMS, apply_rule
 from underlearn.market.kernel.draws import Purpose, stream
 from underlearn.market.kernel.fields import (
@@ -15,6 +15,7 @@ from underlearn.market.kernel.fields import (
     spread_of_chances,
     variance_along,
 )
+from underlearn.market.kernel.pairs import squared_widths
 from underlearn.market.kernel.rows import features_of, lay_like_rows, row_dot
 from underlearn.market.kernel.selection import better_listed, nobody, so_far
 from underlearn.market.kernel.simd.compiler import ANY, Shape, compile_kernel, step

@@ -152,6 +152,7 @@ class Belief(Struct):
     lesson: Lanes1
     hired_features: Lanes1  # the end of the lesson
     gain: Lanes2  # group, feature: working space
+    pair: Lanes2  # the same for two lessons: the features of each, and the gain of each
 
 
 class Record(Struct):
@@ -159,6 +160,7 @@ class Record(Struct):
 
     belief: Belief
     update: int  # kernel
+    update_pairs: int  # kernel, or 0 where lessons are learned singly
     delay: int
     window: int  # 0 if nothing is forgotten
     length: int

@@ -36,6 +36,11 @@ class CellsType(types.Type):  # type: ignore[misc]
 
     def __init__(self, cell: Any, axes: int) -> None:
         self.cell, self.axes = cell, axes
+        lanes = isinstance(cell, LanesType)
+        self.array_axes = axes + lanes
+        self.array_dtype = np.dtype(
+            "int64" if isinstance(cell, StructType) else str(cell.element if lanes else cell)
+        )
         super().__init__(f"Cells({cell}, {axes})")
 
 
@@ -71,6 +76,8 @@ Words2 = Annotated[NDArray[Any], CellsType(LanesType(types.uint32), 2)]
 def aligned_zeros(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
     """Zeros that start on a cache line, so that no load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
+    if not size:
+        return np.zeros(shape, dtype)
     spare = np.zeros(size + CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, spare, -spare.ctypes.data % CACHE_LINE)
 
@@ -130,13 +137,11 @@ def _layout(definition: Any) -> dict[str, tuple[int, Any]]:
 
 
 def _pack(value: Any, kind: Any) -> list[int]:
-    if isinstance(kind, StructType):
+    if type(kind) is StructType:
         return [value.address]
-    if not isinstance(kind, CellsType):
-        return [int(np.float64(value).view(np.int64)) if kind == types.float64 else int(value)]
-    lanes = isinstance(kind.cell, LanesType)
-    dtype = "int64" if isinstance(kind.cell, StructType) else str(kind.cell.element if lanes else kind.cell)
-    if value.dtype != dtype or value.ndim != kind.axes + lanes or not value.flags.c_contiguous:
+    if type(kind) is not CellsType:
+        return [int(np.float64(value).view(np.int64)) if kind is types.float64 else int(value)]
+    if value.dtype != kind.array_dtype or value.ndim != kind.array_axes or not value.flags.c_contiguous:
         raise TypeError(f"an array of {value.dtype} with shape {value.shape} does not fit {kind}")
     return [value.ctypes.data, *value.strides[: kind.axes - 1]]
 

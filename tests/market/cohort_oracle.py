@@ -68,10 +68,12 @@ class Hiring:
             - hires
             + 1e-6
         )
+        queue = top(predicted + self.revealed, free, len(free))
+        queue += top(predicted, set(self.everyone) - set(free), len(self.everyone))
         claimants = [
             k
             for group, count in enumerate(owed)
-            for k in top(predicted, np.flatnonzero(current.groups == group), max(0, int(count)))
+            for k in [k for k in queue if current.groups[k] == group][: max(0, int(count))]
         ]
         return sorted(claimants, key=lambda k: (-owed[current.groups[k]], -predicted[k], k))[: self.seats]
 

@@ -280,8 +280,8 @@ def test_replay_of_ragged_rounds_with_ties(shape, cohorts, seed):
     if cohorts:
         scenario = in_cohorts(rng, scenario).with_changes(mechanisms=scenario.mechanisms)
     rounds = []
-    for _ in range(50):
-        size = rng.integers(1, 7)
+    for number in range(50):
+        size = rng.integers(1, 7) if number else max(6, scenario.market.openings or 1)
         groups, features = rng.integers(shape[0], size=size), rng.normal(1, 1, (size, shape[1]))
         groups[-1], features[-1] = groups[0], features[0]
         forced = int(rng.integers(size)) if rng.random() < 0.15 else None

@@ -212,3 +212,24 @@ def test_a_replay_of_binary_outcomes_refuses_others():
     table = pd.DataFrame({"round": [1], "group": "minority", "skill": 2, "x": 1})
     with pytest.raises(ul.InputError, match="row 0, column 'skill': it is neither 0 nor 1"):
         ul.replay(paper_market(LOGISTIC), table)
+
+
+def test_a_quota_that_is_met_leaves_the_interviews_alone():
+    knowing = {"learning.prior_mean": [1, 0.8, 0.6], "learning.ridge": 1e9, "rounds": 11, "runs": 16}
+    stages = {"market.finalists": 60, "market.interview_sd": 1.5}
+    rules = {"free": ul.LaissezFaire(), "quota": ul.Quota(shares={"city": 0.5})}
+    result = ul.simulate(
+        ul.Scenario.load(ul.example("admissions"), knowing | stages).with_changes(mechanisms=rules)
+    )
+    assert result.values("quota", "output") == pytest.approx(result.values("free", "output"))
+
+
+def test_turning_people_away_under_a_cutoff_earns_no_subsidy():
+    @ul.rule
+    def wary(candidate):
+        return -0.5 * candidate.se
+
+    scenario = ul.Scenario.load(ul.example("lending"), {"learning.prior_mean": [1.5, 0, 0], "runs": 16})
+    result = ul.simulate(scenario.with_changes(mechanisms={"wary": wary}))
+    assert (result.values("wary", "output") != 0).all()
+    assert not result.values("wary", "index_subsidy").any()

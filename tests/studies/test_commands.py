@@ -149,3 +149,11 @@ def test_names_stay_text_and_a_users_rule_reloads_without_its_code(tmp_path, rul
     ul.save(found, tmp_path / "result")
     assert name in open_report(tmp_path / "result/report.html").inner_text(".findings")
     pd.testing.assert_frame_equal(ul.load(tmp_path / "result").summary(), found.summary())
+
+
+def test_a_sweep_over_the_cutoff_shows_output(cli):
+    printed = cli(
+        "sweep", ul.example("lending"), "--set", "runs=16", "--vary", "market.cutoff=0.6,0.95"
+    ).stdout
+    assert "Output" in printed
+    assert "a cutoff of" not in printed

@@ -66,12 +66,13 @@ def pay_for_cohort(pool: Pool, policy: Policy, mandated: bool) -> None:
     """
     shortlist, interviewed = policy.shortlist, pool.finalists > 0
     alternative = doubles(pool.cutoff)
-    index = least = hires = doubles(0.0)
+    index = offered = least = hires = doubles(0.0)
     for group in range(pool.group_count):
         for slot in range(pool.first[group], pool.stop[group]):
             hired = shortlist.chosen[slot] > 0.0
             alternative = where(hired, alternative, max(valued(shortlist, slot, interviewed), alternative))
             index, hires = where(hired, index + policy.bonus[slot], index), hires + shortlist.chosen[slot]
+            offered = where(hired, offered + max(policy.bonus[slot], 0.0), offered)
     for group in range(pool.group_count):
         for slot in range(pool.first[group], pool.stop[group]):
             value = policy.predicted[slot] + pool.interview[slot] if interviewed else policy.predicted[slot]
@@ -82,5 +83,6 @@ def pay_for_cohort(pool: Pool, policy: Policy, mandated: bool) -> None:
     if pool.cutoff > -inf:
         # Raising negative bonuses while a seat is free would lift others over the cutoff.
         policy.hire[LOWEST_BONUS] = where(hires < pool.openings, 0.0, policy.hire[LOWEST_BONUS])
+        index = where(hires < pool.openings, offered, index)
     policy.tally.index_subsidy[0] += least if mandated else index - hires * policy.hire[LOWEST_BONUS]
     policy.tally.cost_saving_subsidy[0] += least

@@ -4,7 +4,7 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from underlearn.market.kernel.cohorts import copy_slots, line_up
+from underlearn.market.kernel.cohorts import copy_slots, line_up, valued
 from underlearn.market.kernel.ranking import ADDING, AFRESH, BY_PREDICTION, take, take_from
 from underlearn.market.kernel.scoring import as_policy
 from underlearn.market.kernel.selection import best
@@ -68,6 +68,23 @@ def seat_claims(policy: Policy, round_: int, seats: Lanes) -> Lanes:
     return count + take(shortlist, round_, seats - count, -inf, ADDING)
 
 
+@step
+def seat_group(policy: Policy, round_: int, group: int) -> None:
+    """Give a group the seats that it is owed: first to the firm's own choices, then to its best predicted."""
+    pool, shortlist = policy.pool, policy.shortlist
+    owed = floor(strongest_claim(policy, group, group + 1))
+    if not pool.finalists:
+        # In one stage, the firm's own choices are the best predicted.
+        take_from(shortlist, round_, owed, -inf, BY_PREDICTION, group, group + 1)
+        return
+    for slot in range(pool.first[group], pool.stop[group]):
+        pool.waiting[slot] = where(shortlist.chosen[slot] > 0.0, valued(shortlist, slot, True), -inf)
+    owed -= take_from(shortlist, round_, owed, -inf, AFRESH, group, group + 1)
+    for slot in range(pool.first[group], pool.stop[group]):
+        pool.waiting[slot] = where(shortlist.chosen[slot] > 0.0, -inf, policy.predicted[slot])
+    take_from(shortlist, round_, owed, -inf, ADDING, group, group + 1)
+
+
 @cache
 def cohort_enforcer(by_group: bool, for_outsiders: bool) -> Any:
     """The kernel that gives seats to the strongest claims, and lets the firm fill the rest.
@@ -87,8 +104,7 @@ def cohort_enforcer(by_group: bool, for_outsiders: bool) -> Any:
             keep_claims(policy, 0.0)
         if by_group:
             for group in range(pool.group_count):
-                owed = floor(strongest_claim(policy, group, group + 1))
-                take_from(shortlist, round_, owed, -inf, BY_PREDICTION, group, group + 1)
+                seat_group(policy, round_, group)
             keep_claims(policy, 1.0)
         left = pool.openings - seat_claims(policy, round_, seats)
         line_up(shortlist, pool.finalists > 0, True)

@@ -65,7 +65,9 @@ def main(names):
             measure("advise", table, "--candidates", candidates, *options)
             # In a process of its own, because a child's peak memory starts from its parent's.
             subprocess.run([sys.executable, __file__, "--write", name, table], check=True)
-            audit, used = measure("audit", table, *options, "--out", Path(folder, name))
+            audit, used = measure(
+                "audit", table, *options, "--share", f"g{shape[1] - 1}=0.1", "--out", Path(folder, name)
+            )
             print(f"{name:7} {rows:>9,} rows  audit  {used}  {audit['verdict']}")
             used = measure("advise", table, "--candidates", candidates, *options)[1]
             print(f"{name:7} {rows:>9,} rows  advise {used}")

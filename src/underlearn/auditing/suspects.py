@@ -58,7 +58,10 @@ def _suspects(ascending: Array) -> Iterator[tuple[Array, Array, str]]:
             rest, suspects = values[:start], np.unique(values[start:])
             if len(rest) < FEWEST_CELLS - 1:
                 break
-            count = len(values) - start
+            gap, count = abs(values[start] - rest[-1]), len(values) - start
+            # Nearly every value is close to the next, and the tests below each read the whole column.
+            if gap <= 0.1 * min(abs(rest[-1] - rest[0]), 5 * abs(rest[-1])):
+                continue
             if _are_codes(suspects, count, rest):
                 yield suspects, rest, "a code for a missing value"
             elif count <= min(max(3, 0.02 * len(values)), 3 * len(suspects)) and _is_slip(

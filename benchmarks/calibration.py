@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from histories import World
 
-from underlearn.auditing.advise import advise
-from underlearn.auditing.forecast import forecast_table
-from underlearn.auditing.process import Process
+from underlearn.auditing.advising.run import advise
+from underlearn.auditing.findings.forecast import forecast_table
+from underlearn.auditing.fitting.process import Process
 from underlearn.auditing.question import Question
 from underlearn.market.simulate import simulate
 

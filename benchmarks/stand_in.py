@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 import underlearn as ul
-from underlearn.auditing.forecast import forecast_table
-from underlearn.auditing.process import Process
+from underlearn.auditing.findings.forecast import forecast_table
+from underlearn.auditing.fitting.process import Process
+from underlearn.auditing.fitting.stand_in import stand_in
 from underlearn.auditing.question import Question
-from underlearn.auditing.stand_in import stand_in
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 

@@ -1,6 +1,6 @@
 # The public names. Type checkers read this list, and so does `__init__.py`.
 from . import automata as automata
-from .auditing.advise import advise as advise
+from .auditing.advising.run import advise as advise
 from .auditing.audit import audit as audit
 from .auditing.backtesting.results import Backtest as Backtest
 from .auditing.backtesting.run import backtest as backtest

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import underlearn as ul
-from underlearn.auditing.advise import advise
+from underlearn.auditing.advising.run import advise
 from underlearn.base.errors import InputError
 from underlearn.market.rules.mechanisms import UCB
 from underlearn.market.spec.learning import Learning

@@ -11,7 +11,7 @@ import pytest
 
 import underlearn as ul
 from tests.auditing.spoiling import TABLES, Trials, read
-from underlearn.auditing.labels import mended
+from underlearn.auditing.reading.labels import mended
 
 CASES = Path(__file__).parent / "cases"
 # A folder with the public tables that may not ship with the project.

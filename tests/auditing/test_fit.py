@@ -6,9 +6,9 @@ import pytest
 from scipy import special
 
 import underlearn as ul
-from underlearn.auditing import posterior, whitening
+from underlearn.auditing.fitting import posterior, whitening
+from underlearn.auditing.fitting.process import Process, history_factors
 from underlearn.auditing.notes import table_notes
-from underlearn.auditing.process import Process, history_factors
 from underlearn.auditing.question import Question
 from underlearn.base.errors import InputError
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import underlearn as ul
-from underlearn.auditing import forecast
-from underlearn.auditing.process import Process
+from underlearn.auditing.findings import forecast
+from underlearn.auditing.fitting.process import Process
 from underlearn.auditing.question import Question
 
 UNIT = 10.0

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import underlearn as ul
-from underlearn.auditing.stand_in import hidden
+from underlearn.auditing.fitting.stand_in import hidden
 
 CASES = Path(__file__).parent / "cases"
 COLUMNS = {"group": "g", "outcome": "y", "features": ["score", "exp"]}

@@ -9,7 +9,7 @@ import pytest
 
 import underlearn as ul
 from underlearn.auditing.audit import _recommendation
-from underlearn.auditing.verdict import judge
+from underlearn.auditing.findings.verdict import judge
 from underlearn.report.auditing.audit_text import findings, gap_table
 
 

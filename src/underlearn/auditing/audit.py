@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from underlearn.auditing import forecast
-from underlearn.auditing.influence import most_unusual
+from underlearn.auditing.findings import forecast
+from underlearn.auditing.findings.verdict import ask_for_shares, judge
+from underlearn.auditing.fitting.influence import most_unusual
+from underlearn.auditing.fitting.process import Process
+from underlearn.auditing.fitting.stand_in import leaves_someone_out, stand_in
 from underlearn.auditing.notes import pool_notes, table_notes
-from underlearn.auditing.process import Process
 from underlearn.auditing.question import Question
 from underlearn.auditing.results import DO_NOTHING, POOL, Audit
-from underlearn.auditing.stand_in import leaves_someone_out, stand_in
-from underlearn.auditing.verdict import ask_for_shares, judge
 from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number
 from underlearn.base.progress import Progress, part_of

@@ -6,11 +6,11 @@ from itertools import compress
 import numpy as np
 from scipy import special
 
-from underlearn.auditing.columns import Category
-from underlearn.auditing.pool import FEWEST_ROWS
-from underlearn.auditing.process import Process
+from underlearn.auditing.fitting.pool import FEWEST_ROWS
+from underlearn.auditing.fitting.process import Process
+from underlearn.auditing.fitting.records import Records
 from underlearn.auditing.question import TableQuestion
-from underlearn.auditing.records import Records
+from underlearn.auditing.reading.columns import Category
 
 PLAIN_NOISE_RATIO = 1.5
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from underlearn.auditing.backtesting.policies import FULL_KNOWLEDGE, RANDOM
 from underlearn.auditing.backtesting.question import BacktestQuestion
-from underlearn.auditing.outcomes import Scale, read_outcomes
-from underlearn.auditing.pool import applicant_shares, even_ranks
-from underlearn.auditing.posterior import LOGISTIC_NOISE, Posterior
-from underlearn.auditing.process import FEWEST_ROWS, RIDGE, history_factors
-from underlearn.auditing.records import Records
+from underlearn.auditing.fitting.pool import applicant_shares, even_ranks
+from underlearn.auditing.fitting.posterior import LOGISTIC_NOISE, Posterior
+from underlearn.auditing.fitting.process import FEWEST_ROWS, RIDGE, history_factors
+from underlearn.auditing.fitting.records import Records
+from underlearn.auditing.reading.outcomes import Scale, read_outcomes
 from underlearn.auditing.results import DO_NOTHING
 from underlearn.base.errors import InputError
 from underlearn.market.rules.mechanisms import Blind, LaissezFaire, Mechanism

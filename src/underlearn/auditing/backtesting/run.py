@@ -9,9 +9,9 @@ from underlearn.auditing.backtesting.policies import FULL_KNOWLEDGE, YARDSTICKS,
 from underlearn.auditing.backtesting.question import BacktestQuestion
 from underlearn.auditing.backtesting.results import Backtest
 from underlearn.auditing.backtesting.tallies import curve_table, estimate_table
+from underlearn.auditing.fitting.posterior import Posterior
+from underlearn.auditing.fitting.records import Records, read_records
 from underlearn.auditing.notes import reading_notes
-from underlearn.auditing.posterior import Posterior
-from underlearn.auditing.records import Records, read_records
 from underlearn.base.arguments import check_type
 from underlearn.base.numbers import counted
 from underlearn.base.progress import Progress, part_of

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from underlearn.auditing.outcomes import Scale
-from underlearn.auditing.posterior import Array
-from underlearn.auditing.records import Records
+from underlearn.auditing.fitting.posterior import Array
+from underlearn.auditing.fitting.records import Records
+from underlearn.auditing.reading.outcomes import Scale
 from underlearn.auditing.results import DO_NOTHING
 from underlearn.market.estimates import estimate_mean
 from underlearn.market.results import ESTIMATE_COLUMNS, UNDEFINED, Result

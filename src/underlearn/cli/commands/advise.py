@@ -55,7 +55,7 @@ def command(
     output = Output(as_json, out, force)
     if follow and (rule or strength is not None):
         raise InputError("--follow sets the rule and its strength", "Leave out --rule and --strength.")
-    from underlearn.auditing.advise import advise
+    from underlearn.auditing.advising.run import advise
     from underlearn.auditing.results import Audit
     from underlearn.market.rules.mechanisms import Mechanism, as_mechanism
     from underlearn.report.auditing.advice_text import advice_blocks

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.auditing.columns import Amount, Category, Feature, read_amounts
-from underlearn.auditing.identifiers import check_not_id
-from underlearn.auditing.labels import extended, recode
-from underlearn.auditing.remarks import Reader
+from underlearn.auditing.reading.columns import Amount, Category, Feature, read_amounts
+from underlearn.auditing.reading.identifiers import check_not_id
+from underlearn.auditing.reading.labels import extended, recode
+from underlearn.auditing.reading.remarks import Reader
 from underlearn.base.errors import InputError
 from underlearn.base.text import label_key
 

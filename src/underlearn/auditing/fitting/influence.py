@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from underlearn.auditing.process import Process
-from underlearn.auditing.records import read_records
-from underlearn.auditing.remarks import rows_named
-from underlearn.auditing.suspects import FAR, ends_reach
-from underlearn.auditing.whitening import chunks
+from underlearn.auditing.fitting.process import Process
+from underlearn.auditing.fitting.records import read_records
+from underlearn.auditing.fitting.whitening import chunks
+from underlearn.auditing.reading.remarks import rows_named
+from underlearn.auditing.reading.suspects import FAR, ends_reach
 from underlearn.base.errors import InputError
 
 UNUSUAL_ERRORS = 4.0

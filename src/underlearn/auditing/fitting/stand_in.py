@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.auditing.columns import Amount
-from underlearn.auditing.pool import FEWEST_ROWS, MOST_ROWS, even_ranks
-from underlearn.auditing.posterior import Array, Posterior, moments
-from underlearn.auditing.process import RIDGE, Process
-from underlearn.auditing.records import FEWEST_SHOWN
-from underlearn.auditing.whitening import Whitening, chunks
+from underlearn.auditing.fitting.pool import FEWEST_ROWS, MOST_ROWS, even_ranks
+from underlearn.auditing.fitting.posterior import Array, Posterior, moments
+from underlearn.auditing.fitting.process import RIDGE, Process
+from underlearn.auditing.fitting.records import FEWEST_SHOWN
+from underlearn.auditing.fitting.whitening import Whitening, chunks
+from underlearn.auditing.reading.columns import Amount
 from underlearn.market.spec.groups import triangular_root
 
 EXPOSED = 0.45

@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from underlearn.auditing.candidates import Candidates, read_candidate_table
-from underlearn.auditing.influence import most_unusual
+from underlearn.auditing.advising.candidates import Candidates, read_candidate_table
+from underlearn.auditing.fitting.influence import most_unusual
+from underlearn.auditing.fitting.posterior import Array, Posterior
+from underlearn.auditing.fitting.process import RIDGE, Process, history_factors, market_groups
 from underlearn.auditing.notes import pool_notes, table_notes
-from underlearn.auditing.posterior import Array, Posterior
-from underlearn.auditing.process import RIDGE, Process, history_factors, market_groups
 from underlearn.auditing.question import Question
 from underlearn.auditing.results import LEVEL, TIED, TIED_FOR_SEAT, Advice, Audit
 from underlearn.base.arguments import check_type

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from underlearn.auditing.columns import Amount
-from underlearn.auditing.features import read_feature
-from underlearn.auditing.labels import COMMON_ROWS, UNSEEN, check_groups, extended, places, recode
-from underlearn.auditing.outcomes import Scale, check_outcomes, read_outcomes
+from underlearn.auditing.fitting.whitening import Whitening
 from underlearn.auditing.question import Question, TableQuestion
-from underlearn.auditing.remarks import APPLICANTS, HISTORY, Reader
-from underlearn.auditing.suspects import ends_reach
-from underlearn.auditing.whitening import Whitening
+from underlearn.auditing.reading.columns import Amount
+from underlearn.auditing.reading.features import read_feature
+from underlearn.auditing.reading.labels import COMMON_ROWS, UNSEEN, check_groups, extended, places, recode
+from underlearn.auditing.reading.outcomes import Scale, check_outcomes, read_outcomes
+from underlearn.auditing.reading.remarks import APPLICANTS, HISTORY, Reader
+from underlearn.auditing.reading.suspects import ends_reach
 from underlearn.base.text import label_key
 from underlearn.market.spec.limits import check_limit
 from underlearn.tables.reading import TableSource, read_table

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.auditing.labels import UNSEEN, places
+from underlearn.auditing.fitting.records import Records
 from underlearn.auditing.question import Question, TableQuestion
-from underlearn.auditing.records import Records
+from underlearn.auditing.reading.labels import UNSEEN, places
 from underlearn.base.errors import InputError, suggest
 
 MOST_ROWS = 4096

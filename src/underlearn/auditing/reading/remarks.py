@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from underlearn.auditing.labels import COMMON_ROWS, mended, placeholders, read_groups
 from underlearn.auditing.question import TableQuestion
-from underlearn.auditing.suspects import check_amounts, lost_digits, refusal
+from underlearn.auditing.reading.labels import COMMON_ROWS, mended, placeholders, read_groups
+from underlearn.auditing.reading.suspects import check_amounts, lost_digits, refusal
 from underlearn.tables.table import Table
 
 HISTORY, APPLICANTS, CANDIDATES = "the history", "the applicants", "the candidates"

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.auditing.labels import MISSING, UNSEEN
+from underlearn.auditing.reading.labels import MISSING, UNSEEN
 from underlearn.base.errors import InputError
 from underlearn.tables.table import Table
 

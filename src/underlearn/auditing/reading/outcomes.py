@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.auditing.columns import read_amounts
-from underlearn.auditing.labels import UNSEEN, places
 from underlearn.auditing.question import TableQuestion
-from underlearn.auditing.suspects import check_amounts, check_two_valued
+from underlearn.auditing.reading.columns import read_amounts
+from underlearn.auditing.reading.labels import UNSEEN, places
+from underlearn.auditing.reading.suspects import check_amounts, check_two_valued
 from underlearn.base.errors import InputError, suggest
 from underlearn.market.spec.limits import MAX_MAGNITUDE
 from underlearn.tables.table import Table

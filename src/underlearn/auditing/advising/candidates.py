@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.auditing.columns import Amount, Feature
-from underlearn.auditing.labels import check_groups, extended, recode
-from underlearn.auditing.process import Process
-from underlearn.auditing.remarks import CANDIDATES, Reader
-from underlearn.auditing.suspects import is_short_scale, spelt_as_codes
+from underlearn.auditing.fitting.process import Process
+from underlearn.auditing.reading.columns import Amount, Feature
+from underlearn.auditing.reading.labels import check_groups, extended, recode
+from underlearn.auditing.reading.remarks import CANDIDATES, Reader
+from underlearn.auditing.reading.suspects import is_short_scale, spelt_as_codes
 from underlearn.base.errors import InputError
 from underlearn.market.spec.limits import MAX_CANDIDATES, check_limit
 from underlearn.tables.reading import TableSource, read_table

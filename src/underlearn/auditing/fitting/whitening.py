@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.auditing.columns import Feature
+from underlearn.auditing.reading.columns import Feature
 
 CHUNK_ROWS = 16_384
 NULL_VARIANCE = 1e-8

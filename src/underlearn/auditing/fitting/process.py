@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.auditing.pool import ApplicantPool
-from underlearn.auditing.posterior import Array, Posterior
+from underlearn.auditing.fitting.pool import ApplicantPool
+from underlearn.auditing.fitting.posterior import Array, Posterior
+from underlearn.auditing.fitting.records import Records, read_records, read_tables
 from underlearn.auditing.question import Question
-from underlearn.auditing.records import Records, read_records, read_tables
 from underlearn.market.scenario import Market, Scenario
 from underlearn.market.spec.data import MarketData
 from underlearn.market.spec.groups import Group, triangular_root

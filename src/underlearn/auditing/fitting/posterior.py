@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from underlearn.auditing.records import Records
-from underlearn.auditing.whitening import chunks
+from underlearn.auditing.fitting.records import Records
+from underlearn.auditing.fitting.whitening import chunks
 
 Array = NDArray[np.float64]
 

@@ -1,0 +1,1 @@
+"""What an audit finds: rates, blind spots, the forecast and its verdict, fixes, and the rejected."""

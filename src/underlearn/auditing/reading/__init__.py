@@ -1,0 +1,1 @@
+"""The columns of a user's table, each read and checked for bad cells."""

@@ -2,7 +2,8 @@
 
     python benchmarks/auditing.py [NAME ...]
 
-Every table has a group of four average candidates who did badly, so that each audit has to search.
+Every table has a row per applicant, in 20 periods. A knock-out rule shuts out all but four unlucky members of
+one group, so that each audit finds a blind spot and has to look for a fix.
 """
 
 import json
@@ -19,28 +20,36 @@ import pyarrow.csv
 
 # Rows, features and groups, and whether the outcome is 0/1.
 TABLES = {
-    "small": (2_000, 5, 3, False),
-    "groups": (2_000, 12, 8, False),
+    "small": (10_000, 5, 3, False),
+    "groups": (10_000, 12, 8, True),
     "binary": (100_000, 12, 3, True),
     "large": (1_000_000, 30, 4, False),
+    "large 0/1": (1_000_000, 30, 4, True),
 }
+CANDIDATES = 10_000
 
 
 def write_table(path, rows, features, groups, binary):
-    """Numbers, of which the first has gaps, and one category."""
+    """Numbers, of which the first has gaps and the last has a curved effect, and one category."""
     random = np.random.default_rng(rows)
     x = random.normal(size=(rows, features)).round(4)
-    score = x @ random.normal(size=features) * 0.6 / features**0.5 + random.normal(size=rows)
-    group = random.integers(groups - 1, size=rows)
-    group[:4], x[:4], score[:4] = groups - 1, 0, -1.0
+    slopes = np.random.default_rng(0).normal(size=features) * 0.6 / features**0.5
+    score = x @ slopes - 0.1 * x[:, -1] ** 2 + random.normal(size=rows)
+    group = random.integers(groups, size=rows)
+    selected = (x @ slopes + 0.5 * random.normal(size=rows) > 0.3) & (group < groups - 1) & (x[:, 2] < 1.2)
+    group[:4], x[:4], score[:4], selected[:4] = groups - 1, 0, -1.0, True
     columns = {f"x{j}": x[:, j] for j in range(features)}
     columns["x0"] = pa.array(x[:, 0], mask=random.random(rows) < 0.05)
     columns["x1"] = np.array(["low", "middle", "high"])[np.digitize(x[:, 1], [-0.5, 0.5])]
-    outcome = (score > 0) * 1 if binary else score.round(4)
-    pyarrow.csv.write_csv(
-        pa.table({"group": np.char.add("g", group.astype(str)), "y": outcome, **columns}), path
-    )
-    return ["--group", "group", "--outcome", "y", "--features", ",".join(columns)]
+    process = {
+        "group": np.char.add("g", group.astype(str)),
+        "y": pa.array((score > 0) * 1 if binary else score.round(4), mask=~selected),
+        "selected": selected,
+        "period": random.integers(20, size=rows),
+    }
+    pyarrow.csv.write_csv(pa.table(process | columns), path)
+    named = [part for name in ("group", "selected", "period") for part in (f"--{name}", name)]
+    return [*named, "--outcome", "y", "--features", ",".join(columns)]
 
 
 def measure(*arguments):
@@ -56,21 +65,22 @@ def measure(*arguments):
 
 def main(names):
     with tempfile.TemporaryDirectory() as folder:
-        table, candidates = Path(folder, "table.csv"), Path(folder, "candidates.csv")
+        table, candidates, saved = (Path(folder, name) for name in ("table.csv", "candidates.csv", "audit"))
         for name in names:
             rows, *shape = TABLES[name]
-            write_table(candidates, 50, *shape)
-            options = write_table(table, 200, *shape)
-            measure("audit", table, *options, "--rounds", 200, "--effort", 0.01)
-            measure("advise", table, "--candidates", candidates, *options)
+            options = write_table(candidates, CANDIDATES, *shape)
             # In a process of its own, because a child's peak memory starts from its parent's.
             subprocess.run([sys.executable, __file__, "--write", name, table], check=True)
-            audit, used = measure(
-                "audit", table, *options, "--share", f"g{shape[1] - 1}=0.1", "--out", Path(folder, name)
-            )
-            print(f"{name:7} {rows:>9,} rows  audit  {used}  {audit['verdict']}")
-            used = measure("advise", table, "--candidates", candidates, *options)[1]
-            print(f"{name:7} {rows:>9,} rows  advise {used}")
+            today = ["advise", table, "--candidates", candidates, "--explore", 0.1]
+            jobs = {
+                "audit": ["audit", table, *options, "--out", saved, "--force"],
+                "advise": [*today, *options],
+                "advise --follow": [*today, "--follow", saved],
+            }
+            for job, arguments in jobs.items():
+                # The first run may compile.
+                document, used = [measure(*arguments) for _ in range(2)][-1]
+                print(f"{name:9} {rows:>9,} rows  {job:15} {used}  {document.get('verdict', '')}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,12 @@
 """Small tables with a known truth. Most have two groups and two features, to share compiled kernels."""
 
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
+
+from tests.auditing.spoiling import TABLES, read
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +31,30 @@ def rewritings():
         "duplicated": (lambda table: table.assign(x3=1.8 * table["x2"] + 32), ["x3", "x1", "x2"]),
         "summed": (lambda table: table.assign(x3=table["x1"] + table["x2"], x4=7), ["x2", "x4", "x3", "x1"]),
     }
+
+
+@pytest.fixture(scope="session")
+def public():
+    """`public(name)` is a real table and its columns. Those that may not ship are read from a folder."""
+
+    def public(name):
+        table = read(name, os.environ.get("UNDERLEARN_PUBLIC_TABLES"))
+        if table is None:
+            pytest.skip(f"{name} is not in the folder that UNDERLEARN_PUBLIC_TABLES names")
+        return table, TABLES[name]
+
+    return public
+
+
+@pytest.fixture(scope="session")
+def applied(history):
+    """`applied(a=600, b=300)` has a row per applicant. The top 30% by a noisy score were selected."""
+
+    def applied(seed=0, penalty=0.0, **rows):
+        table = history(seed, **rows)
+        noise = np.random.default_rng([seed, 1]).normal(size=len(table))
+        merit = 3 * table["x1"] + 2 * table["x2"] + 2 * noise - penalty * (table["g"] == "b")
+        chosen = merit > merit.quantile(0.7)
+        return table.assign(s=chosen, y=table["y"].where(chosen))
+
+    return applied

@@ -32,8 +32,8 @@ class Learner:
         return 1 / (1 + np.exp(-x @ self.theta)) if self.logistic else x @ self.theta
 
     def error(self, x, noise_sd):
-        p = self.predict(x)
-        return (p * (1 - p) if self.logistic else noise_sd) * np.sum(x @ self.covariance * x, axis=1) ** 0.5
+        """In the units of x·θ, where a logistic firm's bonus is given too."""
+        return (1 if self.logistic else noise_sd) * np.sum(x @ self.covariance * x, axis=1) ** 0.5
 
     def learn(self, rows, outcomes):
         for x, y in zip(rows, outcomes, strict=True):
@@ -67,7 +67,7 @@ def replay(x, y, runs, rounds=30, pool=100, openings=10, history=50):
             learner, selected = knowing if name == "full knowledge" else Learner(x.shape[1], y), []
 
             def best(rows, learner=learner, bonus=name == "ucb"):
-                scores = learner.predict(x[rows]) + bonus * learner.error(x[rows], noise_sd)
+                scores = x[rows] @ learner.theta + bonus * learner.error(x[rows], noise_sd)
                 return rows[np.argsort(-scores, kind="stable")[:openings]]
 
             lessons = start

@@ -73,7 +73,7 @@ def test_lower_is_better_mirrors_the_outcome(past, today):
 
 def test_the_payment_is_the_least_that_makes_the_hire_the_best_choice(past, today):
     today.loc[12:, "x1"] -= 1
-    found = advice(past, today, policy=UCB(radius=8), finalists=4)
+    found = advice(past, today, policy=UCB(radius=8), finalists=4, model="pooled")
     score, hire = found["predicted"] + found["bonus"], found["hire"].argmax()
     np.testing.assert_allclose(found["bonus"], 8 * found["se"])
     assert hire == score.argmax() != found["predicted"].argmax()
@@ -101,7 +101,7 @@ def test_a_missing_value_is_predicted_from_others_that_were_missing(history, tod
 def test_what_the_history_never_had_is_flagged_and_less_certain(past):
     past["kind"] = ["p", "q"] * 102
     today = pd.DataFrame({"g": [" A", "a", "a", "new", None], "x1": [0, 0, 7, 0, 0], "kind": list("Prppp")})
-    found = advice(past, today, ["x1", "kind"], finalists=5)
+    found = advice(past, today, ["x1", "kind"], finalists=5, model="pooled")
     unknown = "group has no history; mostly prior"
     assert list(found["flags"]) == [
         "",

@@ -39,7 +39,10 @@ def test_the_locked_out_example_needs_an_intervention_that_works(shut_out):
     assert found.groups["uncertainty_ratio"][0] < 1 < 2 < found.groups["uncertainty_ratio"][1]
     again = simulate(found.scenario.with_changes(seed=2, runs=1000), 1, curves=False)
     assert again.estimate("do nothing", "under_hired", "bootcamp").mean > 0.5
-    assert again.estimate(found.recommended, "under_hired", "bootcamp").mean < 0.1
+    assert (found.process["model"], found.recommended) == ("separate", "go blind")
+    # The groups are in truth alike, so a blind firm should give each its share.
+    assert again.estimate("go blind", "hires", "bootcamp").mean == pytest.approx(100, abs=20)
+    assert found.policies.set_index("policy")["risk"]["go blind"] < 0.1
 
 
 def test_ample_data_need_no_action_and_the_gap_goes_to_its_cause(history):
@@ -48,7 +51,7 @@ def test_ample_data_need_no_action_and_the_gap_goes_to_its_cause(history):
     worse_features = table.assign(x1=table["x1"] - 0.7 * minority, y=table["y"] - 2.1 * minority)
     worse_outcomes = table.assign(y=table["y"] - 2.1 * minority)
     for changed, cause in ((worse_features, "gap_features"), (worse_outcomes, "gap_outcomes")):
-        found = quick(changed)
+        found = quick(changed, model="separate")
         assert (found.verdict, found.recommended) == ("no action", "do nothing")
         gaps = found.groups.iloc[1][["gap_learning", "gap_features", "gap_outcomes"]]
         assert gaps.sum() == pytest.approx(found.groups["gap"][1])
@@ -62,9 +65,10 @@ def test_a_dozen_rows_are_too_little(history, tmp_path):
 
 
 def test_a_group_too_rare_to_assess_is_never_called_safe(history):
-    found = quick(history(a=300, b=3), shares={"b": 0.001})
+    found = quick(history(a=300, b=3), shares={"b": 0.001}, model="separate")
     assert found.verdict == "too little data"
     assert found.to_json()["groups"]["b"]["risk"] is None
+    assert "choose 'b' too rarely" in quick(history(a=300, b=3), shares={"b": 0.001}).reason
 
 
 @pytest.mark.parametrize("name", ["shifted", "rescaled", "duplicated", "summed"])
@@ -138,7 +142,7 @@ def hostile(cli, shut_out):
 def test_commands_and_folders_keep_names_as_text(hostile):
     table, printed, advice = hostile
     stored, expected = ul.load("audit"), quick(table, shares={"=1+1": 0.1})
-    assert "Intervene." in printed
+    assert printed.startswith("Intervene")
     assert stored.to_json() == expected.to_json()
     assert Scenario.load("audit/scenario.toml") == expected.scenario
     assert advice["mechanism"]["rule"] == stored.recommended_mechanism().rule

@@ -144,7 +144,7 @@ def test_the_page(open_report, people, tmp_path):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({}, {"openings": 0}, "openings: a round cannot select 0 of 100"),
+        ({}, {"openings": 0}, "openings: a round cannot select 0 applicants"),
         ({}, {"openings": 21, "pool_size": 20}, "cannot select 21 of 20"),
         (
             {"y": lambda table: table["y"] > 50},

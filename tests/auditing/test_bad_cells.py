@@ -116,7 +116,7 @@ def test_a_candidates_code_just_outside_the_range_is_named(past, today, values, 
 def test_a_code_among_the_groups_is_a_missing_group(past):
     past.loc[[3, 4], "g"], past.loc[9, "g"] = "-999", "?"
     found = ul.audit(past, **COLUMNS, **QUICK)
-    assert (found.verdict, list(found.groups["group"])) == ("no action", ["A", "B"])
+    assert (found.verdict, list(found.groups["group"])) == ("no action", ["A", "B", "(no group)"])
     assert "row 3, row 4, row 9 of the history" in found.doubts[0]
 
 
@@ -213,7 +213,9 @@ def test_a_stray_label_gives_the_clean_verdict_and_is_named():
     pd.testing.assert_frame_equal(found.groups, clean.groups)
     assert "row 3 of the history: 'F' is likely a slip" in found.notes[0]
 
-    found = ul.audit(table[:60].replace({"g": {"F": "xyz"}}), **COLUMNS, **QUICK | {"rounds": 2000})
+    found = ul.audit(
+        table[:60].replace({"g": {"F": "xyz"}}), **COLUMNS, **QUICK | {"rounds": 2000}, model="separate"
+    )
     assert found.groups["risk"].iloc[-1] > 0.1
     assert "One row is too little to judge 'xyz'" in found.reason
     assert "for 'xyz'" not in found.reason
@@ -254,7 +256,7 @@ def test_a_possible_value_that_decides_is_named():
     assert "Check row 4" in ul.audit(coded, **TUTORIAL, shares={"bootcamp": 0.25}, **QUICK).doubts[0]
 
     today = pd.DataFrame({"school": ["university", "bootcamp"], "test_score": [80, 70], "experience": 6})
-    found = ul.advise(table, today, **TUTORIAL, policy="laissez-faire")
+    found = ul.advise(table, today, **TUTORIAL, policy="laissez-faire", model="pooled")
     assert (found.hire, found.doubts[0][-12:]) == (1, "candidate 1.")
 
 

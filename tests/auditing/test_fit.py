@@ -44,8 +44,8 @@ def test_the_mixture_equals_one_large_regression_for_each_scale(history, monkeyp
     weights = special.softmax(log_weights)
     mean = weights @ means
     covariance = np.tensordot(weights, covariances, 1) - np.outer(mean, mean)
-    np.testing.assert_allclose(process.posterior.mean.ravel(), mean, rtol=1e-8)
-    draws = np.hstack(process.posterior.draws(100_000, seed=1))
+    np.testing.assert_allclose(process.fits.truth("pooled").mean.ravel(), mean, rtol=1e-8)
+    draws = np.hstack(process.fits.truth("pooled").draws(100_000, seed=1))
     np.testing.assert_allclose(draws.mean(axis=0), mean, atol=0.03)
     np.testing.assert_allclose(np.cov(draws.T), covariance, atol=0.015 * covariance.max())
 
@@ -53,7 +53,7 @@ def test_the_mixture_equals_one_large_regression_for_each_scale(history, monkeyp
 def test_pooled_advice_equals_one_large_regression(history):
     past, today = history(a=40, b=3), history(1, a=2, b=2, new=2)
     fitted = Process.fit(past, None, Question(group="g", outcome="y", features=["x1", "x2"]))
-    posterior, scales = fitted.posterior, fitted.posterior.scales
+    posterior, scales = fitted.fits.truth("pooled"), fitted.fits.truth("pooled").scales
 
     def design(table):
         x = fitted.records.whitening.apply([table["x1"].to_numpy(), table["x2"].to_numpy()])
@@ -62,7 +62,7 @@ def test_pooled_advice_equals_one_large_regression(history):
     prior = np.concatenate([scales.shared_sd(3), *[scales.deviation_sd(3)] * 3])
     x, new, centre = design(past), design(today), past["y"].mean()
     covariance = np.linalg.inv(x.T @ x + np.diag(prior**-2))
-    found = ul.advise(past, today, "g", "y", ["x1", "x2"]).candidates
+    found = ul.advise(past, today, "g", "y", ["x1", "x2"], model="pooled").candidates
     np.testing.assert_allclose(
         found["predicted"], centre + new @ covariance @ x.T @ (past["y"] - centre), 1e-5
     )
@@ -74,16 +74,16 @@ def test_pooled_advice_equals_one_large_regression(history):
 def test_the_data_say_how_alike_groups_are(history):
     alike = history(a=800, b=800, c=800)
     apart = alike.assign(y=alike["y"] + 15 * (alike["g"] == "b"))
-    assert fit(alike).posterior.scales.level_gap < 0.2
-    assert fit(apart).posterior.scales.level_gap > 1
-    assert fit(apart).posterior.noise_sd == pytest.approx(5, rel=0.04)
+    assert fit(alike).fits.truth("pooled").scales.level_gap < 0.2
+    assert fit(apart).fits.truth("pooled").scales.level_gap > 1
+    assert fit(apart).fits.truth("pooled").noise_sd == pytest.approx(5, rel=0.04)
 
 
 def test_two_valued_outcomes_get_a_logistic_truth(history):
     table = history(a=10_000, b=10_000)
     chance = special.expit(2 * table["x1"] - 1)
     process = fit(table.assign(y=np.where(np.random.default_rng(1).random(20_000) < chance, 2, 1)))
-    fitted = special.expit(process.records.points[0] @ process.posterior.mean[0])
+    fitted = special.expit(process.records.points[0] @ process.fits.truth("pooled").mean[0])
     assert np.abs(fitted - chance[:10_000]).max() < 0.04
     assert process.scenario().data.binary
 
@@ -91,18 +91,22 @@ def test_two_valued_outcomes_get_a_logistic_truth(history):
 def test_the_stored_history_teaches_what_the_rows_do(history):
     process = fit(history(a=50, b=3))
     records = process.records
-    for factor, x, y in zip(history_factors(process.linear), records.points, records.scores, strict=True):
+    for factor, x, y in zip(
+        history_factors(process.fits.linear), records.points, records.scores, strict=True
+    ):
         taught = x.T.astype(float) @ np.column_stack([x, y])
         np.testing.assert_allclose(factor[:, :-1].T @ factor, taught, atol=1e-6)
 
 
 def test_the_uncertainty_ratio_follows_its_definition(history):
-    process = fit(history(a=200, b=4), applicants=history(1, a=300, b=100))
+    process = fit(history(a=200, b=4), applicants=history(1, a=300, b=100), model="separate")
     records, errors, predictions = process.records, [], []
     centre = np.concatenate(records.scores).mean()
-    for x, y, pool in zip(records.points, records.scores, records.applicants, strict=True):
+    for x, y, pool in zip(records.points, records.scores, process.pool.rows, strict=True):
         covariance = np.linalg.inv(np.eye(3) + x.T.astype(float) @ x)
-        errors.append(process.posterior.noise_sd * np.mean([row @ covariance @ row for row in pool]) ** 0.5)
+        errors.append(
+            process.fits.truth("pooled").noise_sd * np.mean([row @ covariance @ row for row in pool]) ** 0.5
+        )
         predictions.extend(pool @ covariance @ x.T @ (y - centre))
     np.testing.assert_allclose(
         process.uncertainty_ratios(), np.array(errors) / np.std(predictions), rtol=1e-6
@@ -111,9 +115,9 @@ def test_the_uncertainty_ratio_follows_its_definition(history):
 
 
 def test_a_long_table_is_fitted_in_pieces_to_the_same_result(history, monkeypatch):
-    whole = fit(history(a=100, b=30)).posterior.mean
+    whole = fit(history(a=100, b=30)).fits.truth("pooled").mean
     monkeypatch.setattr(whitening, "CHUNK_ROWS", 7)
-    np.testing.assert_allclose(fit(history(a=100, b=30)).posterior.mean, whole, atol=1e-6)
+    np.testing.assert_allclose(fit(history(a=100, b=30)).fits.truth("pooled").mean, whole, atol=1e-6)
 
 
 def test_a_rare_category_stays_within_a_few_sd(history):
@@ -131,11 +135,11 @@ def test_dropped_rows_and_unequal_noise_are_reported(history):
     table = history(a=400, b=60)
     table.loc[400:, "y"] += np.random.default_rng(1).normal(0, 20, 60)
     table.loc[[0, 1, 459], "y"], table.loc[5, "g"] = np.nan, None
-    notes = " ".join(table_notes(fit(table)))
-    assert "missing outcome: 2 of 'a', 1 of 'b'" in notes
+    notes = " ".join(table_notes(fit(table), "blind"))
+    assert "only as applicants: 2 of 'a', 1 of 'b'" in notes
     assert "missing group: 1." in notes
     assert "Outcomes of 'b' scatter" in notes
-    assert "scatter" not in " ".join(table_notes(fit(history(a=400, b=60))))
+    assert "scatter" not in " ".join(table_notes(fit(history(a=400, b=60)), "blind"))
 
 
 @pytest.mark.parametrize(
@@ -172,7 +176,7 @@ def test_codes_are_categories_when_the_user_says_so(history):
         ({}, {"shares": {"a": 0.2, "b": 0.2}}, "less than 1"),
         ({}, {"shares": {"a": 0.9, "b": 0.2}}, "more than 1"),
         ({"y": 3.0}, {}, "every outcome is 3"),
-        ({"y": np.nan}, {}, "no row has both"),
+        ({"y": np.nan}, {}, "no group has three"),
         ({"g": range(60)}, {}, "60 groups"),
     ],
 )

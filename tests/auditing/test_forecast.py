@@ -25,8 +25,14 @@ def result(scenario):
     return ul.simulate(scenario, 1, curves=False)
 
 
+def policy_table(result):
+    return forecast.policy_table(
+        result, forecast.forecast_table(result).groupby("policy")["risk"].max(), UNIT
+    )
+
+
 def test_losses_and_payments_are_those_of_the_runs(result):
-    row, runs = forecast.policy_table(result, UNIT).iloc[1], result.runs("ucb")
+    row, runs = policy_table(result).iloc[1], result.runs("ucb")
     assert row["loss"] == pytest.approx(UNIT * runs["regret"].mean())
     assert (UNIT * runs["regret"] > row["loss_95"]).mean() == pytest.approx(0.05, abs=0.005)
     assert row["payments"] == pytest.approx(UNIT * runs["cost_saving_subsidy"].mean())
@@ -47,7 +53,7 @@ def test_ranges_hold_nine_runs_in_ten(result):
 def test_decisions_changed_agree_with_traces(scenario, result):
     hired = [ul.trace(scenario, run).rounds["hired"].to_numpy().reshape(-1, 200) for run in range(24)]
     changed = np.mean([each != each[0] for each in hired], axis=(0, 2))
-    np.testing.assert_allclose(forecast.policy_table(result, UNIT)["decisions_changed"], changed)
+    np.testing.assert_allclose(policy_table(result)["decisions_changed"], changed)
     assert changed[1] > 0
 
 

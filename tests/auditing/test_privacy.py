@@ -1,13 +1,18 @@
 """Attempts to get people back from result folders. They must work on release 0.1.0's, and on no other."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from pydantic import TypeAdapter
 
 import underlearn as ul
-from underlearn.auditing.fitting.stand_in import hidden
+from underlearn.auditing.fitting.predictor import Predictor
+from underlearn.auditing.fitting.process import Process
+from underlearn.auditing.fitting.stand_in import hidden, stand_in
+from underlearn.auditing.question import Question
 
 CASES = Path(__file__).parent / "cases"
 COLUMNS = {"group": "g", "outcome": "y", "features": ["score", "exp"]}
@@ -92,11 +97,10 @@ def test_nothing_depends_on_the_outcomes_of_one_or_two_people():
     assert first == second
 
 
-@pytest.mark.parametrize("is_amount", [False, True])
-def test_the_only_one_with_another_outcome_is_not_singled_out(is_amount):
+def test_the_only_one_with_another_outcome_is_not_singled_out():
     table = pd.read_csv(CASES / "clean.csv")
     table.loc[:29, "g"], table.loc[30:32, "g"] = "few", "trio"
-    loss = (table["y"] > 55) * (table["y"] if is_amount else 1)
+    loss = (table["y"] > 55) * table["y"]
     table["y"] = (
         loss.mask(table.index < 30, 0).mask(table.index == 7, loss.max()).mask(table["g"] == "trio", 0)
     )
@@ -104,10 +108,75 @@ def test_the_only_one_with_another_outcome_is_not_singled_out(is_amount):
     sums = {name: factor[:, :-1].T @ factor for name, factor in history.items()}
     # The groups' means give the way back from the stored axes to the columns.
     stored = np.array([sums[name][0, :-1] / sums[name][0, 0] for name in ("A", "B", "few")])
-    back = np.linalg.solve(stored, table.groupby("g")[["score", "exp"]].mean().loc[["A", "B", "few"]])
+    back = np.linalg.lstsq(stored, table.groupby("g")[["score", "exp"]].mean().loc[["A", "B", "few"]])[0]
     weighted = sums["few"][:, -1]
     assert np.abs(weighted / weighted[0] @ back - table.loc[7, ["score", "exp"]]).max() > 1
-    assert weighted[0] != pytest.approx(loss.max(), abs=0.01) if is_amount else sums["trio"][0, -1] > 0.9
+    assert weighted[0] != pytest.approx(loss.max(), abs=0.01)
+
+
+def test_a_two_valued_outcome_that_one_or_none_of_a_group_has_is_not_stored():
+    table = pd.read_csv(CASES / "clean.csv")
+    table.loc[:29, "g"], table.loc[30:32, "g"] = "few", "trio"
+    table["y"] = ((table["y"] > 55) & (table.index > 32)) | (table.index == 7)
+    process = Process.fit(table, None, Question(**COLUMNS))
+    stored, few = stand_in(process).records, process.records.groups.index("few")
+    assert stored.scores[process.records.groups.index("trio")].sum() == 1
+    # Distances from the group's mean, in its own covariance, are the same on any axes.
+    real, made_up = (
+        np.vecdot(x @ np.linalg.inv(x.T @ x), x)[each.scores[few].argmax()]
+        for each in (process.records, stored)
+        for x in [each.points[few]]
+    )
+    assert made_up != pytest.approx(real, rel=0.01)
+
+
+def numbers_in(folder):
+    texts = [
+        path.read_text("utf-8") for path in folder.rglob("*") if path.suffix in (".json", ".toml", ".csv")
+    ]
+    texts += [pd.read_parquet(path).to_csv() for path in folder.rglob("*.parquet")]
+    return np.array(re.findall(r"\d+\.\d+", " ".join(texts)), float)
+
+
+def test_no_new_output_holds_a_persons_value(tmp_path):
+    random, table = np.random.default_rng(2), pd.read_csv(CASES / "clean.csv")
+    secrets = ["score", "exp", "y"]
+    table[secrets] += random.normal(0, 0.1, (len(table), 3))
+    chance = np.select([table["exp"] > table["exp"].quantile(0.7), table["score"] > 50], [0, 1], 0.5)
+    chosen = random.random(len(table)) < chance
+    past = table.assign(p=chance, s=chosen, y=table["y"].where(chosen), t=table.index % 4)
+    found = ul.audit(past, **COLUMNS, selected="s", probability="p", period="t", **QUICK | {"rounds": 10})
+    assert all([len(found.blind_spots), len(found.trend), found.rejected["mean"], found.saved_fit])
+    stored = numbers_in(ul.save(found, tmp_path))
+    assert not np.isclose(stored[:, None], np.abs(table[secrets]).to_numpy().ravel(), rtol=1e-8, atol=0).any()
+    assert features_recovered(tmp_path, table) < 0.02
+
+
+def test_the_saved_fit_leaves_out_someone_alone_in_a_category():
+    table = pd.read_csv(CASES / "clean.csv").assign(
+        visa=lambda table: np.where(table.index == 7, "O-1", "none")
+    )
+    other = table.assign(
+        y=table["y"].mask(table.index == 7, 40), score=table["score"].mask(table.index == 7, 44)
+    )
+    first, second = (
+        ul.audit(each, "g", "y", ["score", "visa"], **QUICK).saved_fit for each in (table, other)
+    )
+    assert first.left_out == 1
+    written = [TypeAdapter(Predictor).dump_json(each.predictor) for each in (first, second)]
+    assert written[0] == written[1]
+    assert b"O-1" not in written[0]
+
+
+def test_the_saved_fit_and_the_stand_in_never_differ_by_one_person():
+    table = pd.read_csv(CASES / "clean.csv")
+    table["club"] = (table["g"] == "A") & (table.index % 2 == 0) | (
+        table.index == (table["g"] == "B").idxmax()
+    )
+    found = ul.audit(table, "g", "y", ["score", "club"], **QUICK)
+    stored = sum(factor[:, 0] @ factor[:, 0] for factor in found.scenario.data.history.values())
+    assert found.saved_fit.left_out == 0
+    assert len(table) - stored > 2.5
 
 
 def test_no_exact_figure_gives_away_someone_alone_in_a_category():

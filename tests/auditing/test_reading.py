@@ -104,10 +104,15 @@ def test_any_argument_gives_a_result_or_a_message(history):
         "rounds",
         "pool_size",
         "shares",
+        *("selected", "period", "weights", "score", "model", "openings", "cutoff"),
     ]
     for function, given, own in (
-        (ul.audit, {}, ["max_risk", "effort", "seed", "threads", "progress"]),
-        (ul.advise, {"candidates": past}, ["candidates", "policy", "finalists", "id_column", "seed"]),
+        (ul.audit, {}, ["max_risk", "effort", "seed", "threads", "progress", "delay", "probability"]),
+        (
+            ul.advise,
+            {"candidates": past},
+            ["candidates", "policy", "finalists", "id_column", "seed", "explore"],
+        ),
     ):
         assert function(past, **COLUMNS, **given).to_json()["notes"]
         for name in shared + own:

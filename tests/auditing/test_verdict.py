@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 import underlearn as ul
-from underlearn.auditing.audit import _recommendation
+from underlearn.auditing.findings.fixes import safest
 from underlearn.auditing.findings.verdict import judge
-from underlearn.report.auditing.audit_text import findings, gap_table
+from underlearn.report.auditing.audit_text import gap_table
+from underlearn.report.auditing.first_page import actions, headline
 
 
 @pytest.fixture
@@ -18,19 +19,35 @@ def stored():
     return ul.load(Path(__file__).parent / "cases/audit-0.1.0")
 
 
-@pytest.mark.parametrize(
-    ("risk", "verdict"), [(0.099, "no action"), (0.1, "no action"), (0.101, "intervene")]
-)
-def test_the_verdict_turns_at_the_limit(risk, verdict):
+def verdict(risk, runs, assessed=1.0):
     known = {"applicant_share": 0.5, "mostly_prior": False, "uncertainty_ratio": 0.3}
-    groups = pd.DataFrame({"group": ["a", "b"], "risk": [0, risk], **known})
-    assert judge(groups, 0.1, np.zeros(2, bool))[0] == verdict
+    groups = pd.DataFrame({"group": ["a", "b"], "risk": [0, risk], "assessed": [1, assessed], **known})
+    return judge(groups, 0.1, runs, groups[:0])[0]
+
+
+def test_the_verdict_turns_around_the_limit():
+    assert [verdict(risk, 10**8) for risk in (0.099, 0.1, 0.101)] == ["no action", "borderline", "intervene"]
+    assert [verdict(risk, 2000) for risk in (0.07, 0.09, 0.11, 0.13)] == [
+        "no action",
+        *["borderline"] * 2,
+        "intervene",
+    ]
+    assert verdict(0, 240, assessed=0.1) == "no action"
+    assert verdict(1, 2000, assessed=0.11) == "borderline"
+
+
+@pytest.mark.parametrize("runs", [240, 2000])
+def test_chance_alone_never_turns_no_action_into_intervene(runs):
+    random = np.random.default_rng(1)
+    for risk in np.linspace(0.06, 0.16, 11):
+        counts = np.sort(random.binomial(runs, risk, 20))
+        assert {verdict(count / runs, runs) for count in counts[[0, -1]]} != {"no action", "intervene"}
 
 
 @pytest.mark.parametrize(("max_risk", "is_safe"), [(0.1, False), (0.25, True)])
 def test_without_a_winner_the_safest_and_then_cheapest_policy_is_recommended(max_risk, is_safe):
     policies = pd.DataFrame({"policy": list("abcd"), "risk": [0.6, 0.2, 0.2, 0.3], "payments": [0, 9, 5, 1]})
-    assert _recommendation(None, policies, max_risk) == ("c", is_safe)
+    assert safest(policies, max_risk) == ("c", is_safe)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +56,8 @@ def test_without_a_winner_the_safest_and_then_cheapest_policy_is_recommended(max
 def test_the_findings_say_which_way_the_loss_moves(stored, after, words):
     policies = stored.policies.assign(loss=np.where(stored.policies["policy"] == "pool", after, 50))
     audit = replace(stored, verdict="intervene", recommended="pool", policies=policies)
-    assert words in " ".join(findings(audit))
+    assert words in " ".join(actions(audit))
+    assert ("raises the loss" in headline(audit)) == (after > 50)
 
 
 def test_a_shortfall_of_hires_is_shown_as_negative(stored):

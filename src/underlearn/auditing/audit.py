@@ -1,45 +1,48 @@
-"""Auditing a selection process: is a group under-learned, at what cost, and what is the cheapest fix?"""
+"""Auditing a selection process: who was selected, whom it knows too little about, and what would help."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from underlearn.auditing.findings import forecast
-from underlearn.auditing.findings.verdict import ask_for_shares, judge
-from underlearn.auditing.fitting.influence import most_unusual
+from underlearn.auditing.advising.following import advised_model
+from underlearn.auditing.findings.blind_spots import BlindSpot, blind_spots
+from underlearn.auditing.findings.disparity import disparities, level_table
+from underlearn.auditing.findings.fixes import Fixes
+from underlearn.auditing.findings.forecast import judged
+from underlearn.auditing.findings.outlook import MOST_RUNS, with_forecast
+from underlearn.auditing.findings.rates import rate_tables
+from underlearn.auditing.findings.rejected import the_rejected
+from underlearn.auditing.fitting.influence import Doubt, most_unusual
 from underlearn.auditing.fitting.process import Process
-from underlearn.auditing.fitting.stand_in import leaves_someone_out, stand_in
-from underlearn.auditing.notes import pool_notes, table_notes
+from underlearn.auditing.fitting.saved_fit import SavedFit, private_predictor
+from underlearn.auditing.fitting.stand_in import stand_in
+from underlearn.auditing.notes import cadence_notes, pool_notes, table_notes
 from underlearn.auditing.question import Question
-from underlearn.auditing.results import DO_NOTHING, POOL, Audit
+from underlearn.auditing.reading.sources import digest
+from underlearn.auditing.results import (
+    DO_NOTHING,
+    FORECAST_COLUMNS,
+    GAP_COLUMNS,
+    SPOT_COLUMNS,
+    Audit,
+    described,
+)
 from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number
 from underlearn.base.progress import Progress, part_of
 from underlearn.base.threads import thread_count
-from underlearn.market.results import Result
-from underlearn.market.rules.mechanisms import BUILT_IN, LaissezFaire, Mechanism
+from underlearn.market.rules.mechanisms import LaissezFaire
 from underlearn.market.scenario import Scenario
-from underlearn.market.simulate import simulate
-from underlearn.market.spec.learning import Learning
-from underlearn.studies.design.run import Design, design
-from underlearn.studies.design.settings import POOLING
 from underlearn.studies.execution.effort import seconds_per_run, whole_blocks
 from underlearn.tables.reading import TableSource
 
-FEWEST_RUNS, MOST_RUNS = 256, 4000
-MOST_RARE_GROUPS = 3
-"""Larger shares are tried for this many groups, the rarest first."""
+FEWEST_RUNS = 256
 MAX_SECONDS_PER_RUN = 0.1
 """Past this, even the smallest search takes about an hour."""
-FREE_POLICIES: dict[str, Mechanism] = {
-    DO_NOTHING: LaissezFaire(),
-    POOL: LaissezFaire(learning=Learning(pooling=True)),
-}
 
 
 class _Target(Model):
@@ -49,40 +52,75 @@ class _Target(Model):
 
 def audit(
     table: TableSource,
-    group: str,
-    outcome: str,
-    features: Sequence[str],
+    group: str | Sequence[str] | None = None,
+    outcome: str | None = None,
+    features: Sequence[str] = (),
     *,
+    selected: str | None = None,
     applicants: TableSource | None = None,
+    period: str | None = None,
+    weights: str | None = None,
+    probability: str | None = None,
+    score: Any = None,
+    model: str | None = None,
+    pool_size: float | None = None,
+    openings: int | None = None,
+    cutoff: float | None = None,
+    delay: int | None = None,
+    rounds: int | None = None,
+    shares: Mapping[str, float] | None = None,
     categories: Sequence[str] = (),
     as_is: Sequence[str] = (),
     lower_is_better: bool = False,
     good: str | float | None = None,
     encoding: str | None = None,
-    rounds: int | None = None,
-    pool_size: float | None = None,
-    shares: Mapping[str, float] | None = None,
     max_risk: float = 0.1,
     effort: float = 1.0,
     seed: int | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Audit:
-    """Forecast what always choosing the best predicted candidate will do to each group, and what would help.
+    """Find whom a selection process has stopped learning about, whether that will mend, and the cheapest fix.
 
     Parameters
     ----------
     table : path or data frame
-        A row per past selection, such as a hire or a loan.
-    group : str
-        The column that holds each row's group.
-    outcome : str
-        The column that says how each selection turned out: a number, or one of two values.
-    features : list of str
-        The columns that were known before each selection.
+        A row per applicant, or per past selection such as a hire or a loan.
+    group : str or list of str, default=None
+        The column that holds each row's group. Several give their intersections. None means no groups.
+    outcome : str, default=None
+        The column that says how each selection turned out: a number, or one of two values. It must be given.
+    features : list of str, default=()
+        The columns that were known before each selection. Only with a `score` may there be none.
+    selected : str, default=None
+        The column that marks who was selected. None means those who have an outcome.
     applicants : path or data frame, default=None
-        A row per applicant, with the group and the features. None assumes that future applicants resemble
-        past selections.
+        A row per applicant, with the group and the features, if `table` holds only the selected.
+    period : str, default=None
+        The column with each cohort's date or label. It gives trends, and the defaults of `pool_size`,
+        `openings` and `delay`.
+    weights : str, default=None
+        The column of sampling weights.
+    probability : str, default=None
+        The column with each row's chance of selection, as `advise` logs it.
+    score : str or fitted model, default=None
+        The column with your own score, or an object with `predict` or `predict_proba` that makes it.
+    model : str, default=None
+        Whether your predictions ignore the group ("blind"), adjust for it ("pooled") or are fitted to each
+        group alone ("separate"). None means "blind", unless past selections plainly depended on the group.
+    pool_size : float, default=None
+        The mean number of applicants in a round. None goes by the table, or else means 10 for each opening.
+    openings : int, default=None
+        The most who are selected in a round. None goes by the table, or else means 1, or any with a `cutoff`.
+    cutoff : float, default=None
+        Only those predicted to beat this outcome are selected. With a `score`, it is a value of that score.
+    delay : int, default=None
+        The rounds that pass before an outcome is known. None goes by the periods, or else means 0.
+    rounds : int, default=None
+        How many rounds are still to come. None means enough for 1,000 selections, and at least 10.
+    shares : dict of str to float, default=None
+        Some groups' shares of the applicants. The other groups divide the rest. None takes all shares from
+        the tables.
     categories : list of str, default=()
         Features whose numbers are codes, not amounts.
     as_is : list of str, default=()
@@ -93,18 +131,11 @@ def audit(
         Which of two outcomes is wanted, such as "repaid". An outcome of two words needs it.
     encoding : str, default=None
         The encoding of text files, such as "cp1251". None detects it.
-    rounds : int, default=None
-        How many selections are still to come. None means 1,000.
-    pool_size : float, default=None
-        The mean number of applicants for one selection. None means 10.
-    shares : dict of str to float, default=None
-        Some groups' shares of the applicants. The other groups divide the rest. None takes all shares from
-        the tables.
     max_risk : float, default=0.1
-        The verdict is "intervene" if some group's risk is above this. The risk is its chance of getting under
-        half the selections that an oracle, which knows the truth, would give it.
+        The verdict is "intervene" if some group's risk is clearly above this. The risk is its chance of
+        getting under half the selections that an oracle, which knows the truth, would give it.
     effort : float, default=1.0
-        A multiple of the runs spent. More finds a cheaper policy.
+        A multiple of the runs spent. More narrows the borderline, and finds a cheaper policy.
     seed : int, default=None
         Seeds the forecast. None means 1.
     threads : int, default=None
@@ -115,7 +146,7 @@ def audit(
     Returns
     -------
     Audit
-        The verdict, each group's forecast, and the policies that were compared.
+        The verdict, selection rates, blind spots, each group's forecast, and the policies compared.
 
     Examples
     --------
@@ -126,193 +157,135 @@ def audit(
     >>> sorted(found.groups["group"])
     ['bootcamp', 'university']
     """
-    question = Question.of(
-        group=group,
-        outcome=outcome,
-        features=features,
-        categories=categories,
-        as_is=as_is,
-        lower_is_better=lower_is_better,
-        good=good,
-        encoding=encoding,
-        rounds=rounds,
-        pool_size=pool_size,
-        shares=shares,
-        seed=seed,
-    )
+    question = Question.of(locals())
     target, threads = _Target(max_risk=max_risk, effort=effort), thread_count(threads)
     progress = part_of(progress)
-    process = Process.fit(table, applicants, question)
-    if np.count_nonzero(process.pool.shares) < 2:
+    process = Process.fit(table, applicants, question, score)
+    if question.group is not None and np.count_nonzero(process.pool.shares) < 2:
         only = process.records.groups[process.pool.shares.argmax()]
         cause = f"only '{only}' applies, so no group can be shut out"
-        remedy = "Choose another column, or give an applicant table that has the groups never selected."
-        raise InputError(cause, remedy, f"column '{question.group}'")
-    scenario = forecast.with_mechanisms(process.scenario(), {DO_NOTHING: FREE_POLICIES[DO_NOTHING]})
-    affordable = np.clip(0.2 / seconds_per_run(scenario), FEWEST_RUNS, MOST_RUNS) * target.effort
-    scenario = scenario.model_copy(update={"runs": whole_blocks(max(affordable, FEWEST_RUNS))})
-    if shortage := process.shortage:
-        return _without_forecast(process, scenario, target, shortage)
+        remedy = "Leave out --group, choose another column, or add applicants of the groups never selected."
+        raise InputError(cause, remedy, f"column '{question.group_columns[0]}'")
+    scenario, spots = _planned(process, target.effort), blind_spots(process)
+    found = _from_the_table(process, scenario, spots, target.max_risk)
+    if process.shortage:
+        groups = found.groups.assign(**dict.fromkeys(FORECAST_COLUMNS[2:] + GAP_COLUMNS, np.nan))
+        return _concluded(replace(found, groups=groups), process)
     if (excess := seconds_per_run(scenario) / MAX_SECONDS_PER_RUN) > 1:
         cause = f"this forecast is {excess:,.1f} times the largest that an audit allows"
         raise InputError(cause, "Lower --rounds or --pool-size, or use fewer features or groups.")
-    return _with_forecast(process, scenario, target, threads, progress)
+    unusual = most_unusual(process, process.model)
+    fixes = Fixes(process, scenario, target.max_risk, target.effort, threads)
+    found = _concluded(with_forecast(found, fixes, unusual, progress), process)
+    return replace(found, saved_fit=_saved_fit(found, process, unusual, digest(table, question)))
+
+
+def _planned(process: Process, effort: float) -> Scenario:
+    """The market if nothing changes, with as many runs as the effort affords."""
+    scenario = process.scenario()
+    affordable = np.clip(0.2 / seconds_per_run(scenario), FEWEST_RUNS, MOST_RUNS) * effort
+    runs = whole_blocks(max(affordable, FEWEST_RUNS))
+    return scenario.model_copy(update={"runs": runs, "mechanisms": {DO_NOTHING: LaissezFaire()}})
+
+
+def _from_the_table(
+    process: Process, scenario: Scenario, spots: Sequence[BlindSpot], max_risk: float
+) -> Audit:
+    """All of an audit that takes no simulation."""
+    records = process.records
+    rates, trend = rate_tables(records, process.question)
+    stored = stand_in(process).scenario()
+    why = (
+        spots and f"About {spots[0].deserving:.0%} of those in the largest blind spot may deserve selection."
+    )
+    return Audit(
+        question=process.question,
+        process=_assumed(process),
+        verdict="too little data",
+        reason=process.shortage,
+        max_risk=max_risk,
+        groups=_group_table(process),
+        notes=[
+            *records.remarks,
+            *table_notes(process, process.model),
+            *cadence_notes(process),
+            *pool_notes(process),
+        ],
+        scenario=stored.model_copy(update={"runs": scenario.runs, "mechanisms": scenario.mechanisms}),
+        rates=rates,
+        trend=trend,
+        blind_spots=pd.DataFrame([spot.to_json() for spot in spots], columns=SPOT_COLUMNS),
+        rejected=the_rejected(process, spots),
+        trial={"why": why, **spots[0].trial._asdict()} if spots else None,
+        fit=_fit_check(process),
+        doubts=records.remarks,
+    )
+
+
+def _concluded(found: Audit, process: Process) -> Audit:
+    """With any blind spot, which the forecast cannot see, and with any disparity between groups."""
+    places, outcome = found.groups["hires"].sum(), found.question.outcome
+    beside = list(disparities(found.rates, judged(found.groups, process), outcome, places))
+    grounds, verdict = [found.reason], found.verdict
+    for spot in found.blind_spots[:1].to_dict("records"):
+        sentence = (
+            f"The process has stopped learning about applicants for whom {spot['description']}: of "
+            f"{spot['applicants']:,}, it knows how {spot['outcomes']:,} turned out."
+        )
+        if verdict == "no action":
+            verdict, grounds = (
+                "borderline",
+                [sentence, "Apart from that, no learning failure was found.", *grounds],
+            )
+        else:
+            grounds.append(sentence)
+    return replace(found, verdict=verdict, reason=" ".join(grounds + beside), disparities=beside)
+
+
+def _assumed(process: Process) -> dict[str, Any]:
+    inferred = process.question.model is None and process.model == "separate" and process.dependence
+    known = described(process.model, process.cadence, int(process.records.decisions.selected.sum()))
+    return known | {"dependence": inferred._asdict() if inferred else None}
 
 
 def _group_table(process: Process) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "group": process.records.groups,
-            "rows": process.records.rows + process.records.withheld,
-            "rows_without_outcome": process.records.without_outcome,
-            "uncertainty_ratio": process.uncertainty_ratios(),
-            "mostly_prior": process.mostly_prior,
-            "applicant_share": process.pool.shares,
-        }
+    records = process.records
+    columns = {
+        "group": records.groups,
+        "rows": records.rows + records.withheld,
+        "rows_without_outcome": records.without_outcome,
+        # An exact figure from all the rows, beside the stored sums, would solve for one that they lack.
+        "uncertainty_ratio": [float(f"{ratio:.2g}") for ratio in process.uncertainty_ratios()],
+        "mostly_prior": process.mostly_prior,
+        "applicant_share": process.pool.shares,
+    }
+    return pd.concat([pd.DataFrame(columns), level_table(process)], axis=1)
+
+
+def _fit_check(process: Process) -> dict[str, Any] | None:
+    if (check := process.fits.check) is None or process.shortage:
+        return None
+    in_units = process.records.scale.outcomes
+    return {
+        "link": check.link.name,
+        "curved": check.curved,
+        "explained": round(check.explained, 3),
+        "explained_straight": round(check.explained_straight, 3),
+        "fifths": [
+            {"predicted": float(f"{in_units(predicted):.5g}"), "actual": float(f"{in_units(actual):.5g}")}
+            for predicted, actual in check.fifths
+        ],
+    }
+
+
+def _saved_fit(
+    found: Audit, process: Process, unusual: Doubt | None, table_digest: str | None
+) -> SavedFit | None:
+    model = advised_model(found)
+    if found.recommended is None or (private := private_predictor(process, model)) is None:
+        return None
+    predictor, left_out = private
+    notes = list(table_notes(process, model))
+    return SavedFit(
+        predictor, table_digest, process.records.remarks, notes, left_out, unusual.row if unusual else ""
     )
-
-
-def _without_forecast(process: Process, scenario: Scenario, target: _Target, reason: str) -> Audit:
-    unknown = dict.fromkeys(forecast.FORECAST_COLUMNS[2:] + forecast.GAP_COLUMNS, np.nan)
-    scenario, groups = _storable(process, scenario, _group_table(process))
-    return Audit(
-        question=process.question,
-        verdict="too little data",
-        reason=reason,
-        max_risk=target.max_risk,
-        recommended=None,
-        meets_target=False,
-        groups=groups.assign(**unknown),
-        policies=pd.DataFrame(columns=forecast.POLICY_COLUMNS),
-        forecasts=pd.DataFrame(columns=forecast.FORECAST_COLUMNS),
-        rooney=pd.DataFrame(columns=forecast.ROONEY_COLUMNS),
-        notes=[*process.records.remarks, *table_notes(process)],
-        scenario=scenario,
-        doubts=process.records.remarks,
-    )
-
-
-def _with_forecast(
-    process: Process, scenario: Scenario, target: _Target, threads: int, progress: Progress | None
-) -> Audit:
-    run = partial(simulate, threads=threads, curves=False)
-    baseline = run(scenario, progress=part_of(progress, 0, 0.05))
-    groups = pd.concat([_forecast_groups(process, baseline), forecast.gap_table(baseline, threads)], axis=1)
-    verdict, reason = judge(groups, target.max_risk, process.records.lone)
-    doubts = [*_decisive_row(process, scenario, verdict, target, threads), *process.records.remarks]
-    rarest = groups["group"][process.pool.doubtful].iloc[::-1][:MOST_RARE_GROUPS]
-    larger_shares = forecast.larger_shares(scenario, list(rarest), threads)
-
-    at_risk = groups["group"][(groups["risk"] > target.max_risk) & (verdict == "intervene")]
-    found = _search(scenario, target, threads, progress) if len(at_risk) else None
-    if found and (found.verdict == "do nothing" or at_risk.isin(found.too_rare).any()):
-        # The search judged a borderline group too rare to assess, so its answer does not cover that group.
-        found = None
-    result = run(forecast.with_mechanisms(scenario, _policies(found)), progress=part_of(progress, 0.8, 0.15))
-    unit, notes = abs(process.records.scale.unit), [*doubts, *table_notes(process), *pool_notes(process)]
-    policies = forecast.policy_table(result, unit)
-    recommended, meets_target = (DO_NOTHING, True) if verdict == "no action" else (None, False)
-    if verdict == "intervene":
-        recommended, meets_target = _recommendation(found, policies, target.max_risk)
-
-    rooney = pd.DataFrame(columns=forecast.ROONEY_COLUMNS)
-    if process.records.scale.binary:
-        notes.append("The Rooney Rule is not shown: interviews are not modelled for two-valued outcomes.")
-    else:
-        ranked = groups.sort_values(["risk", "rows"], ascending=[False, True])
-        seats = max(1, min(len(at_risk), int(process.question.pool_size) // 3))
-        rooney = forecast.rooney_table(scenario, list(ranked["group"][:seats]), unit, threads)
-    storable, groups = _storable(process, result.scenario, groups)
-    compared = list(dict.fromkeys([DO_NOTHING, recommended or DO_NOTHING]))
-    notes.append(forecast.stand_in_note(result, storable, compared, threads))
-    return Audit(
-        question=process.question,
-        verdict=verdict,
-        reason=reason + ask_for_shares(groups, larger_shares),
-        max_risk=target.max_risk,
-        recommended=recommended,
-        meets_target=meets_target,
-        groups=groups,
-        policies=policies,
-        forecasts=forecast.forecast_table(result),
-        rooney=rooney,
-        notes=notes,
-        scenario=storable,
-        larger_shares=larger_shares,
-        doubts=doubts,
-    )
-
-
-def _bonuses() -> dict[str, Mechanism]:
-    """The bonuses that `advise` can apply, at the settings that are shown where no search is needed."""
-    usable = {name: kind for name, kind in BUILT_IN.items() if kind.advisable and kind.strength_key}
-    return {name: kind.from_document({}).for_advice() for name, kind in usable.items()}
-
-
-def _forecast_groups(process: Process, baseline: Result) -> pd.DataFrame:
-    return pd.concat([_group_table(process), forecast.forecast_table(baseline).iloc[:, 2:]], axis=1)
-
-
-def _decisive_row(
-    process: Process, scenario: Scenario, verdict: str, target: _Target, threads: int
-) -> Iterator[str]:
-    if doubt := most_unusual(process):
-        baseline = simulate(_like(scenario, doubt.without), threads, curves=False)
-        other = judge(_forecast_groups(doubt.without, baseline), target.max_risk, doubt.without.records.lone)[
-            0
-        ]
-        yield from doubt.remarks("verdict", f"'{verdict}'", f"'{other}'")
-
-
-def _like(scenario: Scenario, process: Process) -> Scenario:
-    """The market of another process, with this scenario's runs and mechanisms."""
-    return process.scenario().model_copy(update={"runs": scenario.runs, "mechanisms": scenario.mechanisms})
-
-
-def _storable(process: Process, scenario: Scenario, groups: pd.DataFrame) -> tuple[Scenario, pd.DataFrame]:
-    """The scenario and the table of groups, in a form that gives nobody away."""
-    stored = stand_in(process)
-    if leaves_someone_out(process, stored):
-        # An exact figure from all the rows, set against the stored sums, would solve for the missing one.
-        groups = groups.assign(
-            uncertainty_ratio=[float(f"{ratio:.2g}") for ratio in groups["uncertainty_ratio"]]
-        )
-    return _like(scenario, stored), groups
-
-
-def _search(scenario: Scenario, target: _Target, threads: int, progress: Progress | None) -> Design:
-    search = partial(
-        design,
-        scenario,
-        target.max_risk,
-        consider_pooling=True,
-        families=list(_bonuses()),
-        effort=1.5 * target.effort,
-        threads=threads,
-    )
-    found = search(progress=part_of(progress, 0.05, 0.45))
-    # If nothing lowers the risk without raising the loss, the user must see what the risk costs to lower.
-    return found if found.best else search(max_regret=math.inf, progress=part_of(progress, 0.5, 0.3))
-
-
-def _name(family: str) -> str:
-    return family.replace(POOLING, POOL)
-
-
-def _policies(found: Design | None) -> dict[str, Mechanism]:
-    """The best of each family, those without pooling first."""
-    if found is None:
-        return FREE_POLICIES | _bonuses()
-    # If pooling alone meets the target, pooling with a bonus only costs more, and is not shown.
-    suffices = found.best is not None and found.best.family == POOLING
-    families = [family for family in found.families if not (suffices and POOLING in family)]
-    families.sort(key=lambda family: (POOLING in family, family))
-    return FREE_POLICIES | {_name(family): found.families[family].mechanism for family in families}
-
-
-def _recommendation(found: Design | None, policies: pd.DataFrame, max_risk: float) -> tuple[str, bool]:
-    """The search's confirmed winner, or else the policy with the lowest risk; and whether it is safe."""
-    if found and found.best:
-        return _name(found.best.family), True
-    safest = policies.sort_values(["risk", "payments"]).iloc[0]
-    return safest["policy"], bool(safest["risk"] <= max_risk)

@@ -6,17 +6,32 @@ from itertools import compress
 import numpy as np
 from scipy import special
 
+from underlearn.auditing.fitting.cadence import past_rate
 from underlearn.auditing.fitting.pool import FEWEST_ROWS
-from underlearn.auditing.fitting.process import Process
+from underlearn.auditing.fitting.process import Process, sees_group
 from underlearn.auditing.fitting.records import Records
 from underlearn.auditing.question import TableQuestion
 from underlearn.auditing.reading.columns import Category
+from underlearn.auditing.reading.groups import NO_GROUP
+from underlearn.base.numbers import counted, listed
 
 PLAIN_NOISE_RATIO = 1.5
+LEARNERS = {
+    "blind": "One regression serves everyone, and does not see the group",
+    "pooled": "One regression serves everyone, with an adjustment for each group",
+    "separate": "Each group has its own regression",
+    "score": "Your own score ranks the applicants, and does not change",
+}
 
 
 def _names(records: Records, chosen: Iterable[object]) -> str:
     return ", ".join(f"'{name}'" for name in compress(records.groups, chosen))
+
+
+def by_group(records: Records, counts: Iterable[int]) -> str:
+    return ", ".join(
+        f"{count:,} of '{name}'" for name, count in zip(records.groups, counts, strict=True) if count
+    )
 
 
 def reading_notes(records: Records, question: TableQuestion) -> Iterator[str]:
@@ -35,12 +50,9 @@ def reading_notes(records: Records, question: TableQuestion) -> Iterator[str]:
     yield f"Features: {', '.join(described)}."
     if constant := [f"'{each.name}'" for each in features if not each.varies]:
         yield f"These features have no two different values: {', '.join(constant)}."
-    if records.without_outcome.any():
-        counts = zip(records.groups, records.without_outcome, strict=True)
-        listed = ", ".join(f"{count:,} of '{name}'" for name, count in counts if count)
-        yield f"Rows left out for a missing outcome: {listed}."
     if records.without_group:
-        yield f"Rows left out for a missing group: {records.without_group:,}."
+        fate = f"They count as '{NO_GROUP}'" if NO_GROUP in records.groups else "They are left out"
+        yield f"Rows with a missing group: {records.without_group:,}. {fate}."
     if names := _names(records, records.withheld):
         yield (
             f"With only one or two outcomes, {names} must count as under-learned. Those outcomes are "
@@ -48,24 +60,51 @@ def reading_notes(records: Records, question: TableQuestion) -> Iterator[str]:
         )
 
 
-def table_notes(process: Process) -> Iterator[str]:
+def table_notes(process: Process, model: str) -> Iterator[str]:
     """How the table was read, and how far its rows can be trusted."""
-    yield from reading_notes(process.records, process.question)
-    if names := _names(process.records, process.mostly_prior):
+    records, question = process.records, process.question
+    yield from reading_notes(records, question)
+    if records.without_outcome.any() and question.selected is None:
+        yield (
+            "Rows with a missing outcome count only as applicants: "
+            f"{by_group(records, records.without_outcome)}. To see selection rates, give --selected."
+        )
+    if waiting := records.decisions.waiting.sum():
+        yield f"Selections that still wait for their outcome, and so teach nothing yet: {waiting:,}."
+    if records.ignored_outcomes:
+        yield (
+            f"Outcomes of rows that were not selected are not used: {records.ignored_outcomes:,}. "
+            "If they are real, 'underlearn backtest' can replay policies on them."
+        )
+    if question.weights is not None:
+        yield f"Rates, shares and the fit are weighted by '{question.weights}'. Counts are of rows."
+    yield from _fit_notes(process)
+    if sees_group(model) and (names := _names(records, process.mostly_prior)):
         yield f"Results for {names} are mostly prior: they rest more on other groups' rows than on their own."
     yield from _noise_notes(process)
 
 
+def _fit_notes(process: Process) -> Iterator[str]:
+    check, line = process.fits.check, process.fits.line
+    if check and check.curved:
+        curved = listed([f"'{name}'" for name in check.curved])
+        yield f"The fit bends in {curved}, since that predicts held-out rows better."
+    if check and check.link.name == "log":
+        yield "Features multiply the predicted outcome rather than add to it, so it is never negative."
+    if line and not line.supported:
+        yield "Among past selections, a better score did not go with a better outcome."
+
+
 def _noise_notes(process: Process) -> Iterator[str]:
-    posterior, records = process.posterior, process.records
+    posterior, records = process.fits.linear, process.records
     # An outcome that is a formula of the features leaves only rounding errors to compare.
     if (
         records.scale.binary
         or posterior.noise_sd**2 < 1e-6 * posterior.sums[:, -1, -1].sum() / records.rows.sum()
     ):
         return
-    for name, rows, sums in zip(process.records.groups, process.records.rows, posterior.sums, strict=True):
-        degrees = rows - posterior.width
+    for name, weights, sums in zip(records.groups, records.weights, posterior.sums, strict=True):
+        degrees = weights.sum() - posterior.width
         if degrees < 10:
             continue
         fit = np.linalg.lstsq(sums[:-1, :-1], sums[:-1, -1], rcond=1e-10)[0]
@@ -80,19 +119,40 @@ def _noise_notes(process: Process) -> Iterator[str]:
 
 def pool_notes(process: Process) -> Iterator[str]:
     """What is assumed of future applicants."""
-    question, pool = process.question, process.pool
-    yield (
-        f"The horizon is {question.rounds:,} more selections (--rounds), each of one among "
-        f"{question.pool_size:g} applicants on average (--pool-size)."
-    )
-    if process.records.has_applicant_table and sum(map(len, process.records.applicants)) < FEWEST_ROWS:
-        yield "The applicant table is short, so past selections are added to it for their features."
-    elif process.records.has_applicant_table:
-        yield "Future applicants are drawn from the applicant table."
-    else:
+    records, pool = process.records, process.pool
+    if len(records.tables) == 1 and records.knows_applicants:
+        yield "Future applicants are drawn from all rows of the table."
+    elif not records.knows_applicants:
         yield (
             "Future applicants are assumed to resemble past selections, which understates both their variety "
-            "and what is at stake. An applicant table (--applicants) removes this assumption."
+            "and what is at stake, and hides any blind spot. To remove this assumption, add those who were "
+            "turned down (--selected or --applicants)."
         )
+    elif records.people.applies.sum() < FEWEST_ROWS:
+        yield "The applicant table is short, so past selections are added to it for their features."
+    else:
+        yield "Future applicants are drawn from the applicant table."
     if names := _names(process.records, pool.borrowed & (pool.shares > 0)):
         yield f"With under {FEWEST_ROWS} rows to go by, applicants of {names} get all groups' features."
+
+
+def cadence_notes(process: Process) -> Iterator[str]:
+    """What is assumed of future rounds, and which of it the table gave."""
+    cadence, question = process.cadence, process.question
+    whom = "everyone" if cadence.openings is None else f"the best {cadence.openings:,}"
+    bar = "" if cadence.cutoff is None else f" who would do better than {cadence.cutoff:g}"
+    late = f"{counted(cadence.delay, 'round')} late" if cadence.delay else "before the next round"
+    yield (
+        f"The horizon is {counted(cadence.rounds, 'round')} (--rounds). Each selects {whom}{bar} among "
+        f"{cadence.pool_size:,.10g} applicants on average (--openings, --cutoff, --pool-size). Outcomes "
+        f"arrive {late} (--delay)."
+    )
+    if rate := past_rate(process.records, question):
+        periods = process.records.decisions.periods
+        size = "" if periods is None else f" in {counted(len(periods.categories), 'period')}"
+        yield f"The table selected {rate:.1%} of its applicants{size}. That gives whatever was not stated."
+    if cadence.simulated < 1:
+        yield (
+            f"Only {cadence.simulated:.1%} of each round is simulated, and totals are scaled up. That "
+            "process learns more slowly than the real one, so risks and losses err on the high side."
+        )

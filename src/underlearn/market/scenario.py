@@ -150,12 +150,15 @@ class Scenario(Model):
     def _check_learning(self, learning: Learning, place: str) -> None:
         for key in ("ridge", "prior_mean", "deviation_sd"):
             check_length(getattr(learning, key), self.feature_count, f"{place}.{key}")
+        data = self.data or MarketData()
         if learning.model != "logistic":
+            if data.log_odds and (learning is self.learning or "model" in learning.model_fields_set):
+                raise InputError("the history is in log-odds", 'Set it to "logistic".', f"{place}.model")
             return
         if not self.binary:
             remedy = 'Set market.outcome = "binary", or leave the model linear.'
             raise InputError("a logistic model needs 0/1 outcomes", remedy, f"{place}.model")
-        for name, rows in (self.data or MarketData()).history.items():
+        for name, rows in () if data.log_odds else data.history.items():
             remedy = "Logistic firms need the past hires themselves, and not a factor of them."
             check_binary(rows[:, -1], remedy, f"data.history.{name}")
 

@@ -1,5 +1,6 @@
 """A user's table, with columns read as numbers or as labels."""
 
+import copy
 import errno
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -81,6 +82,26 @@ class Table:
     def place(self, row_index: int, column: str) -> str:
         """Where a cell is: by its row number in a file, or by its index label in a data frame."""
         return f"row {self.row_labels[row_index]}, column '{self.find(column) or column}'"
+
+    def with_column(self, name: str, numbers: NDArray[np.float64]) -> "Table":
+        """A copy with one more column."""
+        changed, position = copy.copy(self), max(self._positions.values()) + 1
+        changed._positions = self._positions | {name: position}
+        changed._names = self._names | {column_key(name): name}
+        return changed._replacing(position, lambda read: pa.chunked_array([numbers]))
+
+    def emptied(self, column: str, rows: NDArray[np.bool_]) -> "Table":
+        """A copy in which these rows of a column are empty."""
+        position, kept = self._positions[str(self.find(column))], pa.array(np.arange(len(self)), mask=rows)
+        return copy.copy(self)._replacing(position, lambda read: read(position).take(kept))
+
+    def _replacing(self, position: int, cells: Callable[[ColumnReader], pa.ChunkedArray]) -> "Table":
+        def changed(read: ColumnReader) -> ColumnReader:
+            return lambda at: cells(read) if at == position else read(at)
+
+        self._read_column = changed(self._read_column)
+        self._read_amounts = self._read_amounts and changed(self._read_amounts)
+        return self
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         """A column as finite numbers, with NaN where a value is missing. True and false are 1 and 0."""

@@ -4,19 +4,23 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from underlearn.auditing.fitting.process import Process
+from underlearn.auditing.fitting.predictor import Predictor
+from underlearn.auditing.fitting.process import sees_group
+from underlearn.auditing.question import Question
 from underlearn.auditing.reading.columns import Amount, Feature
+from underlearn.auditing.reading.groups import AND, NO_GROUP, read_groupings
 from underlearn.auditing.reading.labels import check_groups, extended, recode
 from underlearn.auditing.reading.remarks import CANDIDATES, Reader
+from underlearn.auditing.reading.sources import open_table
 from underlearn.auditing.reading.suspects import is_short_scale, spelt_as_codes
 from underlearn.base.errors import InputError
 from underlearn.market.spec.limits import MAX_CANDIDATES, check_limit
-from underlearn.tables.reading import TableSource, read_table
+from underlearn.tables.reading import TableSource
 from underlearn.tables.table import Table
 
-NO_GROUP = "(no group)"
 FAR = 1.5
 """A candidate this many times further from the average than any past selection is an extrapolation."""
 MARGIN = 0.25
@@ -24,10 +28,21 @@ MARGIN = 0.25
 ABSURD_DISTANCE = 1e6
 
 
-def read_candidate_table(source: TableSource, process: Process, id_column: str | None) -> Table:
-    question = process.question
-    required = [question.group, *question.features, *([] if id_column is None else [id_column])]
-    table = read_table(source, required, False, question.encoding, beside=process.records.tables[0])
+def read_candidate_table(
+    source: TableSource,
+    question: Question,
+    uses_group: bool,
+    id_column: str | None,
+    own_model: Any,
+    beside: Table | None,
+) -> Table:
+    """Blind advice shows the group if the table has it, and does without it otherwise."""
+    needed = [
+        *question.group_columns * uses_group,
+        *question.predictors,
+        *([] if id_column is None else [id_column]),
+    ]
+    table = open_table(source, needed, question, own_model, beside, needs_others=not uses_group)
     check_limit(len(table), MAX_CANDIDATES, "the count of candidates", "Give fewer.", table.file)
     return table
 
@@ -40,6 +55,9 @@ class Candidates:
     """The history's groups, then any new ones."""
     group: NDArray[np.int64]
     points: NDArray[np.float64]
+    twins: NDArray[np.intp]
+    """The same number for candidates whom the model cannot tell apart."""
+    own_scores: NDArray[np.float64] | None
     novel: NDArray[np.bool_]
     """Whether some value, gap or combination of them never occurs in the history."""
     flags: list[str]
@@ -48,28 +66,32 @@ class Candidates:
     remarks: list[str]
 
     @classmethod
-    def read(cls, table: Table, process: Process, id_column: str | None) -> Self:
-        records, question = process.records, process.question
+    def read(cls, table: Table, fit: Predictor, question: Question, id_column: str | None) -> Self:
         reader = Reader(table, question, CANDIDATES)
-        labels = reader.groups(records.groups)
-        names, ungrouped = extended(records.groups, labels), labels.isna()
+        has_groups = all(table.find(column) for column in question.group_columns)
+        labels = (
+            read_groupings([reader], fit.labels)[0].whole
+            if has_groups
+            else pd.Categorical([None] * len(table))
+        )
+        names, ungrouped = extended(fit.groups, labels), labels.isna()
         group = recode(labels, names).astype(np.int64)
         if ungrouped.any():
             names = list(dict.fromkeys([*names, NO_GROUP]))
             group[ungrouped] = names.index(NO_GROUP)
-        check_groups(table, question.group, names)
+        check_groups(table, AND.join(question.group_columns), names)
 
-        features = records.whitening.features
+        features = fit.whitening.features
         cells = [_read(reader, feature) for feature in features]
         gaps = [feature.missing(column) for feature, column in zip(features, cells, strict=True)]
-        if (blank := ungrouped & np.all(gaps, axis=0)).any():
+        if (blank := ungrouped & np.all(gaps, axis=0) & has_groups).any():
             cause, place = "it has no group and no features", f"row {table.row_labels[int(blank.argmax())]}"
             raise InputError(
                 cause, "Fill them in, or remove the row if it is no candidate.", place, table.file
             )
         # Equal candidates must tie exactly, and a matrix product rounds each row in its own way.
         _, first, alike = np.unique(np.nan_to_num(np.column_stack(cells), nan=np.inf), True, True, axis=0)
-        points = records.whitening.apply([column[first] for column in cells])[alike]
+        points = fit.whitening.apply([column[first] for column in cells])[alike.ravel()]
         distance = _distances(points)
         if distance.max() > ABSURD_DISTANCE:
             cause = "the features are a million standard deviations from the history's"
@@ -79,22 +101,14 @@ class Candidates:
         for feature, column in zip(features, cells, strict=True):
             if isinstance(feature, Amount):
                 reader.check(feature.name, column, feature.sample)
-        new = np.flatnonzero((group >= len(records.groups)) & ~ungrouped)
-        reader.remark(new, question.group, "no past selection is in that group")
-
-        newcomers = (0, len(names) - len(records.groups))
-        rows, thin = (
-            np.pad(records.rows + records.withheld, newcomers)[group],
-            np.pad(process.mostly_prior, newcomers)[group],
-        )
-        furthest = max(_distances(past).max(initial=0) for past in records.points)
-        marks = {
-            "group has no history": rows == 0,
-            "mostly prior": thin | (rows == 0),
-            "outside the history's range": np.any(
-                [distance > FAR * furthest, *map(_out_of_range, features, cells)], axis=0
-            ),
-        }
+        outside = [distance > FAR * fit.furthest, *map(_out_of_range, features, cells)]
+        marks = {"outside the history's range": np.any(outside, axis=0)}
+        if sees_group(fit.model):
+            new = np.flatnonzero((group >= len(fit.groups)) & ~ungrouped)
+            reader.remark(new, question.group_columns[0], "no past selection is in that group")
+            newcomers = (0, len(names) - len(fit.groups))
+            rows, thin = np.pad(fit.outcomes, newcomers)[group], np.pad(fit.mostly_prior, newcomers)[group]
+            marks = {"group has no history": rows == 0, "mostly prior": thin | (rows == 0), **marks}
         novel = np.zeros(len(table), bool)
         for feature, column, missing in zip(features, cells, gaps, strict=True):
             unseen = feature.unseen(column)
@@ -105,7 +119,7 @@ class Candidates:
             novel |= unseen
             odd = np.flatnonzero(unseen & ~missing | _out_of_range(feature, column))
             reader.remark(odd, feature.name, "no past selection has a value like it")
-        unprecedented = records.whitening.breaks_redundancy(cells) & ~novel
+        unprecedented = fit.whitening.breaks_redundancy(cells) & ~novel
         marks["unseen combination of values"] = unprecedented
         novel |= unprecedented
         flags: list[list[str]] = [[] for _ in group]
@@ -114,7 +128,10 @@ class Candidates:
                 flags[row].append(flag)
         ids = table.texts(id_column) if id_column is not None else [""] * len(table)
         called = [given or f"candidate {number}" for number, given in enumerate(ids, 1)]
-        return cls(names, group, points, novel, ["; ".join(own) for own in flags], called, reader.remarks)
+        twins = np.unique(alike.ravel() * len(names) + group * sees_group(fit.model), return_inverse=True)[1]
+        own_scores = None if fit.line is None else cells[fit.line.place]
+        joined = ["; ".join(own) for own in flags]
+        return cls(names, group, points, twins, own_scores, novel, joined, called, reader.remarks)
 
 
 def _read(reader: Reader, feature: Feature) -> NDArray[Any]:

@@ -1,49 +1,50 @@
-"""Advice on today's candidates: one round of the market, from the beliefs that the history gives."""
+"""Advice on today's candidates: whom to select, with what chance, and what it takes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-from scipy import special
 
+from underlearn.auditing.advising import following
 from underlearn.auditing.advising.candidates import Candidates, read_candidate_table
+from underlearn.auditing.advising.choice import choice_table
+from underlearn.auditing.advising.one_round import Seats
 from underlearn.auditing.fitting.influence import most_unusual
-from underlearn.auditing.fitting.posterior import Array, Posterior
-from underlearn.auditing.fitting.process import RIDGE, Process, history_factors, market_groups
+from underlearn.auditing.fitting.predictor import Predictor
+from underlearn.auditing.fitting.process import ModelName, Process, sees_group
+from underlearn.auditing.fitting.saved_fit import SavedFit
 from underlearn.auditing.notes import pool_notes, table_notes
 from underlearn.auditing.question import Question
-from underlearn.auditing.results import LEVEL, TIED, TIED_FOR_SEAT, Advice, Audit
+from underlearn.auditing.reading.groups import AND
+from underlearn.auditing.results import Advice, Audit
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
-from underlearn.market.replay import replay
-from underlearn.market.rounds import Rounds
-from underlearn.market.rules.mechanisms import BUILT_IN, UCB, Mechanism, Rooney, as_mechanism
-from underlearn.market.scenario import Market, Scenario
-from underlearn.market.sizes import SHARED_KERNEL_FEATURES
-from underlearn.market.spec.data import MarketData
-from underlearn.market.spec.learning import Learning
-from underlearn.tables.grids import column_key
+from underlearn.base.numbers import counted
+from underlearn.market.rules.mechanisms import BUILT_IN, Mechanism, as_mechanism
 from underlearn.tables.reading import TableSource
-
-FINALISTS = 3
-NOVELTY_SD = 0.5
-"""The prior sd, in units of the noise, of the effect of a value that the history never had."""
 
 
 def advise(
-    table: TableSource,
+    table: TableSource | None,
     candidates: TableSource,
-    group: str,
-    outcome: str,
-    features: Sequence[str],
+    group: str | Sequence[str] | None = None,
+    outcome: str | None = None,
+    features: Sequence[str] | None = None,
     *,
     policy: str | Mechanism | Audit = "ucb",
+    model: str | None = None,
+    openings: int | None = None,
+    cutoff: float | None = None,
+    explore: float = 0.0,
     finalists: int | None = None,
     id_column: str | None = None,
+    selected: str | None = None,
     applicants: TableSource | None = None,
+    period: str | None = None,
+    weights: str | None = None,
+    score: Any = None,
     categories: Sequence[str] | None = None,
     as_is: Sequence[str] | None = None,
     lower_is_better: bool | None = None,
@@ -54,30 +55,49 @@ def advise(
     shares: Mapping[str, float] | None = None,
     seed: int | None = None,
 ) -> Advice:
-    """Each candidate's prediction, bonus and finalist seat, given a table of past selections.
+    """Choose among today's candidates, given a table of past selections or an audit of one.
 
     Parameters
     ----------
-    table : path or data frame
-        A row per past selection, such as a hire or a loan.
+    table : path, data frame or None
+        The history, as for `audit`. With None, the fit that a followed audit saved is used.
     candidates : path or data frame
-        A row per candidate, with the group and the features.
-    group : str
-        The column that holds each row's group.
-    outcome : str
+        A row per candidate, with the features.
+    group : str or list of str, default=None
+        The column of groups, or several. By default it changes nobody's prediction, bonus or chance.
+    outcome : str, default=None
         The column of `table` that says how each selection turned out.
-    features : list of str
+    features : list of str, default=None
         The columns that are known before a selection.
     policy : str, mechanism or Audit, default="ucb"
         "ucb", "hybrid", "information", "rooney" or "laissez-faire", by name or as a mechanism. Given an
-        audit, its recommendation applies, and so do its settings for the arguments from `categories` on,
-        except `encoding`, that are left at None.
+        audit, its recommendation applies until it is due to end, and so do its columns and settings wherever
+        these are left at None.
+    model : str, default=None
+        "pooled" or "separate" makes predictions depend on the group. None means "blind", unless a followed
+        audit recommends otherwise.
+    openings : int, default=None
+        The most who are selected. None goes by past selections if `selected` marks them, or else means 1, or
+        any number with a `cutoff`.
+    cutoff : float, default=None
+        Select only those predicted to beat this outcome, bonus included. With a `score`, it is a value of it.
+    explore : float, default=0.0
+        The share of the seats that are drawn among the others, so that everyone has a chance.
     finalists : int, default=None
-        How many finalist seats there are. None means 3, or as many as "rooney" reserves if that is more.
+        How many finalist seats there are. None means 3 for one opening, and no interviews for more.
     id_column : str, default=None
         The column that names the candidates. None numbers them from 1.
+    selected : str, default=None
+        The column of `table` that marks who was selected. None means those who have an outcome.
     applicants : path or data frame, default=None
-        A row per applicant, to show who tends to apply. None goes by past selections.
+        A row per applicant, to show who tends to apply. None goes by `table`.
+    period : str, default=None
+        The column of `table` with each cohort's date or label.
+    weights : str, default=None
+        The column of `table` with sampling weights.
+    score : str or fitted model, default=None
+        The column with your own score, or an object with `predict` or `predict_proba` that makes it.
+        "laissez-faire" ranks by it, and any other policy learns a correction on top of it.
     categories : list of str, default=None
         Features whose numbers are codes, not amounts.
     as_is : list of str, default=None
@@ -89,13 +109,13 @@ def advise(
     encoding : str, default=None
         The encoding of text files, such as "cp1251". None detects it.
     rounds : int, default=None
-        How many selections are still to come. None means 1,000.
+        How many rounds are still to come. None means enough for 1,000 selections, and at least 10.
     pool_size : float, default=None
-        The mean number of applicants for one selection. None means 10.
+        The mean number of applicants in a round. None means 10 for each opening.
     shares : dict of str to float, default=None
         Some groups' shares of the applicants. The other groups divide the rest.
     seed : int, default=None
-        Seeds the random draw that breaks a tie between candidates. None means 1.
+        Seeds the draws that break ties and fill exploring seats. None means 1.
 
     Returns
     -------
@@ -112,181 +132,124 @@ def advise(
     >>> ul.advise(table, today, **columns).hire
     1
     """
+    arguments = dict(locals())
     check_type(finalists, Integral | None, "a whole number", "finalists")
     check_type(policy, str | Mapping | Mechanism | Audit, "a rule's name, a mechanism or an audit", "policy")
     check_type(id_column, str | int | None, "a column's name", "id_column")
-    settings = {
-        "categories": categories,
-        "as_is": as_is,
-        "lower_is_better": lower_is_better,
-        "good": good,
-        "rounds": rounds,
-        "pool_size": pool_size,
-        "shares": shares,
-        "seed": seed,
+    audit = policy if isinstance(policy, Audit) else None
+    question = following.question_of(audit, arguments) if audit else Question.of(arguments)
+    mechanism = audit.recommended_mechanism() if audit else _mechanism(policy)
+    chosen = (
+        following.advised_model(audit)
+        if audit and model is None
+        else _model(question, None if audit else mechanism)
+    )
+
+    history = following.usable_fit(audit, table, applicants, question, chosen) or Process.fit(
+        following.needed(table, audit), applicants, question, score
+    )
+    fit = history.predictor if isinstance(history, SavedFit) else Predictor.of(history, chosen)
+    run = following.rounds_run(audit, fit) if audit else 0
+    followed = {
+        "rounds_run": run,
+        "until": mechanism.until,
+        "ended": run >= (mechanism.until or np.inf),
+        "refitted": isinstance(history, Process),
     }
-    if isinstance(policy, Audit):
-        settings = {
-            key: getattr(policy.question, key) if new is None else new for key, new in settings.items()
-        }
-    question = Question.of(group=group, outcome=outcome, features=features, encoding=encoding, **settings)
-    mechanism = _mechanism(policy, question)
-    process = Process.fit(table, applicants, question)
-    listed = read_candidate_table(candidates, process, id_column)
-    today = Candidates.read(listed, process, id_column)
-    frame, doubts = _advised(process, today, mechanism, finalists), [*process.records.remarks, *today.remarks]
-    if not process.shortage and (doubt := most_unusual(process)):
-        again = Candidates.read(listed, doubt.without, id_column)
-        frames = frame, _advised(doubt.without, again, mechanism, finalists)
-        doubts[:0] = doubt.remarks("choice", *(today.names[int(each["hire"].argmax())] for each in frames))
-    notes = [
-        *doubts,
-        *table_notes(process),
-        *(pool_notes(process) if mechanism.depends_on_applicants else ()),
-    ]
-    return Advice(question, mechanism, frame, notes, process.shortage, doubts)
+    mechanism = following.remaining(mechanism, run)
 
-
-def _advised(
-    process: Process, today: Candidates, mechanism: Mechanism, finalists: int | None
-) -> pd.DataFrame:
-    """The table of candidates."""
-    scenario = _scenario(process, today, mechanism, finalists)
-    count, zeros = len(today.group), np.zeros(len(today.group))
-    points = _widened(np.column_stack([today.points, today.novel]), scenario.feature_count)
-    # A replay gives a tie to the first listed, so they are listed in a random order.
-    order = np.random.default_rng(process.question.seed).permutation(count)
-    one_round = Rounds(
-        np.zeros(count, np.int64), today.group[order], points[order], zeros, zeros, np.zeros(count, bool)
-    )
-    seen = replay(scenario, one_round, horizon=process.question.rounds).candidates
-    advised, errors = (seen[seen["mechanism"] == name].iloc[order.argsort()] for name in scenario.mechanisms)
-    score, bonus, hired, finalist = (
-        advised[key].to_numpy() for key in ("predicted", "bonus", "hired", "finalist")
-    )
-    ties = _ties(score + bonus, hired, finalist)
-    return pd.DataFrame(
-        {
-            "candidate": today.names,
-            "group": np.array(today.groups)[today.group],
-            **_in_outcome_units(process, score, errors["bonus"].to_numpy(), bonus, hired),
-            "finalist": finalist,
-            "hire": hired,
-            "flags": ["; ".join(filter(None, both)) for both in zip(today.flags, ties, strict=True)],
-        }
+    uses_group = sees_group(chosen) or mechanism.reserves_seats
+    beside = history.records.tables[0] if isinstance(history, Process) else None
+    listed = read_candidate_table(candidates, question, uses_group, id_column, score, beside)
+    seats = Seats.of(
+        question, fit, len(listed), explore, finalists, audit.process["rounds"] if audit else None, run
     )
 
+    def advised(fit: Predictor) -> Advice:
+        today = Candidates.read(listed, fit, question, id_column)
+        frame = choice_table(fit, today, mechanism, seats, question.seed)
+        aim = _aim(question, fit, uses_group)
+        return Advice(
+            question,
+            mechanism,
+            frame,
+            [],
+            "",
+            today.remarks,
+            chosen,
+            aim,
+            seats.to_json(),
+            followed if audit else None,
+        )
 
-def _ties(index: Array, hired: NDArray[np.bool_], finalist: NDArray[np.bool_]) -> list[str]:
-    """A flag for each candidate whose tie with another was broken by the random draw."""
-    for_hire = index == index[hired][0]
-    for_seat = np.isin(index, np.intersect1d(index[finalist], index[~finalist]))
-    return list(np.select([for_hire & (for_hire.sum() > 1), for_seat], [TIED, TIED_FOR_SEAT], "").tolist())
+    advice = advised(fit)
+    if isinstance(history, SavedFit):
+        return _with_notes(advice, *_saved_notes(history))
+    doubts, notes = list(history.records.remarks), list(table_notes(history, chosen))
+    if not history.shortage and (doubt := most_unusual(history, chosen)):
+        doubts[:0] = doubt.remarks("choice", *_choices(advice, advised(Predictor.of(doubt.without, chosen))))
+    notes += pool_notes(history) if mechanism.depends_on_applicants else ()
+    return replace(_with_notes(advice, doubts, notes), shortage=history.shortage)
 
 
-def _mechanism(policy: str | Mechanism | Audit, question: Question) -> Mechanism:
-    """The policy with its learner stated, and with any confidence bonus in standard errors."""
-    if isinstance(policy, Audit):
-        for role in ("group", "outcome"):
-            audited, given = getattr(policy.question, role), getattr(question, role)
-            if column_key(audited) != column_key(given):
-                raise InputError(f"the audit's {role} is '{audited}', not '{given}'", "Audit this one first.")
-        mechanism, pooling = policy.recommended_mechanism(), False
-    else:
-        mechanism, pooling = as_mechanism({"rule": policy} if isinstance(policy, str) else policy), True
+def _mechanism(policy: Any) -> Mechanism:
+    """With any confidence bonus in standard errors."""
+    mechanism = as_mechanism({"rule": policy} if isinstance(policy, str) else policy)
     if not mechanism.advisable:
         usable = ", ".join(name for name, kind in BUILT_IN.items() if kind.advisable)
         raise InputError(f"advice cannot apply the rule '{mechanism.rule}'", f"Use {usable}.")
-    learning = Learning(pooling=pooling).overridden(mechanism.learning)
-    return mechanism.for_advice().model_copy(update={"learning": learning})
+    return mechanism.for_advice()
 
 
-def _widened(rows: Array, width: int) -> Array:
-    return np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(0, width - rows.shape[-1])])
-
-
-def _pooled_history(posterior: Posterior, newcomers: int) -> tuple[Array, list[Array]]:
-    """A ridge, and made-up rows for each group, that give separate regressions the pooled one's beliefs.
-
-    One round needs no more, and the pooled learner would take groups² × features³ steps to read the history.
-    """
-    scales, width = posterior.scales, posterior.width
-    ridge = 0.5 / (scales.shared_sd(width) ** 2 + scales.deviation_sd(width) ** 2)
-    factors = []
-    for mean, covariance in zip(*posterior.pooled_beliefs(newcomers), strict=True):
-        # The ridge holds only half the prior. The rows hold the rest, and so span every direction.
-        precision = np.linalg.inv(covariance)
-        root = np.linalg.cholesky((precision + precision.T) / 2 - np.diag(ridge))
-        outcomes = np.linalg.solve(root, precision @ mean) + root.T @ posterior.prior_mean
-        factors.append(np.column_stack([root.T, outcomes]))
-    return ridge, factors
-
-
-def _scenario(process: Process, today: Candidates, mechanism: Mechanism, finalists: int | None) -> Scenario:
-    """A market in the posterior's units, so log-odds for 0/1 outcomes, with one more feature for novelty."""
-    posterior, pool, known = process.posterior, process.pool, process.records.width
-    # Markets wider than this share their kernels, so that a new table never waits for a compile.
-    width, newcomers = max(known + 1, SHARED_KERNEL_FEATURES), len(today.groups) - len(pool.shares)
-    # Today's candidates are all that shows how often a new group applies.
-    new = np.bincount(today.group, minlength=len(today.groups))[len(pool.shares) :] / len(today.group)
-    groups = market_groups(np.append(pool.shares * (1 - new.sum()), new), process.question.pool_size)
-    ridge, factors = np.full(known, RIDGE), history_factors(posterior)
-    if mechanism.learning and mechanism.learning.pooling:
-        ridge, factors = _pooled_history(posterior, newcomers)
-    data = MarketData(
-        applicants={
-            name: _widened(rows, width)
-            for name, rows in zip(today.groups, pool.rows + [pool.everyone] * newcomers, strict=True)
-        },
-        truths=dict.fromkeys(today.groups, np.zeros((1, width))),
-        history={
-            name: np.column_stack([_widened(factor[:, :-1], width), factor[:, -1]])
-            for name, factor in zip(today.groups, factors, strict=False)
-        },
+def _model(question: Question, mechanism: Mechanism | None) -> ModelName:
+    """The one that the user stated, as an option or as the mechanism's learner."""
+    stated = mechanism.learning.stated() if mechanism and mechanism.learning else {}
+    if not stated.keys() & {"pooling", "group_blind"}:
+        return question.model or ("blind" if question.score is None else "score")
+    own: ModelName = (
+        "blind" if stated.get("group_blind") else "pooled" if stated.get("pooling", True) else "separate"
     )
-    learning = Learning(
-        ridge=(*ridge, *[NOVELTY_SD**-2] * (width - known)),
-        prior_mean=tuple(_widened(posterior.prior_mean, width)),
-    )
-    changes: dict[str, Any] = {"learning": None}
-    if isinstance(mechanism, Rooney) and mechanism.protected is None:
-        changes["protected"] = tuple(today.groups[code] for code in np.unique(today.group))
-    mechanism = mechanism.model_copy(update=changes)
-    reserved = len(mechanism.protected or ()) if isinstance(mechanism, Rooney) else 0
-    if finalists is not None and finalists < max(reserved, 1):
-        raise InputError(f"{finalists} seats are too few", f"Give {max(reserved, 1)} or more.", "finalists")
-    market = Market(
-        noise_sd=posterior.noise_sd,
-        finalists=finalists or max(FINALISTS, reserved),
-        arrivals="poisson",
-        initial_hires=0,
-    )
-    return Scenario(
-        rounds=process.question.rounds,
-        market=market,
-        groups=dict(zip(today.groups, groups, strict=True)),
-        learning=learning,
-        mechanisms={"advised": mechanism, "errors": UCB(radius=1.0)},
-        data=data,
-    )
+    if question.model not in (None, own):
+        raise InputError(f"the policy's own learner is {own}", "Leave it out.", "model")
+    if sees_group(own) and question.group is None:
+        raise InputError(
+            "its learner is about groups, and there are none", "Name a column in group.", "policy"
+        )
+    return own
 
 
-def _in_outcome_units(
-    process: Process, score: Array, se: Array, bonus: Array, hired: Any
-) -> dict[str, Array]:
-    """A bonus or payment counts in the candidate's favour, whichever way the outcome runs."""
-    scale, degrees = process.records.scale, process.posterior.degrees
-    reach = se * special.stdtrit(degrees or np.inf, (1 + LEVEL) / 2)
-    low, high, lifted = score - reach, score + reach, score + bonus
-    if scale.binary:
-        score, low, high, lifted = special.expit([score, low, high, lifted])
-        se, bonus = se * score * (1 - score), lifted - score
-    low, high = np.sort(scale.origin + scale.unit * np.array([low, high]), axis=0)
-    return {
-        "predicted": scale.origin + scale.unit * score,
-        "se": abs(scale.unit) * se,
-        "low": low,
-        "high": high,
-        "bonus": abs(scale.unit) * bonus,
-        "payment": abs(scale.unit) * (score.max() - score) * hired,
-    }
+def _aim(question: Question, fit: Predictor, uses_group: bool) -> str:
+    sought = f"with the {'lowest' if fit.scale.unit < 0 else 'highest'} expected {question.outcome}"
+    if fit.scale.binary:
+        sought = f"most likely to have {question.outcome} = {fit.scale.wanted}"
+    opening = (
+        f"This advice uses the group ({AND.join(question.group_columns)}), and"
+        if uses_group
+        else "This advice"
+    )
+    return f"{opening} seeks the candidates {sought}."
+
+
+def _choices(advice: Advice, without: Advice) -> tuple[str, str]:
+    """The choice with and without an unusual row, in words that differ only if the choice does."""
+    first, second = (each.candidates for each in (advice, without))
+    if first["hire"].sum() == second["hire"].sum() == 1:
+        return first["candidate"][first["hire"]].item(), second["candidate"][second["hire"]].item()
+    changed = int((first["hire"] != second["hire"]).sum())
+    return "", f"different for {counted(changed, 'candidate')}" * bool(changed)
+
+
+def _saved_notes(saved: SavedFit) -> tuple[list[str], list[str]]:
+    doubts = [
+        *([f"Check {saved.unusual}: it is unusual, and weighs on the fit."] * bool(saved.unusual)),
+        *saved.remarks,
+    ]
+    private = f" It leaves out {counted(saved.left_out, 'row')} that it would have revealed." * bool(
+        saved.left_out
+    )
+    return doubts, [*saved.notes, f"The fit is the one that the audit saved.{private}"]
+
+
+def _with_notes(advice: Advice, doubts: list[str], notes: list[str]) -> Advice:
+    doubts = [*doubts, *advice.doubts]
+    return replace(advice, doubts=doubts, notes=[*doubts, *notes])

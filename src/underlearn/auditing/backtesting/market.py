@@ -8,11 +8,16 @@ import numpy as np
 
 from underlearn.auditing.backtesting.policies import FULL_KNOWLEDGE, RANDOM
 from underlearn.auditing.backtesting.question import BacktestQuestion
-from underlearn.auditing.fitting.pool import applicant_shares, even_ranks
-from underlearn.auditing.fitting.posterior import LOGISTIC_NOISE, Posterior
+from underlearn.auditing.fitting.cadence import USUAL_RATE
+from underlearn.auditing.fitting.links import LOGISTIC_NOISE
+from underlearn.auditing.fitting.pool import applicant_shares
+from underlearn.auditing.fitting.posterior import Posterior
 from underlearn.auditing.fitting.process import FEWEST_ROWS, RIDGE, history_factors
-from underlearn.auditing.fitting.records import Records
-from underlearn.auditing.reading.outcomes import Scale, read_outcomes
+from underlearn.auditing.fitting.records import MOST_GAPS, Records
+from underlearn.auditing.fitting.sampling import even_ranks
+from underlearn.auditing.reading.decisions import Marks, read_selected
+from underlearn.auditing.reading.outcomes import Scale
+from underlearn.auditing.reading.remarks import HISTORY, Reader
 from underlearn.auditing.results import DO_NOTHING
 from underlearn.base.errors import InputError
 from underlearn.market.rules.mechanisms import Blind, LaissezFaire, Mechanism
@@ -23,24 +28,17 @@ from underlearn.market.spec.learning import Learning
 from underlearn.market.spec.limits import MAX_ROUNDS
 from underlearn.tables.table import Table
 
-MOST_UNKNOWN = 0.05
-"""A larger share of rows without an outcome is taken for the rejected, and not for gaps in the records."""
-USUAL_RATE = 0.1
 FITTED_ROWS = 20_000
 """Full knowledge of 0/1 outcomes is fitted to at most this many rows of a group."""
 
 
-def selection_rate(table: Table, question: BacktestQuestion, drop_unknown: bool) -> float:
+def selection_rate(table: Table, unknown: Marks, question: BacktestQuestion, drop_unknown: bool) -> float:
     """The share of applicants to select by default. A table of only the selected's outcomes is refused."""
-    unknown, rate = np.isnan(read_outcomes(table, question)), USUAL_RATE
-    only_selected = unknown.mean() > MOST_UNKNOWN and not drop_unknown
+    rate, only_selected = USUAL_RATE, unknown.mean() > MOST_GAPS and not drop_unknown
     if question.selected is not None:
-        marks = np.nan_to_num(table.numbers(question.selected))
-        if (odd := (marks != 0) & (marks != 1)).any():
-            place = table.place(int(odd.argmax()), question.selected)
-            raise InputError("it is neither yes nor no", "Write 1 or 0.", place, table.file)
+        marks = read_selected(Reader(table, question, HISTORY), question.selected)
         rate = float(marks.mean())
-        only_selected |= bool(unknown[marks == 0].all())
+        only_selected |= bool(unknown[~marks].all())
     if only_selected:
         cause = (
             f"{unknown.sum():,} of {len(table):,} rows have no outcome, so outcomes seem to be known only "
@@ -83,7 +81,7 @@ def replayed_market(
             arrivals="multinomial",
             initial_hires=initial,
             openings=question.openings,
-            cutoff=_cutoff(question, scale),
+            cutoff=None if question.cutoff is None else scale.cutoff(question.cutoff),
             outcome="binary" if scale.binary else "continuous",
         ),
         groups={
@@ -104,22 +102,8 @@ def _after(mechanism: Mechanism, initial: int) -> Mechanism:
     return mechanism.model_copy(update={"until": mechanism.until + initial}) if mechanism.until else mechanism
 
 
-def _cutoff(question: BacktestQuestion, scale: Scale) -> float | None:
-    if question.cutoff is None:
-        return None
-    score = (question.cutoff - scale.origin) / scale.unit
-    if scale.binary and not 0 < score < 1:
-        low, high = sorted([scale.origin, scale.origin + scale.unit])
-        cause = f"every outcome is {low:g} or {high:g}, and {question.cutoff:g} is not between them"
-        remedy = (
-            f"Give the expected outcome at which a selection breaks even, such as {0.2 * low + 0.8 * high:g}."
-        )
-        raise InputError(cause, remedy, "cutoff")
-    return score
-
-
 def _learning(linear: Posterior, scale: Scale, question: BacktestQuestion) -> Learning:
-    prior_mean, deviation_sd = linear.prior_mean, linear.scales.deviation_sd(linear.width)
+    prior_mean, deviation_sd = linear.prior_mean.copy(), linear.scales.deviation_sd(linear.width)
     if scale.binary:
         prior_mean[0], deviation_sd = (
             np.log(linear.centre / (1 - linear.centre)),
@@ -138,7 +122,7 @@ def _learning(linear: Posterior, scale: Scale, question: BacktestQuestion) -> Le
 
 def with_full_knowledge(scenario: Scenario, records: Records, linear: Posterior) -> Scenario:
     """The same draws, met by the same learner once it has seen the whole table."""
-    history: list[Any] = history_factors(linear)
+    history: Any = history_factors(linear)
     if records.scale.binary:
         whole = (np.column_stack(pair) for pair in zip(records.points, records.scores, strict=True))
         history = [rows[even_ranks(rows, FITTED_ROWS)] for rows in whole]

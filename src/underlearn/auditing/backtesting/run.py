@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from underlearn.auditing.backtesting.market import replayed_market, selection_rate, with_full_knowledge
@@ -11,7 +12,8 @@ from underlearn.auditing.backtesting.results import Backtest
 from underlearn.auditing.backtesting.tallies import curve_table, estimate_table
 from underlearn.auditing.fitting.posterior import Posterior
 from underlearn.auditing.fitting.records import Records, read_records
-from underlearn.auditing.notes import reading_notes
+from underlearn.auditing.notes import LEARNERS, by_group, reading_notes
+from underlearn.auditing.reading.outcomes import read_outcomes
 from underlearn.base.arguments import check_type
 from underlearn.base.numbers import counted
 from underlearn.base.progress import Progress, part_of
@@ -20,19 +22,13 @@ from underlearn.market.rules.loading import RuleSources
 from underlearn.market.simulate import simulate
 from underlearn.tables.reading import TableSource, read_table
 
-LEARNERS = {
-    "blind": "One regression serves everyone, and does not see the group",
-    "pooled": "One regression serves everyone, with an adjustment for each group",
-    "separate": "Each group has its own regression",
-}
-
 
 def backtest(
     table: TableSource,
     outcome: str,
     features: Sequence[str],
     *,
-    group: str | None = None,
+    group: str | Sequence[str] | None = None,
     pool_size: int = 100,
     openings: int | None = None,
     cutoff: float | None = None,
@@ -69,7 +65,7 @@ def backtest(
     features
         The columns that were known beforehand.
     group
-        The column of groups, to see who gains or loses selections. By default there are no groups.
+        The column of groups, or several, to see who gains or loses selections. By default there is none.
     pool_size
         The applicants in each round.
     openings
@@ -126,18 +122,17 @@ def backtest(
     >>> found.policies
     ['do nothing', 'random', 'full knowledge', 'ucb', 'information']
     """
-    question = BacktestQuestion.of(
-        **{name: value for name, value in locals().items() if name in BacktestQuestion.model_fields}
-    )
+    question = BacktestQuestion.of(locals())
     check_type(drop_unknown, bool, "True or False", "drop_unknown")
     on_trial, threads, progress = policies_on_trial(policies, rules), thread_count(threads), part_of(progress)
-    wanted = [*question.columns, *([] if question.selected is None else [question.selected])]
-    rows = read_table(table, wanted, False, question.encoding)
-    rate = selection_rate(rows, question, drop_unknown)
+    rows = read_table(table, question.columns, False, question.encoding)
+    unknown = np.isnan(read_outcomes(rows, question))
+    rate = selection_rate(rows, unknown, question, drop_unknown)
     if question.openings is None and question.cutoff is None:
         question = question.model_copy(update={"openings": max(1, round(rate * question.pool_size))})
-    records = read_records([rows], question)
-    linear = Posterior.linear(records)
+    # Here the outcomes of those who were not selected count too.
+    records = read_records([rows], question.model_copy(update={"selected": None}), np.flatnonzero(unknown))
+    linear = Posterior.fit(records)
     scenario = replayed_market(records, linear, question, on_trial)
 
     learners = simulate(scenario, threads, part_of(progress, 0, 0.85))
@@ -156,6 +151,8 @@ def backtest(
 
 
 def _process_notes(records: Records, question: BacktestQuestion) -> Iterator[str]:
+    if records.without_outcome.any():
+        yield f"Rows left out for a missing outcome: {by_group(records, records.without_outcome)}."
     whom = "everyone" if question.openings is None else f"the best {question.openings:,}"
     bar = "" if question.cutoff is None else f" predicted to do better than {question.cutoff:g}"
     yield (

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from underlearn.auditing.fitting.posterior import Array
 from underlearn.auditing.fitting.records import Records
 from underlearn.auditing.reading.outcomes import Scale
 from underlearn.auditing.results import DO_NOTHING
+from underlearn.base.arrays import Array
 from underlearn.market.estimates import estimate_mean
 from underlearn.market.results import ESTIMATE_COLUMNS, UNDEFINED, Result
 

@@ -2,20 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from underlearn.auditing.results import LEVEL
+from underlearn.auditing.fitting.process import Process
+from underlearn.auditing.reading.groups import NO_GROUP
+from underlearn.auditing.results import FORECAST_COLUMNS, GAP_COLUMNS, LEVEL, POLICY_COLUMNS, ROONEY_COLUMNS
 from underlearn.base.numbers import percent
 from underlearn.market.results import UNDEFINED, Result
 from underlearn.market.rules.mechanisms import LaissezFaire, Mechanism, Rooney
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
 from underlearn.market.spec.data import MarketData
-from underlearn.market.spec.groups import Group
 from underlearn.market.trace import decisions_changed
 from underlearn.studies.design.recommendation import describe
 from underlearn.studies.design.run import RARE
@@ -25,14 +26,6 @@ WATCHED_RUNS = 24
 LARGER_SHARES = (0.1, 0.25)
 INTERVIEW_SHARES = (0.1, 0.3, 0.6)
 """Shares of the variance that the features leave unexplained, which an interview might reveal."""
-
-FORECAST_COLUMNS = [
-    *("policy", "group", "risk", "risk_low", "risk_high", "assessed"),
-    *(f"{measure}{end}" for measure in ("hires", "oracle_hires") for end in ("", "_low", "_high")),
-]
-POLICY_COLUMNS = ["policy", "settings", "risk", "loss", "loss_95", "payments", "decisions_changed", "until"]
-GAP_COLUMNS = ["gap", "gap_learning", "gap_features", "gap_outcomes"]
-ROONEY_COLUMNS = ["interview_share", "finalists", "reserved", "risk", "risk_rooney", "loss", "loss_rooney"]
 
 
 def with_mechanisms(scenario: Scenario, mechanisms: Mapping[str, Mechanism]) -> Scenario:
@@ -53,32 +46,45 @@ def forecast_table(result: Result) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=FORECAST_COLUMNS)
 
 
-def larger_shares(scenario: Scenario, rare: Sequence[str], threads: int | None) -> list[dict[str, Any]]:
+def judged(table: pd.DataFrame, process: Process) -> pd.DataFrame:
+    """The rows of the groups that a verdict is about. A group of one row may be a typing error."""
+    records = process.records
+    lone = records.lone & (np.count_nonzero(~records.lone) > 1)
+    return table[~table["group"].isin([NO_GROUP, *compress(records.groups, lone)])]
+
+
+def do_nothing_risks(process: Process, model: str, runs: int, threads: int | None) -> pd.DataFrame:
+    """The `forecast_table` of this process under a model."""
+    scenario = process.scenario(model).model_copy(update={"runs": runs})
+    return judged(forecast_table(simulate(scenario, threads, curves=False)), process)
+
+
+def larger_shares(
+    process: Process, rare: Sequence[str], runs: int, threads: int | None
+) -> list[dict[str, Any]]:
     """Each rare group's risk if it alone made up more of the applicants. None where it cannot be assessed."""
-    counts, cases = dict(zip(scenario.groups, scenario.population.candidates, strict=True)), []
-    total, runs = sum(counts.values()), _fewer_runs(scenario)
+    cases, shares = [], process.by_name(process.pool.shares.tolist())
     for name, share in product(rare, LARGER_SHARES):
-        scale = (1 - share) * total / (total - counts[name])
-        groups = {
-            other: Group(candidates=share * total if other == name else scale * count)
-            for other, count in counts.items()
-        }
-        result = simulate(scenario.model_copy(update={"groups": groups, "runs": runs}), threads, curves=False)
-        risk = float(forecast_table(result).set_index("group")["risk"][name])
-        cases.append({"group": name, "share": share, "risk": None if np.isnan(risk) else risk})
+        rest = {other: own * (1 - share) / (1 - shares[name]) for other, own in shares.items() if own}
+        other = process.with_shares(rest | {name: share})
+        risk = do_nothing_risks(other, other.model, runs, threads).set_index("group")["risk"].get(name)
+        known = None if risk is None or np.isnan(risk) else float(risk)
+        cases.append({"group": name, "share": share, "risk": known, "model": other.model})
     return cases
 
 
-def _fewer_runs(scenario: Scenario) -> int:
+def fewer_runs(scenario: Scenario) -> int:
     """The runs for side tables, which need less precision than the main forecast."""
     return max(scenario.runs // 4, min(scenario.runs, 256))
 
 
-def stand_in_note(audited: Result, stand_in: Scenario, policies: Sequence[str], threads: int | None) -> str:
+def stand_in_note(
+    audited: Result, forecasts: pd.DataFrame, stand_in: Scenario, policies: Sequence[str], threads: int | None
+) -> str:
     """How far the numbers of the market that is stored are from the audit's own."""
     shown = with_mechanisms(stand_in, {name: stand_in.mechanisms[name] for name in policies})
     results, clauses = (simulate(shown, threads, curves=False), audited), []
-    tables = [forecast_table(result).groupby("policy") for result in results]
+    tables = [table.groupby("policy") for table in (forecast_table(results[0]), forecasts)]
     for name in policies:
         risks = [percent(table.get_group(name)["risk"].max()) for table in tables]
         hires = [table.get_group(name)["hires"].to_numpy() for table in tables]
@@ -88,14 +94,17 @@ def stand_in_note(audited: Result, stand_in: Scenario, policies: Sequence[str], 
             f"hires are within {np.ceil(np.abs(hires[0] - hires[1]).max()):,.0f}, and its loss differs by "
             f"{losses[0] / (losses[1] or np.inf) - bool(losses[1]):+z.0%}."
         )
+        if stand_in.learning_of(stand_in.mechanisms[name]).group_blind and not stand_in.learning.group_blind:
+            clauses.append(
+                " Its oracle sees the group, where the audit holds a blind policy to a blind oracle."
+            )
     return "The audit's scenario is a stand-in with made-up applicants, so that it reveals nobody." + "".join(
         clauses
     )
 
 
-def policy_table(result: Result, unit: float) -> pd.DataFrame:
-    """A row per policy, with totals over the horizon. `unit` is a score's size in the outcome's units."""
-    worst = forecast_table(result).groupby("policy")["risk"].max()
+def policy_table(result: Result, worst: "pd.Series[float]", unit: float) -> pd.DataFrame:
+    """A row per policy, with its `worst` risk and its totals. `unit` turns a score into the user's units."""
     changed = decisions_changed(result.scenario, WATCHED_RUNS)
     rows = []
     for name, mechanism in result.scenario.mechanisms.items():
@@ -112,9 +121,11 @@ def gap_table(result: Result, threads: int | None) -> pd.DataFrame:
     """
     scenario, data = result.scenario, result.scenario.data or MarketData()
     policy, shares = next(iter(scenario.mechanisms)), scenario.population.shares
-    common = np.tensordot(shares, [data.truths[name] for name in scenario.groups], 1)
-    alike = scenario.with_changes(data=replace(data, truths=dict.fromkeys(scenario.groups, common)))
-    scored_alike = simulate(with_mechanisms(alike, {policy: LaissezFaire()}), threads, curves=False)
+    scored_alike = result
+    if not scenario.learning.group_blind:
+        common = np.tensordot(shares, [data.truths[name] for name in scenario.groups], 1)
+        alike = scenario.with_changes(data=replace(data, truths=dict.fromkeys(scenario.groups, common)))
+        scored_alike = simulate(with_mechanisms(alike, {policy: LaissezFaire()}), threads, curves=False)
     hires, oracle, alike_oracle = (
         np.array([source.values(policy, measure, group).mean() for group in scenario.groups])
         for source, measure in ((result, "hires"), (result, "oracle_hires"), (scored_alike, "oracle_hires"))
@@ -129,7 +140,7 @@ def rooney_table(
 ) -> pd.DataFrame:
     """Interviews with and without a seat for each of these groups, for a range of what they reveal."""
     finalists, noise_sd, rows = max(3, len(reserved) + 1), scenario.market.noise_sd, []
-    runs = _fewer_runs(scenario)
+    runs = fewer_runs(scenario)
     for share in INTERVIEW_SHARES:
         market = {
             "market.finalists": finalists,

@@ -6,13 +6,15 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from underlearn.auditing.results import Verdict
 from underlearn.base.numbers import percent
+from underlearn.studies.design.run import RARE
 
 NAMED_GROUPS = 6
 WELL_LEARNED_RATIO = 1.0
+STEADY_ERRORS = 6.5
+"""The width of the borderline, in standard errors of the simulation. Seeds do not differ by so much."""
 
 
 def _listed(items: Sequence[str]) -> str:
@@ -20,42 +22,59 @@ def _listed(items: Sequence[str]) -> str:
     return ", ".join(items[:NAMED_GROUPS]) + more
 
 
-def _names(groups: pd.DataFrame) -> str:
+def names_of(groups: pd.DataFrame) -> str:
     return _listed([f"'{name}'" for name in groups["group"]])
 
 
-def judge(groups: pd.DataFrame, max_risk: float, lone: NDArray[np.bool_]) -> tuple[Verdict, str]:
-    """`groups` is as in an `Audit`. A group that is too rare to assess is named, and never called safe.
+def _angle(share: Any) -> Any:
+    """On this scale a share's standard error is 1/(2√n), whatever the share."""
+    return np.arcsin(np.sqrt(share))
 
-    A `lone` group has one row, and may be a typing error. If there are two other groups, it too is only
-    named, and does not decide the verdict.
+
+def standing(groups: pd.DataFrame, max_risk: float, runs: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The groups whose risk is clearly above the limit, and those that are too near it to tell."""
+    groups = groups[groups["risk"].notna()].sort_values("risk", ascending=False, kind="stable")
+    width = STEADY_ERRORS / 2 / np.sqrt(groups["assessed"] * runs)
+    # With few runs the borderline lies mostly above the limit, so that no risk at all is still safe.
+    safe = np.maximum(_angle(max_risk) - width / 2, _angle(max_risk / 2))
+    # Another seed must not find the group too rare to assess either.
+    assessable = _angle(groups["assessed"]) > _angle(RARE) + STEADY_ERRORS / 2 / runs**0.5
+    above = (_angle(groups["risk"]) > safe + width) & assessable
+    return groups[above], groups[~above & (_angle(groups["risk"]) > safe)]
+
+
+def judge(groups: pd.DataFrame, max_risk: float, runs: float, unsure: pd.DataFrame) -> tuple[Verdict, str]:
+    """`groups` is as in an `Audit`. One that is too rare to assess is named, and never called safe.
+
+    The `unsure` groups have too few rows for "no action" to be said.
     """
-    lone = lone & (np.count_nonzero(~lone) > 1)
-    single, groups = groups[lone], groups[~lone]
-    at_risk = groups[groups["risk"] > max_risk].sort_values("risk", ascending=False, kind="stable")
+    above, near = standing(groups, max_risk, runs)
     rare = groups[groups["risk"].isna() & (groups["applicant_share"] > 0)]
-    unassessed = f"Even an oracle would choose {_names(rare)} too rarely within the horizon to assess."
+    unassessed = f"Even an oracle would choose {names_of(rare)} too rarely within the horizon to assess."
     caveat = f" {unassessed}" if len(rare) else ""
     if len(absent := groups[groups["applicant_share"] == 0]):
-        caveat += f" No applicants are expected of {_names(absent)}, so no risk is assessed there (--share)."
-    if len(single):
-        caveat += f" One row is too little to judge {_names(single)}."
+        caveat += (
+            f" No applicants are expected of {names_of(absent)}, so no risk is assessed there (--share)."
+        )
     limit = f"the limit of {100 * max_risk:g}%"
-    if len(at_risk):
-        risks = _listed([f"{percent(row.risk)} for '{row.group}'" for row in cast(Any, at_risk.itertuples())])
-        return "intervene", f"If nothing changes, the risk of under-hiring is {risks}, above {limit}.{caveat}"
+    if len(shown := above if len(above) else near):
+        risks = _listed([f"{percent(row.risk)} for '{row.group}'" for row in cast(Any, shown.itertuples())])
+        opening = f"If nothing changes, the risk of under-hiring is {risks}"
+        if len(above):
+            return "intervene", f"{opening}, above {limit}.{caveat}"
+        return "borderline", f"{opening}. The simulation cannot tell that from {limit} (--effort).{caveat}"
     if groups["risk"].isna().all():
         return "too little data", f"{unassessed} Use a longer horizon (--rounds)."
-    if len(thin := rare[rare["mostly_prior"]]):
+    if len(unsure):
         return "too little data", (
-            f"If nothing changes, {_names(thin)} will hardly be chosen. Going by their rows, an oracle "
-            "would do so too rarely to assess a risk, but those rows are too few to rule out bad luck. "
-            "Only more selections from them can settle it."
+            f"Past selections of {names_of(unsure)} are too few to tell whether they are being shut out."
         )
-    whom = "any other group" if caveat else "any group"
+    whom = "any other group" if caveat else "any group" if len(groups) > 1 else "applicants as a whole"
     reason = f"{caveat} If nothing changes, the risk of under-hiring {whom} is within {limit}.".lstrip()
-    if len(unsure := groups[groups["risk"].notna() & (groups["uncertainty_ratio"] > WELL_LEARNED_RATIO)]):
-        reason += f" Predictions for {_names(unsure)} are still uncertain, but new hires should improve them."
+    if len(loose := groups[groups["risk"].notna() & (groups["uncertainty_ratio"] > WELL_LEARNED_RATIO)]):
+        reason += (
+            f" Predictions for {names_of(loose)} are still uncertain, but new hires should improve them."
+        )
     return "no action", reason
 
 

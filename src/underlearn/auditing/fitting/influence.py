@@ -1,11 +1,11 @@
 """The one past selection that weighs most on a fit, so that an answer can be tried without it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from underlearn.auditing.fitting.process import Process
-from underlearn.auditing.fitting.records import read_records
+from underlearn.auditing.fitting.process import Process, sees_group
 from underlearn.auditing.fitting.whitening import chunks
 from underlearn.auditing.reading.remarks import rows_named
 from underlearn.auditing.reading.suspects import FAR, ends_reach
@@ -36,10 +36,10 @@ class Doubt(NamedTuple):
         return [f"Check {self.row}: it is unusual, and weighs heavily on the {subject}."] * self.dominates
 
 
-def most_unusual(process: Process) -> Doubt | None:
+def most_unusual(process: Process, model: str) -> Doubt | None:
     """Of the rows with an unusual outcome or remote features, the one with the largest Cook's distance."""
-    records, linear = process.records, process.linear
-    means, covariances = linear.pooled_beliefs(0)
+    records, linear = process.records, replace(process.fits.linear, blind=not sees_group(model))
+    means, covariances = map(linear.for_each_group, linear.beliefs())
     errors, gaps, leverages = [], [], []
     for own, outcomes, mean, covariance in zip(
         records.points, records.scores, means, covariances, strict=True
@@ -49,11 +49,11 @@ def most_unusual(process: Process) -> Doubt | None:
             errors.append((outcomes[rows] - x @ (mean + linear.prior_mean)) / linear.noise_sd)
             gaps.append((outcomes[rows] - x @ (means[0] + linear.prior_mean)) / linear.noise_sd)
             leverages.append(np.vecdot(x @ covariance, x))
-    error, gap, leverage, reach = map(np.concatenate, (errors, gaps, leverages, records.reach))
+    error, gap, leverage = map(np.concatenate, (errors, gaps, leverages))
+    reach, scores = records.reach(), records.people.scores
     left_out_error = np.abs(error) / np.maximum(1 - leverage, 1e-9)
     # A far value squeezes its whole column, which harms the fit even if the row's own error is small.
     shift = np.where(reach >= FAR, np.inf, left_out_error * leverage**0.5)
-    scores = np.concatenate(records.scores)
     unusual = left_out_error > UNUSUAL_ERRORS
     for end, far in ends_reach(np.sort(scores)):
         # Among very few rows, no error can be large. The table's most extreme outcome is then odd enough.
@@ -63,11 +63,11 @@ def most_unusual(process: Process) -> Doubt | None:
         return None
     # Among very few rows, one bad outcome makes the others look wrong too. The largest group tells which.
     worst = np.where(suspects, shift + np.abs(gap) * (leverage > HEAVY), 0).argmax()
-    position = np.concatenate(records.positions)[worst]
+    position = records.people.position[worst]
     dominates = bool(unusual[worst] and leverage[worst] > HEAVY)
     try:
-        others = read_records(records.tables, process.question, [position])
+        others = process.without([position])
     except InputError:
         # Without it, every outcome is the same.
         return None
-    return Doubt(rows_named(records.tables[0], [position]), Process.of(others, process.question), dominates)
+    return Doubt(rows_named(records.tables[0], [position]), others, dominates)

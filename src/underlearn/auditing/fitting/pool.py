@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.auditing.fitting.records import Records
+from underlearn.auditing.fitting.sampling import even_sample
 from underlearn.auditing.question import Question, TableQuestion
+from underlearn.auditing.reading.groups import NO_GROUP
 from underlearn.auditing.reading.labels import UNSEEN, places
 from underlearn.base.errors import InputError, suggest
 
@@ -33,20 +35,40 @@ class ApplicantPool:
 
     @classmethod
     def of(cls, records: Records, question: Question) -> Self:
-        counts = np.array([len(rows) for rows in records.applicants])
-        borrowed = counts < FEWEST_ROWS
-        own = [_even_sample(rows, MOST_ROWS) for rows in records.applicants]
-        parts = np.ceil(counts * min(1, MOST_ROWS / counts.sum())).astype(int)
-        everyone = np.concatenate([_even_sample(rows, part) for rows, part in zip(own, parts, strict=True)])
-        if records.has_applicant_table and counts.sum() < FEWEST_ROWS:
-            past = _even_sample(np.concatenate(records.points), MOST_ROWS - len(everyone))
+        people, groups = records.people, range(len(records.groups))
+        members = [np.flatnonzero(people.applies & (people.group == code)) for code in groups]
+        counts, totals = np.array([[len(at), people.weight[at].sum()] for at in members]).T
+        own = [even_sample(people.points[at], MOST_ROWS, people.weight[at]) for at in members]
+        # No group gives more than its rows, so the one that is shortest of them sets the sample's size.
+        size = min(
+            MOST_ROWS,
+            *(len(rows) * totals.sum() / total for rows, total in zip(own, totals, strict=True) if total),
+        )
+        parts = np.ceil(totals * size / totals.sum() - 1e-9).astype(int)
+        everyone = np.concatenate([even_sample(rows, part) for rows, part in zip(own, parts, strict=True)])
+        if counts.sum() < FEWEST_ROWS and len(records.tables) > 1:
+            past = even_sample(np.concatenate(records.points), MOST_ROWS - len(everyone))
             everyone = np.concatenate([everyone, past])
+        borrowed = counts < FEWEST_ROWS
         rows = [everyone if borrows else mine for mine, borrows in zip(own, borrowed, strict=True)]
 
-        unstated = np.isnan(_stated_shares(records.groups, question))
-        rare = (counts < min(RARE_SHARE, 0.5 / len(counts)) * counts.sum()) & (counts < RARE_ROWS)
-        doubtful = unstated & rare & (not records.has_applicant_table)
-        return cls(everyone, rows, applicant_shares(records.groups, counts, question), borrowed, doubtful)
+        unstated = np.isnan(_stated_shares(records.groups, question)) & np.not_equal(records.groups, NO_GROUP)
+        rare = (totals < min(RARE_SHARE, 0.5 / len(counts)) * totals.sum()) & (counts < RARE_ROWS)
+        doubtful = unstated & rare & (not records.knows_applicants)
+        return cls(everyone, rows, applicant_shares(records.groups, totals, question), borrowed, doubtful)
+
+    def moments(self) -> NDArray[np.float64]:
+        """By group, the mean of xxᵀ over its applicants."""
+        return np.array([rows.T @ rows / len(rows) for rows in self.rows])
+
+    def weighted(self) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.intp]]:
+        """All groups' rows, the share of the applicants that each stands for, and its group."""
+        sizes = [len(rows) for rows in self.rows]
+        return (
+            np.concatenate(self.rows),
+            np.repeat(self.shares / sizes, sizes),
+            np.repeat(range(len(sizes)), sizes),
+        )
 
 
 def applicant_shares(groups: list[str], counts: NDArray[Any], question: TableQuestion) -> NDArray[np.float64]:
@@ -69,16 +91,3 @@ def _stated_shares(groups: list[str], question: TableQuestion) -> NDArray[np.flo
             raise InputError(f"there is no group '{name}'", remedy, "shares")
         stated[place] = share
     return stated
-
-
-def _even_sample(rows: NDArray[Any], most: int) -> NDArray[np.float64]:
-    return np.array(rows[even_ranks(rows, most)], np.float64)
-
-
-def even_ranks(rows: NDArray[Any], most: int) -> NDArray[np.intp]:
-    """Where to find at most this many rows, chosen and ordered by their values and never by their place."""
-    direction = np.sqrt(np.arange(2, rows.shape[1] + 2) + np.pi)
-    order = np.argsort(np.einsum("ij,j->i", rows, direction, dtype=np.float64))
-    count = min(most, len(rows))
-    ranks = ((np.arange(count) + 0.5) * len(rows) / max(count, 1)).astype(int)
-    return order.take(ranks)

@@ -3,7 +3,7 @@
 Each group's coefficients are shared ones plus a deviation, θ_g = θ + δ_g, with Gaussian priors in units of
 the noise. Three scales are unknown: of the shared slopes, and of deviations in level and in slopes.
 Each has a wide prior on a grid, so the posterior is an exact mixture of Gaussians, and the data say how alike
-the groups are. A 0/1 outcome has a logistic likelihood, replaced by its quadratic approximation at the fit.
+the groups are. Under a logit or log link, the likelihood is taken to be quadratic near the fit.
 """
 
 from dataclasses import dataclass
@@ -15,15 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from underlearn.auditing.fitting.links import LOGISTIC_NOISE, LOGIT, NEWTON_STEPS, STRAIGHT, Link, damped
 from underlearn.auditing.fitting.records import Records
 from underlearn.auditing.fitting.whitening import chunks
+from underlearn.base.arrays import Array
 
-Array = NDArray[np.float64]
-
-LOGISTIC_NOISE = 2.0
-"""A 0/1 outcome at even odds tells as much of its log-odds as a Gaussian one with this sd."""
 SHARED_LEVEL_SD = 3.0
-NEWTON_STEPS = 30
+NO_GAPS = {1e-3: 0.0}
+"""The prior of a blind fit's deviations, which are too small to matter."""
 
 
 def _prior(typical: float, spread: float, lowest: int, highest: int) -> dict[float, float]:
@@ -109,37 +108,34 @@ class _Component:
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """Coefficients give a score, or for 0/1 outcomes its log-odds."""
+    """Coefficients give an index, which the link turns into an expected score."""
 
     sums: Array
-    """By group, the `moments` of the features and of the score less `centre`."""
-    centre: float
-    degrees: int | None
+    """By group, the `moments` of the features and of the index less the prior's."""
+    prior_mean: Array
+    degrees: float | None
     """The degrees of freedom for the noise, or None where it is known."""
+    link: Link = STRAIGHT
+    blind: bool = False
+    """Whether all groups have the same coefficients."""
 
     @classmethod
-    def linear(cls, records: Records) -> Self:
-        """A straight line, even for 0/1 outcomes."""
-        mean = float(np.concatenate(records.scores).mean())
-        sums = [moments(x, y - mean) for x, y in zip(records.points, records.scores, strict=True)]
-        return cls(np.array(sums), mean, int(records.rows.sum()) - 1)
-
-    @classmethod
-    def fit(cls, records: Records) -> Self:
-        if not records.scale.binary:
-            return cls.linear(records)
-        by_group = list(zip(records.points, records.scores, strict=True))
-        centre = float(special.logit(np.concatenate(records.scores).mean()))
-        coefficients = np.outer(np.ones(len(by_group)), np.eye(records.width)[0] * centre)
+    def fit(
+        cls, records: Records, link: Link = STRAIGHT, blind: bool = False, line: Array | None = None
+    ) -> Self:
+        """`line` is the prior's mean, which by default predicts the average score for everyone."""
+        prior = np.eye(records.width)[0] * link.index(records.mean_score) if line is None else line
+        degrees = None if link == LOGIT else max(1.0, sum(map(np.sum, records.weights)) - 1)
+        by_group = list(zip(records.points, records.scores, records.weights, strict=True))
+        coefficients = np.tile(prior, (len(by_group), 1))
         for _ in range(NEWTON_STEPS):
-            sums = [_linearised(x, y, at, centre) for (x, y), at in zip(by_group, coefficients, strict=True)]
-            fitted = cls(np.array(sums), centre, None)
-            step = fitted.mean - coefficients
-            longest = np.linalg.norm(step, axis=1).max()
-            if longest < 1e-3:
+            sums = [
+                _linearised(*rows, at, prior, link) for rows, at in zip(by_group, coefficients, strict=True)
+            ]
+            fitted = cls(np.array(sums), prior, degrees, link, blind)
+            if link == STRAIGHT or np.linalg.norm(step := fitted.mean - coefficients, axis=1).max() < 1e-3:
                 break
-            # A full step can overshoot where outcomes are rare or nearly separable.
-            coefficients += step * min(1.0, 2 / longest)
+            coefficients += damped(step, link)
         return fitted
 
     @property
@@ -147,24 +143,33 @@ class Posterior:
         return int(self.sums.shape[1] - 1)
 
     @property
-    def prior_mean(self) -> Array:
-        return np.asarray(np.eye(self.width)[0] * self.centre)
+    def centre(self) -> float:
+        return float(self.prior_mean[0])
+
+    @property
+    def learned(self) -> Array:
+        """The sums of each regression: one for every group, or one for all."""
+        return self.sums.sum(axis=0, keepdims=True) if self.blind else self.sums
+
+    def for_each_group(self, values: Array) -> Array:
+        return np.repeat(values, len(self.sums), axis=0) if self.blind else values
 
     def _component(self, scales: Scales) -> _Component:
         return _Component(
-            _Deviations(self.sums, scales.deviation_sd(self.width)), scales.shared_sd(self.width)
+            _Deviations(self.learned, scales.deviation_sd(self.width)), scales.shared_sd(self.width)
         )
 
     @cached_property
     def _mixture(self) -> tuple[list[Scales], Array, Array, Array]:
         """The grid, with each point's probability, misfit and mean coefficients."""
         grid, log_weights, misfits, means = [], [], [], []
-        for level, slope in product(LEVEL_GAPS, SLOPE_GAPS):
-            deviations = _Deviations(self.sums, _by_coefficient(level, slope, self.width))
+        levels, slopes = (NO_GAPS, NO_GAPS) if self.blind else (LEVEL_GAPS, SLOPE_GAPS)
+        for level, slope in product(levels, slopes):
+            deviations = _Deviations(self.learned, _by_coefficient(level, slope, self.width))
             for shared in SHARED_SLOPES:
                 grid.append(scales := Scales(shared, level, slope))
                 part = _Component(deviations, scales.shared_sd(self.width))
-                prior = SHARED_SLOPES[shared] + LEVEL_GAPS[level] + SLOPE_GAPS[slope]
+                prior = SHARED_SLOPES[shared] + levels[level] + slopes[slope]
                 log_weights.append(prior + part.log_volume)
                 misfits.append(part.misfit)
                 means.append(part.coefficients(part.shared[None])[:, 0])
@@ -176,7 +181,7 @@ class Posterior:
     def mean(self) -> Array:
         """The expected coefficients, a row for each group."""
         _, weights, _, means = self._mixture
-        return np.tensordot(weights, means, 1) + self.prior_mean
+        return self.for_each_group(np.tensordot(weights, means, 1) + self.prior_mean)
 
     @property
     def noise_sd(self) -> float:
@@ -190,12 +195,12 @@ class Posterior:
         grid, weights, _, _ = self._mixture
         return Scales(*(weights @ np.array(grid)).tolist())
 
-    def pooled_beliefs(self, newcomers: int) -> tuple[Array, Array]:
-        """At the expected scales, each group's mean coefficients less the prior's, and their covariance in
-        units of the noise. Groups with no history follow the others."""
-        sums = np.pad(self.sums, [(0, newcomers), (0, 0), (0, 0)])
-        own = _Deviations(sums, self.scales.deviation_sd(self.width))
-        part = _Component(own, self.scales.shared_sd(self.width))
+    def beliefs(self, newcomers: int = 0, scales: Scales | None = None) -> tuple[Array, Array]:
+        """At the expected scales, each regression's mean coefficients less the prior's, and their covariance
+        in units of the noise. Groups with no history follow the others."""
+        sums, scales = np.pad(self.learned, [(0, newcomers), (0, 0), (0, 0)]), scales or self.scales
+        own = _Deviations(sums, scales.deviation_sd(self.width))
+        part = _Component(own, scales.shared_sd(self.width))
         borrowed = part.root @ (np.eye(self.width) - own.gram @ own.covariance)
         return part.coefficients(part.shared[None])[:, 0], own.covariance + borrowed.mT @ borrowed
 
@@ -211,12 +216,16 @@ class Posterior:
             else:
                 noise = np.sqrt(misfits[point] / random.chisquare(self.degrees, repeats))
             parts.append(self._component(grid[point]).draw(noise, random))
-        return np.asarray(np.concatenate(parts, axis=1) + self.prior_mean)
+        return self.for_each_group(np.concatenate(parts, axis=1) + self.prior_mean)
 
 
-def _linearised(points: NDArray[Any], outcomes: Array, coefficients: Array, centre: float) -> Array:
-    """The moments of the weighted regression that matches the logistic likelihood near these coefficients."""
-    odds = np.concatenate([[], *(points[rows] @ coefficients for rows in chunks(len(points)))])
-    chance = special.expit(odds)
-    variance = np.maximum(chance * (1 - chance), 1e-4)
-    return moments(points, odds - centre + (outcomes - chance) / variance, variance * LOGISTIC_NOISE**2)
+def _linearised(
+    points: NDArray[Any], scores: Array, weights: Array, coefficients: Array, prior: Array, link: Link
+) -> Array:
+    responses, own = link.linearised(indexes(points, coefficients), scores)
+    return moments(points, responses - indexes(points, prior), own * weights)
+
+
+def indexes(points: NDArray[Any], coefficients: Array) -> Array:
+    """x·θ for each row, without a copy of them all in double precision."""
+    return np.concatenate([[], *(points[rows] @ coefficients for rows in chunks(len(points)))])

@@ -1,7 +1,7 @@
-"""A user's tables as arrays: past selections and applicants, group by group."""
+"""A user's tables as arrays: who applied, who was selected, and how they turned out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from underlearn.auditing.fitting.whitening import Whitening
-from underlearn.auditing.question import Question, TableQuestion
-from underlearn.auditing.reading.columns import Amount
+from underlearn.auditing.question import TableQuestion
+from underlearn.auditing.reading.columns import Amount, Feature
+from underlearn.auditing.reading.decisions import Decisions, Marks, read_selected, read_weights
 from underlearn.auditing.reading.features import read_feature
-from underlearn.auditing.reading.labels import COMMON_ROWS, UNSEEN, check_groups, extended, places, recode
+from underlearn.auditing.reading.groups import AND, NO_GROUP, Grouping, read_groupings
+from underlearn.auditing.reading.labels import UNSEEN, check_groups, places
 from underlearn.auditing.reading.outcomes import Scale, check_outcomes, read_outcomes
 from underlearn.auditing.reading.remarks import APPLICANTS, HISTORY, Reader
 from underlearn.auditing.reading.suspects import ends_reach
+from underlearn.base.arrays import Array
 from underlearn.base.text import label_key
 from underlearn.market.spec.limits import check_limit
-from underlearn.tables.reading import TableSource, read_table
 from underlearn.tables.table import Table
 
 MAX_WIDTH = 190
@@ -26,6 +28,25 @@ MAX_WIDTH = 190
 MAX_CELLS = 10**9
 FEWEST_SHOWN = 3
 """Any figure from fewer people than this would reveal them."""
+MOST_GAPS = 0.05
+"""A larger share of rows without an outcome is taken for the rejected, and not for gaps in the records."""
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    """An entry for each row of the tables. Those whose outcome is used come first, group by group."""
+
+    position: NDArray[np.intp]
+    """Where the row is in the main table. The applicant table's rows are numbered on from its end."""
+    cells: Sequence[NDArray[Any]]
+    points: NDArray[np.float32]
+    group: NDArray[Any]
+    weight: Array
+    selected: Marks
+    applies: Marks
+    """Whether the row stands for future applicants."""
+    scores: Array
+    """Only of those whose outcome is used."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,20 +58,22 @@ class Records:
     whitening: Whitening
     points: list[NDArray[np.float32]]
     """The whitened features of past selections whose outcome is used."""
-    scores: list[NDArray[np.float64]]
-    positions: list[NDArray[np.intp]]
-    """Where those selections are in their table."""
-    reach: list[NDArray[np.float32]]
-    """For each, the largest `ends_reach` of one of its features."""
-    applicants: list[NDArray[np.float32]]
-    """From the applicant table. Without one, past selections stand in."""
-    has_applicant_table: bool
+    scores: list[Array]
+    weights: list[Array]
+    """Scaled to add up to the number of equal rows that would teach as much."""
+    people: People
+    grouping: Grouping
+    decisions: Decisions
+    knows_applicants: bool
+    """Whether the tables show those who were turned down. If not, past selections stand in."""
     withheld: NDArray[np.int64]
     """Outcomes that are not used, because the group has too few to hide them."""
     lone: NDArray[np.bool_]
     """Whether one cell is all that shows the group to exist."""
     without_outcome: NDArray[np.int64]
     without_group: int
+    ignored_outcomes: int
+    """Those of rows that were not selected."""
     tables: Sequence[Table]
     remarks: list[str]
 
@@ -63,116 +86,138 @@ class Records:
         """The number of coefficients for a group, the intercept included."""
         return int(self.points[0].shape[1])
 
+    @property
+    def mean_score(self) -> float:
+        return float(np.average(np.concatenate(self.scores), weights=np.concatenate(self.weights)))
 
-def read_tables(table: TableSource, applicants: TableSource | None, question: Question) -> list[Table]:
-    """The table of past selections, and that of applicants if there is one."""
-    past = read_table(table, question.columns, False, question.encoding)
-    if applicants is None:
-        return [past]
-    return [
-        past,
-        read_table(applicants, [question.group, *question.features], False, question.encoding, past),
-    ]
+    def split(self, values: Any) -> list[Any]:
+        """From a value for each of `people`, those of the rows whose outcome is used, by group."""
+        return np.split(values, self.rows.cumsum())[:-1]
+
+    def with_features(self, features: Sequence[Feature]) -> "Records":
+        whitening, people = _whitened(features, self.people)
+        return replace(self, whitening=whitening, people=people, points=self.split(people.points))
+
+    def reach(self) -> NDArray[np.float32]:
+        """For each row whose outcome is used, the largest `ends_reach` of one of its features."""
+        reach = np.ones(len(self.people.scores), np.float32)
+        for feature, column in zip(self.whitening.features, self.people.cells, strict=True):
+            for end, far in ends_reach(feature.sample) if isinstance(feature, Amount) else ():
+                reach[(column[: len(reach)] == end) & (reach < far)] = far
+        return reach
 
 
-def read_records(tables: Sequence[Table], question: TableQuestion, left_out: Sequence[int] = ()) -> Records:
-    """Check the tables, and whiten their features together. `left_out` are positions in the first."""
+def read_records(tables: Sequence[Table], question: TableQuestion, left_out: Any = ()) -> Records:
+    """Check the tables, and whiten their features together. `left_out` are as in `People.position`."""
     readers = [
         Reader(table, question, role) for table, role in zip(tables, (HISTORY, APPLICANTS), strict=False)
     ]
-    has_applicant_table = len(tables) > 1
-    group_column = question.group or ""
-    past, labels = readers[0].table, _read_groups(readers)
-    outcomes = read_outcomes(past, question)
-    recorded = ~np.isnan(outcomes) & (labels[0].codes >= 0)
-    groups = _group_names(readers, labels, recorded, group_column)
-    codes = [recode(each, groups) for each in labels]
+    main, groupings = tables[0], read_groupings(readers)
+    marked, known = None, main
+    if question.selected is not None:
+        marked = read_selected(readers[0], question.selected)
+        # The process never learned these outcomes, and often they are only a filler such as 0.
+        known = main.emptied(question.outcome, ~marked)
+    outcomes = read_outcomes(known, question)
+    decisions = Decisions.read(readers[0], marked, ~np.isnan(outcomes))
+    weight = np.concatenate([decisions.weights, *map(read_weights, readers[1:])])
+    outcomes = np.pad(outcomes, (0, len(weight) - len(main)), constant_values=np.nan)
+    groups, group = _groups(readers, groupings, ~np.isnan(outcomes))
+    in_main = np.arange(len(group)) < len(main)
 
-    def count(codes: NDArray[Any]) -> NDArray[np.int64]:
-        return np.bincount(codes[codes >= 0], minlength=len(groups))
+    def count(rows: Marks) -> NDArray[np.int64]:
+        return np.bincount(group[rows & (group >= 0)], minlength=len(groups))
 
-    used = recorded & (count(codes[0][recorded]) >= FEWEST_SHOWN)[codes[0]]
-    used[list(left_out)] = False
-    check_outcomes(past, outcomes[used], question)
-    lone = np.max([count(each) for each in codes], axis=0) == 1
+    kept = (group >= 0) & (weight > 0)
+    recorded = kept & ~np.isnan(outcomes)
+    shown = recorded & (count(recorded) >= FEWEST_SHOWN)[group]
+    kept[np.asarray(left_out, np.intp)] = False
+    used = shown & kept
+    check_outcomes(main, outcomes[used], question)
+    lone = np.maximum(count(in_main), count(~in_main)) == 1
     lone &= np.equal(places(groups, list(question.shares)), UNSEEN)
-    for reader, each in zip(readers, codes, strict=True):
-        for group in np.flatnonzero(lone):
-            what = f"no other row is in group '{groups[group]}', so it may be a slip"
-            reader.remark(np.flatnonzero(each == group), group_column, what)
+    for reader, own in zip(readers, np.split(group, [len(main)]), strict=False):
+        for code in np.flatnonzero(lone) if question.group_columns else ():
+            what = f"no other row is in group '{groups[code]}', so it may be a slip"
+            reader.remark(np.flatnonzero(own == code), question.group_columns[0], what)
 
-    extra = codes[-1] >= 0
-    if not has_applicant_table:
-        # Of a group with no outcome to use, these rows are all that is known.
-        extra &= ~np.isin(codes[0], codes[0][used])
-    rows = [(readers[0], used), *([(readers[-1], extra)] if extra.any() else [])]
-    group_of_row = np.concatenate([codes[0][used], codes[-1][extra]])
-    categories = {past.find(name) for name in question.categories}
-    names = dict.fromkeys(str(past.find(name)) for name in question.features)
-    features, cells = zip(*(read_feature(name, rows, name in categories) for name in names), strict=True)
-    width, remedy = sum(feature.width for feature in features), "Use fewer features or categories."
-    check_limit(width, MAX_WIDTH, "the count of features, with one for each category,", remedy, past.file)
-    check_limit(width * len(group_of_row), MAX_CELLS, "rows × features", "Use a sample of rows.", past.file)
-
+    order = np.argsort(np.where(used, group, len(groups))[kept], kind="stable")
+    position = np.flatnonzero(kept)[order]
+    features, cells = _read_features(readers, np.split(kept, [len(main)]), order)
     scale = Scale.of(outcomes[used], question.lower_is_better)
-    scores = (outcomes[used] - scale.origin) / scale.unit
-    marks = 0.3 * np.sin(group_of_row + 1.0)
-    marks[: len(scores)] += 0.7 * np.tanh((scores - scores.mean()) / scores.std())
-    whitening = Whitening.fit(features, cells, marks)
-    # Single precision halves the memory, and rounds away the traces of the user's units.
-    points = whitening.apply(cells, np.float32)
-    reach = np.ones(len(scores), np.float32)
-    for feature, column in zip(features, cells, strict=True):
-        for end, far in ends_reach(feature.sample) if isinstance(feature, Amount) else ():
-            reach[(column[: len(scores)] == end) & (reach < far)] = far
-    del cells
-
-    def by_group(values: Any, group: NDArray[Any]) -> list[Any]:
-        return [values[group == code] for code in range(len(groups))]
-
-    past_group, other_group = np.split(group_of_row, [len(scores)])
-    selected, others = (
-        by_group(points[: len(scores)], past_group),
-        by_group(points[len(scores) :], other_group),
+    if scale.binary:
+        example = np.argmax(used & (outcomes == outcomes[used][np.argmax(outcomes[used] * scale.unit)]))
+        scale = replace(scale, wanted=str(known.labels(question.outcome)[example]))
+    people = People(
+        position=position,
+        cells=cells,
+        points=np.empty((0, 0), np.float32),
+        group=group[position],
+        weight=weight[position],
+        selected=np.pad(decisions.selected, (0, len(group) - len(main)))[position],
+        applies=~in_main[position] | in_main[position].all(),
+        scores=(outcomes[position[: used.sum()]] - scale.origin) / scale.unit,
     )
-    if not has_applicant_table:
-        others = [own if len(own) else other for own, other in zip(selected, others, strict=True)]
+    whitening, people = _whitened(features, people)
+    weights, ends = people.weight[: used.sum()], count(used).cumsum()
+    unselected = (~decisions.selected).mean()
     return Records(
         groups=groups,
         scale=scale,
         whitening=whitening,
-        points=selected,
-        scores=by_group(scores, past_group),
-        positions=by_group(np.flatnonzero(used), past_group),
-        reach=by_group(reach, past_group),
-        applicants=others,
-        has_applicant_table=has_applicant_table,
-        withheld=count(codes[0][recorded & ~used]),
+        points=np.split(people.points, ends)[:-1],
+        scores=np.split(people.scores, ends)[:-1],
+        weights=np.split(weights * (weights.sum() / (weights @ weights)), ends)[:-1],
+        people=people,
+        grouping=groupings[0],
+        decisions=decisions,
+        knows_applicants=bool(len(tables) > 1 or unselected > (MOST_GAPS if marked is None else 0)),
+        withheld=count(recorded & ~shown),
         lone=lone,
-        without_outcome=count(codes[0][~recorded]),
-        without_group=sum(int((each < 0).sum()) for each in codes),
+        without_outcome=count(in_main & np.isnan(outcomes)),
+        without_group=sum(int(grouping.whole.isna().sum()) for grouping in groupings),
+        ignored_outcomes=0 if marked is None else int((~main.labels(question.outcome).isna())[~marked].sum()),
         tables=tables,
         remarks=list(dict.fromkeys(remark for reader in readers for remark in reader.remarks)),
     )
 
 
-def _read_groups(readers: Sequence[Reader]) -> list[pd.Categorical]:
-    """A label that is common in either table is no slip in the other."""
-    if len(readers) == 1:
-        return [readers[0].groups()]
-    counts = pd.concat([reader.table.labels(str(reader.question.group)).value_counts() for reader in readers])
-    common = {label_key(name): str(name) for name in counts.index[counts >= COMMON_ROWS]}
-    return [reader.groups(list(common.values())) for reader in readers]
+def _groups(
+    readers: Sequence[Reader], groupings: Sequence[Grouping], recorded: Marks
+) -> tuple[list[str], NDArray[Any]]:
+    """The groups, in an order that the order of rows does not affect, and each row's place among them.
+
+    Rows without a group compete and teach like any others, so more than a stray few form a group.
+    """
+    labels = pd.api.types.union_categoricals([each.whole for each in groupings])
+    check_groups(readers[0].table, AND.join(readers[0].question.group_columns), list(labels.categories))
+    if labels.isna().sum() >= FEWEST_SHOWN:
+        labels = labels.set_categories(list({*labels.categories, NO_GROUP})).fillna(NO_GROUP)
+    rows = labels[recorded].value_counts()
+    names = sorted(labels.categories, key=lambda name: (-rows[name], label_key(name)))
+    return names, labels.set_categories(names).codes
 
 
-def _group_names(
-    readers: Sequence[Reader], labels: Sequence[pd.Categorical], recorded: NDArray[np.bool_], column: str
-) -> list[str]:
-    """Every table's groups, in an order that the order of rows does not affect."""
-    names: list[str] = []
-    for reader, each in zip(readers, labels, strict=True):
-        check_groups(reader.table, column, list(each.categories))
-        names = extended(names, each)
-        check_groups(reader.table, column, names)
-    rows = labels[0][recorded].value_counts()
-    return sorted(names, key=lambda name: (-rows.get(name, 0), label_key(name)))
+def _read_features(
+    readers: Sequence[Reader], kept: Sequence[Marks], order: NDArray[np.intp]
+) -> tuple[list[Feature], list[NDArray[Any]]]:
+    main, question = readers[0].table, readers[0].question
+    rows = [(reader, marks) for reader, marks in zip(readers, kept, strict=False) if marks.any()]
+    categories = {main.find(name) for name in question.categories}
+    features, cells = [], []
+    for name in dict.fromkeys(str(main.find(name)) for name in question.predictors):
+        feature, column = read_feature(name, rows, name in categories)
+        features.append(feature)
+        cells.append(column[order])
+    width, remedy = sum(feature.width for feature in features), "Use fewer features or categories."
+    check_limit(width, MAX_WIDTH, "the count of features, with one for each category,", remedy, main.file)
+    check_limit(width * len(order), MAX_CELLS, "rows × features", "Use a sample of rows.", main.file)
+    return features, cells
+
+
+def _whitened(features: Sequence[Feature], people: People) -> tuple[Whitening, People]:
+    marks, scores = 0.3 * np.sin(people.group + 1.0), people.scores
+    marks[: len(scores)] += 0.7 * np.tanh((scores - scores.mean()) / scores.std())
+    whitening = Whitening.fit(features, people.cells, marks)
+    # Single precision halves the memory, and rounds away the traces of the user's units.
+    return whitening, replace(people, points=whitening.apply(people.cells, np.float32))

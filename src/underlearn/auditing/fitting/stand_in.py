@@ -11,48 +11,58 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.auditing.fitting.pool import FEWEST_ROWS, MOST_ROWS, even_ranks
-from underlearn.auditing.fitting.posterior import Array, Posterior, moments
-from underlearn.auditing.fitting.process import RIDGE, Process
+from underlearn.auditing.fitting.pool import FEWEST_ROWS, MOST_ROWS
+from underlearn.auditing.fitting.posterior import moments
+from underlearn.auditing.fitting.process import RIDGE, Fits, Process
 from underlearn.auditing.fitting.records import FEWEST_SHOWN
+from underlearn.auditing.fitting.sampling import even_ranks
 from underlearn.auditing.fitting.whitening import Whitening, chunks
 from underlearn.auditing.reading.columns import Amount
+from underlearn.base.arrays import Array
 from underlearn.market.spec.groups import triangular_root
 
 EXPOSED = 0.45
 """A row with more leverage shows through its group's sums. Two alone in a category have at least 0.5."""
+MASKED_ROWS = 60
 MADE_UP_APPLICANTS = 1024
 TRIED_ROWS = 768
 """Made-up rows to try, in sets. Choosing one set reveals at most eight bits about a group's rows together."""
+
+History = tuple[NDArray[Any], Array, Array]
+"""A group's points, scores and weights."""
 
 
 def stand_in(process: Process) -> Process:
     """The process, fitted again to records that hold nobody's row."""
     records, random = process.records, np.random.default_rng(process.question.seed)
     basis = _Basis(process)
-    pairs = [
-        _without_exposed(basis.apply(points), scores, basis, process, random)
-        for points, scores in zip(records.points, records.scores, strict=True)
+    histories = [
+        _without_exposed(*_masked(basis.apply(points), scores, weights), basis, process, random)
+        for points, scores, weights in zip(records.points, records.scores, records.weights, strict=True)
     ]
-    points, scores = map(list, zip(*pairs, strict=True))
+    points, scores, weights = map(list, zip(*histories, strict=True))
     if not any(map(len, scores)) or not np.ptp(np.concatenate(scores)):
         # Too few rows are left to fit, and the audit has found too little data.
-        points[0], scores[0] = np.eye(basis.width)[[0, 0]], np.arange(2.0)
-    records = replace(records, points=points, scores=scores)
-    everyone = _made_up_applicants(basis.apply(process.pool.everyone), random)
+        points[0], scores[0], weights[0] = np.eye(basis.width)[[0, 0]], np.arange(2.0), np.ones(2)
+    everyone = made_up_applicants(basis.apply(process.pool.everyone), random)
     rows = [
-        everyone if borrows else _made_up_applicants(basis.apply(own), random)
+        everyone if borrows else made_up_applicants(basis.apply(own), random)
         for own, borrows in zip(process.pool.rows, process.pool.borrowed, strict=True)
     ]
-    pool = replace(process.pool, everyone=everyone, rows=rows)
-    return Process(process.question, records, Posterior.fit(records), pool)
+    if line := process.fits.line:
+        real = process.pool.everyone
+        line = replace(line, coefficients=np.linalg.lstsq(basis.apply(real), real @ line.coefficients)[0])
+    fits = Fits(replace(records, points=points, scores=scores, weights=weights), line)
+    question = process.question if line else process.question.model_copy(update={"model": process.model})
+    return Process(question, fits, replace(process.pool, everyone=everyone, rows=rows), process.cadence)
 
 
-def leaves_someone_out(process: Process, stored: Process) -> bool:
-    """Whether one or two rows, or a feature that only they have, are all that parts the two."""
-    return stored.records.width < process.records.width or bool(
-        (stored.records.rows != process.records.rows).any()
-    )
+def _masked(points: NDArray[Any], scores: Array, weights: Array) -> History:
+    """A large group less a few ordinary rows, so that its sums and the saved fit's never differ by one."""
+    kept = np.ones(len(scores), bool)
+    if len(scores) >= MASKED_ROWS:
+        kept[even_ranks(points, FEWEST_SHOWN, ties=scores)] = False
+    return points[kept], scores[kept], weights[kept]
 
 
 def hidden(points: NDArray[Any]) -> NDArray[np.bool_]:
@@ -70,7 +80,7 @@ def hidden(points: NDArray[Any]) -> NDArray[np.bool_]:
     return kept
 
 
-def _singles_out(scores: Array) -> bool:
+def singles_out(scores: Array) -> bool:
     """Whether all but one or two share an outcome. Sums weighted by it would be those people's rows."""
     return len(scores) > 0 and len(scores) - np.unique(scores, return_counts=True)[1].max() < FEWEST_SHOWN
 
@@ -87,7 +97,8 @@ class _Basis:
         # With the outcome, so that the order of rows with equal features does not matter.
         ranks = [
             even_ranks(
-                np.column_stack([x, (y - process.linear.centre) / process.linear.noise_sd]), int(share)
+                np.column_stack([x, (y - process.fits.linear.centre) / process.fits.linear.noise_sd]),
+                int(share),
             )
             for x, y, share in zip(records.points, records.scores, shares, strict=True)
         ]
@@ -95,14 +106,18 @@ class _Basis:
         scores = np.concatenate([own[at] for own, at in zip(records.scores, ranks, strict=True)])
         kept = hidden(points)
         points, scores = points[kept], scores[kept]
+        # Those turned down may differ in ways that no past selection shows.
+        others = records.people.points[records.rows.sum() :]
+        others = others[even_ranks(others, min(len(others) // 2, MOST_ROWS))]
+        sample = np.concatenate([points, others[hidden(others)]])
         self.whitening = None
-        if records.width > 1 and len(points):
-            cells = list(points[:, 1:].T.astype(np.float64))
+        if records.width > 1 and len(sample):
+            cells = list(sample[:, 1:].T.astype(np.float64))
             features = [Amount.of("", column, False) for column in cells]
-            self.whitening = Whitening.fit(features, cells, np.zeros(len(points)))
+            self.whitening = Whitening.fit(features, cells, np.zeros(len(sample)))
         points = self.apply(points)
         self.width = points.shape[1]
-        self.slopes = _ridge(moments(points, scores - process.linear.centre)) * (not _singles_out(scores))
+        self.slopes = _ridge(moments(points, scores - process.fits.linear.centre)) * (not singles_out(scores))
 
     def apply(self, points: NDArray[Any]) -> NDArray[Any]:
         if self.whitening is not None:
@@ -116,17 +131,22 @@ def _ridge(sums: Array) -> Array:
 
 
 def _without_exposed(
-    points: NDArray[Any], scores: Array, basis: _Basis, process: Process, random: np.random.Generator
-) -> tuple[NDArray[Any], Array]:
+    points: NDArray[Any],
+    scores: Array,
+    weights: Array,
+    basis: _Basis,
+    process: Process,
+    random: np.random.Generator,
+) -> History:
     """A group's history, with the made-up rows that leave firms believing most nearly what they really do."""
-    kept, centre = hidden(points), process.linear.centre
-    if singled_out := _singles_out(scores[kept]) or _singles_out(scores):
+    kept, centre = hidden(points), process.fits.linear.centre
+    if singled_out := singles_out(scores[kept]) or singles_out(scores):
         kept[:] = False
     count = int((~kept).sum())
     if count < FEWEST_SHOWN:
-        return points[kept], scores[kept]
+        return points[kept], scores[kept], weights[kept]
     mean, real = points[~kept].mean(axis=0), scores[~kept]
-    level, step = real.mean(), process.linear.noise_sd / count**0.5
+    level, step = real.mean(), process.fits.linear.noise_sd / count**0.5
     if process.records.scale.binary:
         # With no ones or no zeros, the average would be everybody's outcome.
         level = np.clip(real.sum(), 1, count - 1) / count
@@ -136,7 +156,7 @@ def _without_exposed(
     def made_up() -> tuple[Array, Array]:
         draws = random.standard_normal((count, basis.width))
         draws -= draws.mean(axis=0)
-        noise, draws[:, 0] = process.linear.noise_sd * draws[:, 0], 0
+        noise, draws[:, 0] = process.fits.linear.noise_sd * draws[:, 0], 0
         spread = draws @ basis.slopes + noise
         if process.records.scale.binary:
             return mean + draws, (spread.argsort().argsort() >= count - round(count * level)).astype(float)
@@ -151,10 +171,14 @@ def _without_exposed(
 
     target, tries = belief(points[~kept], real), range(max(1, TRIED_ROWS // count))
     x, y = min((made_up() for _ in tries), key=lambda rows: float(np.linalg.norm(belief(*rows) - target)))
-    return np.concatenate([points[kept], x], dtype=np.float32), np.concatenate([scores[kept], y])
+    return (
+        np.concatenate([points[kept], x], dtype=np.float32),
+        np.concatenate([scores[kept], y]),
+        np.concatenate([weights[kept], np.full(count, weights[~kept].mean())]),
+    )
 
 
-def _made_up_applicants(points: NDArray[Any], random: np.random.Generator) -> Array:
+def made_up_applicants(points: NDArray[Any], random: np.random.Generator) -> Array:
     """Normal rows with the mean and covariance of these, rounded so coarsely that one row is lost in them."""
     kept, d = points[hidden(points), 1:].astype(np.float64), points.shape[1] - 1
     mean, covariance = np.zeros(d), np.eye(d)

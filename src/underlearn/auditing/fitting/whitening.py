@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.auditing.reading.columns import Feature
+from underlearn.base.arrays import Array
 
 CHUNK_ROWS = 16_384
 NULL_VARIANCE = 1e-8
@@ -36,9 +37,9 @@ class Whitening:
     """The map from cells to an intercept and uncorrelated features of mean 0 and about variance 1."""
 
     features: Sequence[Feature]
-    centre: NDArray[np.float64]
-    axes: NDArray[np.float64]
-    redundancies: NDArray[np.float64]
+    centre: Array
+    axes: Array
+    redundancies: Array
     """Combinations of the columns, in their standard deviations, that are 0 in every fitted row."""
 
     @classmethod

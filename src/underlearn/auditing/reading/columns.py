@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.auditing.reading.labels import MISSING, UNSEEN
+from underlearn.base.arrays import Array
 from underlearn.base.errors import InputError
 from underlearn.tables.table import Table
 
@@ -36,9 +37,11 @@ class Amount:
     mean: float
     has_gaps: bool
     varies: bool
-    sample: NDArray[np.float64]
+    sample: Array
     """Its values in order: all of a short column, or both ends and an even sample of a long one."""
     is_percent: bool
+    knots: tuple[float, ...] = ()
+    """Those of a natural cubic spline, if its effect bends."""
 
     @classmethod
     def of(cls, name: str, cells: NDArray[np.float64], is_percent: bool) -> Self:
@@ -55,7 +58,7 @@ class Amount:
 
     @property
     def width(self) -> int:
-        return 1 + self.has_gaps
+        return 1 + self.has_gaps + len(self.knots[2:])
 
     def read(self, table: Table) -> NDArray[Any]:
         """The cells of another table than the first."""
@@ -82,9 +85,23 @@ class Amount:
         return self.missing(cells) & (not self.has_gaps)
 
     def expand(self, cells: NDArray[Any]) -> NDArray[np.float64]:
-        """A row of distances from the mean, with 0 for a missing value, and a row that flags those."""
+        """A row of distances from the mean, with 0 for a missing value; then a flag for those, and bends."""
         gaps = self.missing(cells)
-        return np.array([np.where(gaps | (not self.varies), 0.0, cells - self.mean), gaps][: self.width])
+        distances = np.where(gaps | (not self.varies), 0.0, cells - self.mean)
+        return np.array([distances, *[gaps] * self.has_gaps, *self.bends(distances + self.mean)])
+
+    def bends(self, values: NDArray[Any]) -> list[NDArray[np.float64]]:
+        """With a straight line, these span the cubics between the knots that go on straight beyond them."""
+        if not self.knots:
+            return []
+        first, span = self.knots[0], self.knots[-1] - self.knots[0]
+        place = (values - first) / span
+        inside, beyond = np.minimum(place, 1), np.maximum(place - 1, 0)
+        *cubics, last = (
+            np.maximum(inside - knot, 0) ** 3 / (1 - knot) + 3 * (1 - knot) * beyond
+            for knot in (np.array(self.knots[:-1]) - first) / span
+        )
+        return [cubic - last for cubic in cubics]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +110,7 @@ class Category:
 
     name: str
     keys: Sequence[str]
-    shares: NDArray[np.float64]
+    shares: Array
     """Of the fitted rows: those left empty, then those of each key."""
 
     @property

@@ -53,7 +53,7 @@ def _read_amount(name: str, rows: Rows, column: NDArray[np.float64]) -> tuple[Am
 
 def _read_category(name: str, rows: Rows, is_category: bool) -> tuple[Category, NDArray[Any]]:
     labels = [reader.categories(name)[kept].remove_unused_categories() for reader, kept in rows]
-    keys = sorted(map(label_key, reduce(extended, labels, list[str]())))
+    keys = sorted(reduce(extended, labels, list[str]()), key=label_key)
     count = sum(map(len, labels))
     if len(keys) > MAX_LEVELS or (not is_category and len(keys) > max(12, count / 2)):
         example = str(next(label for part in labels for label in part.categories))[:40]

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from underlearn.auditing.reading.suspects import FEWEST_CELLS, Array, is_whole
+from underlearn.auditing.reading.suspects import FEWEST_CELLS, is_whole
+from underlearn.base.arrays import Array
 from underlearn.base.errors import InputError
 from underlearn.tables.table import Table
 

@@ -1,8 +1,8 @@
 """Groups and categories across several tables, which may each spell them in their own way."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -51,6 +51,12 @@ def places(labels: Sequence[str], known: Sequence[str]) -> list[int]:
 def recode(labels: pd.Categorical, known: Sequence[str]) -> NDArray[np.int32]:
     """The `places` of a column's cells, with MISSING for the empty ones."""
     return np.array([*places(list(labels.categories), known), MISSING], np.int32).take(labels.codes)
+
+
+def categorical(codes: NDArray[Any], names: Iterable[str]) -> pd.Categorical:
+    """The column whose cells have these places among the names, or −1 if they are missing."""
+    known: Any = pd.Index(list(names), dtype=object)
+    return pd.Categorical.from_codes(codes, known)
 
 
 def extended(known: Sequence[str], labels: pd.Categorical) -> list[str]:

@@ -1,7 +1,7 @@
 """The outcome's column, as scores in which more is better."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from underlearn.base.errors import InputError, suggest
 from underlearn.market.spec.limits import MAX_MAGNITUDE
 from underlearn.tables.table import Table
 
+SHARED_LIMIT = 3
+"""A limit that fewer rows reach may be chance, and would reveal their outcome."""
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -23,17 +26,49 @@ class Scale:
     unit: float
     binary: bool
     """The outcome takes two values, and the score is 0 or 1."""
+    lowest: float | None = None
+    highest: float | None = None
+    """The limits of the outcome, where it seems to have any."""
+    wanted: str = ""
+    """The better of two values, as the table spells it."""
 
     @classmethod
     def of(cls, outcomes: NDArray[np.float64], lower_is_better: bool) -> Self:
         low, high = float(outcomes.min()), float(outcomes.max())
         if np.isin(outcomes, (low, high)).all():
             worse, better = (high, low) if lower_is_better else (low, high)
-            return cls(worse, better - worse, True)
+            return cls(worse, better - worse, True, low, high)
         # Scores keep the user's units unless sums of them would pass the market's limit.
         excess = max(-low, high) * len(outcomes) ** 0.5 / (MAX_MAGNITUDE / 1000)
         unit = 10.0 ** max(0, int(np.ceil(np.log10(excess))))
-        return cls(0.0, -unit if lower_is_better else unit, False)
+        lowest = _ceiling(-outcomes)
+        return cls(0.0, -unit if lower_is_better else unit, False, lowest and -lowest, _ceiling(outcomes))
+
+    def outcomes(self, scores: Any) -> Any:
+        """Expected scores in the outcome's units, and within its limits."""
+        lowest, highest = (
+            end if limit is None else limit for limit, end in ((self.lowest, -np.inf), (self.highest, np.inf))
+        )
+        return np.clip(self.origin + self.unit * scores, lowest, highest) + 0.0
+
+    def cutoff(self, outcome: float) -> float:
+        """The user's cutoff as a score."""
+        score = (outcome - self.origin) / self.unit
+        if self.binary and not 0 < score < 1:
+            low, high = sorted([self.origin, self.origin + self.unit])
+            cause = f"every outcome is {low:g} or {high:g}, and {outcome:g} is not between them"
+            example = self.origin + 0.8 * self.unit
+            remedy = f"Give the expected outcome at which a selection breaks even, such as {example:g}."
+            raise InputError(cause, remedy, "cutoff")
+        return score
+
+
+def _ceiling(outcomes: NDArray[np.float64]) -> float | None:
+    """A top value that several rows share, as on a rating scale; or 0, 1 or 100 if none goes past it."""
+    top = float(outcomes.max())
+    if np.count_nonzero(outcomes == top) >= SHARED_LIMIT:
+        return top
+    return 0.0 if top <= 0 else next((end for end in (1.0, 100.0) if 0.8 * end < top <= end), None)
 
 
 def read_outcomes(table: Table, question: TableQuestion) -> NDArray[np.float64]:
@@ -84,7 +119,7 @@ def check_outcomes(table: Table, outcomes: NDArray[np.float64], question: TableQ
     """Refuse the outcomes that will be fitted, if nothing can be learned from them."""
     place = f"column '{table.find(question.outcome)}'"
     if not len(outcomes):
-        cause = "no row has both a group and an outcome, in a group that has three such rows"
+        cause = "no group has three selected rows with an outcome"
         raise InputError(cause, "Give past selections whose outcome is known.", place, table.file)
     if np.ptp(outcomes) <= max(1e-14 * abs(outcomes[0]), 1e-100):
         cause = f"every outcome is {outcomes[0]:g}, so nothing can be learned"

@@ -13,8 +13,6 @@ from underlearn.auditing.reading.suspects import check_amounts, lost_digits, ref
 from underlearn.tables.table import Table
 
 HISTORY, APPLICANTS, CANDIDATES = "the history", "the applicants", "the candidates"
-EVERYONE = "everyone"
-"""The one group of a table without groups."""
 NAMED_ROWS = 5
 FEW_STRAYS = 3
 """More labels of one row than this are simply a column of rare categories."""
@@ -40,10 +38,8 @@ class Reader:
                 f"Check '{self.table.find(column)}' in {rows_named(self.table, rows, self.role)}: {what}."
             )
 
-    def groups(self, common: Sequence[str] | None = None) -> pd.Categorical:
-        """The groups, with slips put right. A group whose share the user has stated is no slip."""
-        if (column := self.question.group) is None:
-            return pd.Categorical(np.array([EVERYONE], object))[np.zeros(len(self.table), int)]
+    def groups(self, column: str, common: Sequence[str] | None = None) -> pd.Categorical:
+        """A column of groups, with slips put right. A group whose share the user has stated is no slip."""
         labels = read_groups(self.table, column)
         if not self.question.doubts(column):
             return labels
@@ -60,7 +56,7 @@ class Reader:
             if self.role == CANDIDATES and not slip.sure:
                 cause = f"the history has no '{slip.written}', but has '{slip.meant}'"
                 raise refusal(self.table, slip.rows[0], column, cause, "Correct it if it is a slip.")
-            is_group = column == self.question.group
+            is_group = column in self.question.group_columns
             written, meant = (
                 (f"'{slip.written}'", f"'{slip.meant}'") if is_group else ("it", "a common label")
             )

@@ -9,10 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.base.arrays import Array
 from underlearn.base.errors import InputError
 from underlearn.tables.table import Table
-
-Array = NDArray[np.float64]
 
 FEWEST_CELLS = 8
 """With fewer, nothing shows what is usual."""

@@ -1,27 +1,51 @@
-"""The options that `audit` and `advise` share."""
+"""The options that `audit`, `advise` and `backtest` share."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from underlearn.base.errors import InputError
+from underlearn.cli.commands._study_options import parse_share
 
-History = Annotated[
-    Path,
-    typer.Argument(metavar="TABLE", help="A row per past selection: CSV, TSV, Excel, Parquet or Stata."),
-]
-GroupColumn = Annotated[str, typer.Option("--group", metavar="COLUMN", help="The column of groups.")]
-OutcomeColumn = Annotated[
-    str,
+GroupColumns = Annotated[
+    list[str] | None,
     typer.Option(
-        "--outcome", metavar="COLUMN", help="How each selection turned out: a number, or one of two values."
+        "--group", metavar="A,B", help="The column of groups, if any. Several give their intersections."
     ),
 ]
+OUTCOME = typer.Option(
+    "--outcome", metavar="COLUMN", help="How each selection turned out: a number, or one of two values."
+)
 Features = Annotated[
-    list[str], typer.Option("--features", metavar="C1,C2", help="What was known before each selection.")
+    list[str] | None,
+    typer.Option("--features", metavar="C1,C2", help="What was known before each selection."),
+]
+Selected = Annotated[
+    str | None,
+    typer.Option(
+        "--selected", metavar="COLUMN", help="Which rows were selected. Their share is the default rate."
+    ),
+]
+Period = Annotated[
+    str | None, typer.Option("--period", metavar="COLUMN", help="Each cohort's date or label.")
+]
+Weights = Annotated[str | None, typer.Option("--weights", metavar="COLUMN", help="Sampling weights.")]
+Score = Annotated[
+    str | None, typer.Option("--score", metavar="COLUMN", help="Your own score, from any model.")
+]
+ModelName = Annotated[
+    str | None,
+    typer.Option("--model", metavar="NAME", help="How predictions use the group: blind, pooled or separate."),
+]
+Openings = Annotated[
+    int | None, typer.Option("--openings", metavar="K", help="The most selected in a round.")
+]
+Cutoff = Annotated[
+    str | None,
+    typer.Option("--cutoff", metavar="X", help="Select only those predicted to beat this outcome."),
 ]
 Categories = Annotated[
     list[str] | None,
@@ -43,15 +67,33 @@ LowerIsBetter = Annotated[
     bool, typer.Option("--lower-is-better", help="For outcomes such as defaults, or days to fill.")
 ]
 Rounds = Annotated[
-    int | None, typer.Option("--rounds", metavar="N", help="Selections still to come. Default: 1,000.")
+    int | None,
+    typer.Option("--rounds", metavar="N", help="Rounds still to come. Default: enough for 1,000 selections."),
 ]
 PoolSize = Annotated[
-    float | None, typer.Option("--pool-size", metavar="N", help="Applicants per selection. Default: 10.")
+    float | None,
+    typer.Option(
+        "--pool-size",
+        metavar="N",
+        help="Applicants in a round. Default: from the table, or 10 for each opening.",
+    ),
 ]
 Shares = Annotated[
     list[str] | None,
     typer.Option("--share", metavar="GROUP=SHARE", help="A group's share of applicants. May be repeated."),
 ]
+
+
+def settings(options: Mapping[str, Any], **parsed_already: Any) -> dict[str, Any]:
+    """A command's options as its function's arguments, less those that were not given."""
+    parsed = {key: value for key, value in options.items() if key not in ("share", "as_json", "out", "force")}
+    parsed |= {key: column_names(options[key]) for key in ("group", "features", "categories", "as_is")}
+    parsed["shares"] = parse_shares(options["share"])
+    parsed["cutoff"] = options["cutoff"] and parse_share(options["cutoff"], "--cutoff")
+    given = {
+        key: value for key, value in parsed.items() if value not in (None, [], {}) and value is not False
+    }
+    return given | parsed_already
 
 
 def column_names(lists: Iterable[str] | None) -> list[str]:

@@ -1,4 +1,4 @@
-"""`underlearn advise`: predictions, bonuses and finalist seats for today's candidates."""
+"""`underlearn advise`: whom to select among today's candidates."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,18 +7,31 @@ import typer
 
 from underlearn.base.errors import InputError
 from underlearn.cli.commands import _auditing_options as shared
+from underlearn.cli.commands._study_options import parse_share
 from underlearn.cli.options import Encoding, Force, Json, Out, Threads
 from underlearn.cli.output import Output
 
 
 def command(
-    table: shared.History,
     candidates: Annotated[
-        Path, typer.Option(metavar="TABLE", help="A row per candidate, with the group and features.")
+        Path, typer.Option(metavar="TABLE", help="A row per candidate, with the features.")
     ],
-    group: shared.GroupColumn,
-    outcome: shared.OutcomeColumn,
-    features: shared.Features,
+    table: Annotated[
+        Path | None,
+        typer.Argument(metavar="TABLE", help="The history. With --follow, give it if it has new rows."),
+    ] = None,
+    outcome: Annotated[str | None, shared.OUTCOME] = None,
+    features: shared.Features = None,
+    group: shared.GroupColumns = None,
+    openings: shared.Openings = None,
+    cutoff: shared.Cutoff = None,
+    explore: Annotated[
+        str,
+        typer.Option(
+            metavar="SHARE", help="The share of seats that are drawn among the others, as 0.1 or 10%."
+        ),
+    ] = "0",
+    model: shared.ModelName = None,
     rule: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="ucb (the default), hybrid, information, rooney or laissez-faire."),
@@ -30,10 +43,16 @@ def command(
     follow: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Apply the recommendation of this saved audit.")
     ] = None,
-    finalists: Annotated[int | None, typer.Option(metavar="N", help="Finalist seats. Default: 3.")] = None,
+    finalists: Annotated[
+        int | None, typer.Option(metavar="N", help="Finalist seats. Default: 3 for one opening.")
+    ] = None,
     id_column: Annotated[
         str | None, typer.Option("--id", metavar="COLUMN", help="The column that names the candidates.")
     ] = None,
+    selected: shared.Selected = None,
+    period: shared.Period = None,
+    weights: shared.Weights = None,
+    score: shared.Score = None,
     applicants: shared.Applicants = None,
     categories: shared.Categories = None,
     as_is: shared.AsIs = None,
@@ -44,14 +63,19 @@ def command(
     pool_size: shared.PoolSize = None,
     share: shared.Shares = None,
     seed: Annotated[
-        int | None, typer.Option(metavar="N", help="Seeds the draw that breaks a tie. Default: 1.")
+        int | None,
+        typer.Option(metavar="N", help="Seeds the draws for ties and exploring seats. Default: 1."),
     ] = None,
     threads: Threads = None,
     as_json: Json = False,
     out: Out = None,
     force: Force = False,
 ) -> None:
-    """Advise on today's candidates: each one's prediction, bonus and finalist seat."""
+    """Advise on today's candidates: whom to select, and each one's prediction, bonus and chance."""
+    settings = shared.settings(locals(), table=table, explore=parse_share(explore, "--explore"))
+    settings = {
+        key: value for key, value in settings.items() if key not in ("rule", "strength", "follow", "threads")
+    }
     output = Output(as_json, out, force)
     if follow and (rule or strength is not None):
         raise InputError("--follow sets the rule and its strength", "Leave out --rule and --strength.")
@@ -71,24 +95,5 @@ def command(
         raise InputError(
             "this result is not an audit", "Give the folder that audit --out wrote.", file=follow
         )
-    result = advise(
-        table,
-        candidates,
-        group,
-        outcome,
-        shared.column_names(features),
-        policy=policy,
-        finalists=finalists,
-        id_column=id_column,
-        applicants=applicants,
-        categories=shared.column_names(categories) or None,
-        lower_is_better=lower_is_better or None,
-        as_is=shared.column_names(as_is) or None,
-        good=good,
-        encoding=encoding,
-        seed=seed,
-        rounds=rounds,
-        pool_size=pool_size,
-        shares=shared.parse_shares(share) or None,
-    )
+    result = advise(**settings, policy=policy)
     output.deliver(result, result.to_json, lambda: advice_blocks(result))

@@ -1,5 +1,6 @@
 """`underlearn audit`: whether a real selection process is about to shut a group out."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,19 +13,32 @@ from underlearn.cli.progress import progress_line
 
 
 def command(
-    table: shared.History,
-    group: shared.GroupColumn,
-    outcome: shared.OutcomeColumn,
-    features: shared.Features,
+    table: Annotated[
+        Path, typer.Argument(metavar="TABLE", help="A row per applicant, or per past selection.")
+    ],
+    outcome: Annotated[str, shared.OUTCOME],
+    features: shared.Features = None,
+    group: shared.GroupColumns = None,
+    selected: shared.Selected = None,
     applicants: shared.Applicants = None,
+    period: shared.Period = None,
+    weights: shared.Weights = None,
+    probability: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Each row's chance of selection, as advise logs it.")
+    ] = None,
+    score: shared.Score = None,
+    model: shared.ModelName = None,
+    pool_size: shared.PoolSize = None,
+    openings: shared.Openings = None,
+    cutoff: shared.Cutoff = None,
+    delay: Annotated[int | None, typer.Option(metavar="N", help="Rounds before an outcome is known.")] = None,
+    rounds: shared.Rounds = None,
+    share: shared.Shares = None,
     categories: shared.Categories = None,
     as_is: shared.AsIs = None,
     lower_is_better: shared.LowerIsBetter = False,
     good: shared.Good = None,
     encoding: Encoding = None,
-    rounds: shared.Rounds = None,
-    pool_size: shared.PoolSize = None,
-    share: shared.Shares = None,
     max_risk: Annotated[
         str, typer.Option(metavar="P", help="The risk of under-hiring that calls for action, as 0.1 or 10%.")
     ] = "0.1",
@@ -37,30 +51,12 @@ def command(
     out: Out = None,
     force: Force = False,
 ) -> None:
-    """Audit a table of past selections: is a group under-learned, and what is the cheapest fix?"""
+    """Audit a selection process: whom has it stopped learning about, and what is the cheapest fix?"""
+    settings = shared.settings(locals(), max_risk=parse_share(max_risk, "--max-risk"))
     output = Output(as_json, out, force)
     from underlearn.auditing.audit import audit
     from underlearn.report.auditing.audit_text import audit_blocks
 
     with progress_line("Auditing") as progress:
-        result = audit(
-            table,
-            group,
-            outcome,
-            shared.column_names(features),
-            applicants=applicants,
-            categories=shared.column_names(categories),
-            lower_is_better=lower_is_better,
-            as_is=shared.column_names(as_is),
-            good=good,
-            encoding=encoding,
-            rounds=rounds,
-            pool_size=pool_size,
-            shares=shared.parse_shares(share),
-            max_risk=parse_share(max_risk, "--max-risk"),
-            effort=effort,
-            seed=seed,
-            threads=threads,
-            progress=progress,
-        )
+        result = audit(**settings, progress=progress)
     output.deliver(result, result.to_json, lambda: audit_blocks(result))

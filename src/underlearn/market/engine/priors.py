@@ -87,7 +87,8 @@ def new_record(scenario: Scenario, learning: Learning, pool: Pool) -> Record:
     )
     past = scenario.data.history if scenario.data else {}
     history = {group: past[name] for group, name in enumerate(scenario.groups) if len(past.get(name, ()))}
-    (_fit_log_odds if logistic else _fit_line)(record, update, history)
+    linearised = scenario.data is not None and scenario.data.log_odds
+    (_fit_log_odds if logistic and not linearised else _fit_line)(record, update, history)
     belief.start[:] = cells[:, 0]
     return record
 

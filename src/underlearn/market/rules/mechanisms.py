@@ -75,8 +75,13 @@ class Mechanism(Model):
     def _action(self) -> str:
         return f"follow the rule '{self.rule}'"
 
-    def in_words(self) -> str:
+    def in_words(self, step: str = "selection") -> str:
         """What a firm does under this mechanism, as a clause.
+
+        Parameters
+        ----------
+        step : str, default="selection"
+            What to call a round.
 
         Examples
         --------
@@ -84,10 +89,14 @@ class Mechanism(Model):
         >>> ul.UCB(radius=2.0, until=50).in_words()
         'give each candidate a bonus of 2 × the standard error for the next 50 selections'
         """
-        pools = self.learning and self.learning.pooling
-        steps = filter(None, ["pool the groups' records when predicting" if pools else "", self._action()])
-        ending = f" for the next {counted(self.until, 'selection')}" if self.until else ""
-        return ", and ".join(steps) + ending or "choose the best predicted candidate"
+        learning = self.learning or Learning()
+        steps = [
+            "pool the groups' records when predicting" * learning.pooling,
+            "predict for everyone with one model that does not see the group" * learning.group_blind,
+            self._action(),
+        ]
+        ending = f" for the next {counted(self.until, step)}" if self.until else ""
+        return ", and ".join(filter(None, steps)) + ending or "choose the best predicted candidate"
 
     @property
     def formula(self) -> Formula | None:

@@ -20,7 +20,8 @@ from underlearn.market.spec.limits import MAX_MAGNITUDE, MAX_RESULT_CELLS, check
 ByGroup = Mapping[str, NDArray[np.float64]]
 KINDS = {"applicants": 2, "truths": 2, "history": 2, "outcomes": 1}
 """The kinds of array, and how many axes each has."""
-FLAGS = ("binary", "holdout")
+FLAGS = {"binary": False, "holdout": True, "log_odds": False}
+"""Each flag and its default."""
 
 
 def _numbers(given: Any, axes: int, place: str) -> NDArray[np.float64]:
@@ -65,6 +66,8 @@ class MarketData(FrozenArrays):
         The real outcome of each row of `applicants`, which a hire reveals. They replace `coefficients`.
     holdout : bool, default=True
         With `outcomes`, each run learns from a random half of the rows and is measured on the other half.
+    log_odds : bool, default=False
+        `history` is a factor of the weighted regression that stands for a logistic fit, and ends in log-odds.
 
     Examples
     --------
@@ -82,10 +85,11 @@ class MarketData(FrozenArrays):
     binary: bool = False
     outcomes: ByGroup = field(default_factory=dict)
     holdout: bool = True
+    log_odds: bool = False
 
     def __post_init__(self) -> None:
-        check_type(self.binary, bool | np.bool_, "True or False", "data.binary")
-        check_type(self.holdout, bool | np.bool_, "True or False", "data.holdout")
+        for flag in FLAGS:
+            check_type(getattr(self, flag), bool | np.bool_, "True or False", f"data.{flag}")
         for kind, axes in KINDS.items():
             given = getattr(self, kind)
             check_type(given, Mapping, "a dictionary with an array for each group", f"data.{kind}")
@@ -159,14 +163,15 @@ class MarketData(FrozenArrays):
             with np.load(as_path(path), allow_pickle=False) as arrays:
                 size = sum(entry.file_size for entry in arrays.zip.infolist())
                 check_limit(size // 8, MAX_RESULT_CELLS, "the count of numbers", "Use fewer rows.", path)
-                kinds = {
+                kinds: dict[str, Any] = {
                     kind: {
                         str(name): arrays[f"{kind}_{at}"] for at, name in enumerate(arrays[f"{kind}_groups"])
                     }
                     for kind in KINDS
                     if kind != "outcomes" or "outcomes_groups" in arrays
                 }
-                return cls(binary=bool(arrays["binary"]), holdout=bool(arrays.get("holdout", True)), **kinds)
+                flags: dict[str, Any] = {flag: bool(arrays.get(flag, usual)) for flag, usual in FLAGS.items()}
+                return cls(**kinds, **flags)
         except InputError:
             raise
         except (OSError, EOFError, KeyError, TypeError, ValueError, BadZipFile) as error:

@@ -1,4 +1,4 @@
-"""An audit in words and tables, for the terminal and the page alike."""
+"""The tables of an audit's forecast, for the terminal and the page alike."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,17 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from underlearn.auditing.results import DO_NOTHING, LEVEL, POOL, Audit
-from underlearn.base.numbers import UNDEFINED, counted, number, percent
-from underlearn.report.auditing.terms import LIMITS, other_notes, rows_of
+from underlearn.auditing.results import CORRECT, GO_BLIND, LEVEL, POOL, Audit
+from underlearn.base.numbers import UNDEFINED, number, percent
+from underlearn.report.auditing.first_page import actions, findings, headline
+from underlearn.report.auditing.table_findings import fit_tables, table_findings
+from underlearn.report.auditing.terms import LIMITS, other_notes, rows_of, units
 from underlearn.report.terminal import TextTable
 
-HEADLINES = {"no action": "No action needed", "intervene": "Intervene", "too little data": "Too little data"}
 UNDER_HIRING = (
     "A group is under-hired if it gets fewer than half the selections that an oracle would give it. The risk "
     "counts the futures in which the oracle gives it ten or more. The oracle knows how features relate to "
     "the recorded outcome; it is efficient for that outcome, and no standard of fairness."
 )
+POLICY_PARTS = {
+    GO_BLIND: "uses one model that does not see the group, and its risk is against a blind oracle",
+    CORRECT: "learns from outcomes what your score misses",
+    POOL: "learns from all groups together, with an adjustment for each",
+    "ucb": "gives a bonus for an uncertain prediction",
+    "hybrid": "gives a bonus only for a very uncertain prediction",
+    "information": "gives a bonus for what the selection would teach",
+}
 
 
 def _count(value: float, sign: str = "") -> str:
@@ -26,26 +35,6 @@ def _count(value: float, sign: str = "") -> str:
 def _with_range(row: Any, measure: str) -> str:
     mean, low, high = (_count(getattr(row, f"{measure}{end}")) for end in ("", "_low", "_high"))
     return f"{mean} ({low}–{high})"
-
-
-def findings(audit: Audit) -> Iterator[str]:
-    """The verdict's reason, and what to do."""
-    yield audit.reason
-    yield from audit.doubts
-    if audit.verdict != "intervene":
-        return
-    policies, outcome = audit.policies.set_index("policy"), audit.question.outcome
-    before, after = (policies.loc[name].to_dict() for name in (DO_NOTHING, str(audit.recommended)))
-    opening = "The cheapest fix found is" if audit.meets_target else "No policy met the limit. The closest is"
-    cost, way = "needs no payments", "rises" if after["loss"] > before["loss"] else "falls"
-    if after["payments"]:
-        cost = f"needs payments worth {number(after['payments'])} of '{outcome}' in all"
-    yield f"{opening} '{audit.recommended}': {audit.recommended_mechanism().in_words()}."
-    yield (
-        f"That takes the highest risk from {percent(before['risk'])} to {percent(after['risk'])}, and "
-        f"{cost}. The loss from wrong choices over {counted(audit.question.rounds, 'selection')} {way} from "
-        f"{number(before['loss'])} to {number(after['loss'])}."
-    )
 
 
 def group_table(audit: Audit) -> TextTable:
@@ -89,10 +78,17 @@ def policy_table(audit: Audit) -> TextTable:
             percent(row.risk),
             *map(number, (row.loss, row.loss_95, row.payments)),
             "<1%" if 0 < row.decisions_changed < 0.01 else f"{row.decisions_changed:.0%}",
-            "" if row.policy in (DO_NOTHING, POOL) else "never" if pd.isna(row.until) else f"{row.until:,}",
+            ""
+            if not audit.scenario.mechanisms[row.policy].pays
+            else "never"
+            if pd.isna(row.until)
+            else f"{row.until:,}",
+            *["yes" if audit.uses_group(row.policy) else "no"] * (audit.question.group is not None),
         ]
         for row in rows_of(audit.policies)
     ]
+    parts = {part for name in audit.policies["policy"] for part in name.split(" + ")}
+    words = [f"'{name}' {meaning}." for name, meaning in POLICY_PARTS.items() if name in parts]
     chosen = "* Recommended. " if audit.recommended else ""
     return TextTable(
         "Policies",
@@ -104,12 +100,26 @@ def policy_table(audit: Audit) -> TextTable:
             "Payments",
             "Decisions changed",
             "Ends after",
+            *["Uses the group"] * (audit.question.group is not None),
         ],
         rows,
-        f"{chosen}Loss against the oracle and payments are totals over the horizon, in units of "
-        f"'{audit.question.outcome}'. Payments are transfers, so never add the two. 'pool' learns from all "
-        "groups together. The others give a bonus: 'ucb' for an uncertain prediction, 'hybrid' only for a "
-        "very uncertain one, and 'information' for what the selection would teach.",
+        f"{chosen}Loss against the oracle and payments are totals over the horizon, in "
+        f"{units(audit.question)}. Payments are transfers, so never add the two. {' '.join(words)}",
+    )
+
+
+def hidden_table(audit: Audit) -> TextTable:
+    rows = []
+    for policy in rows_of(audit.policies[audit.policies["policy"].isin(audit.hidden["policy"])]):
+        own = audit.hidden[audit.hidden["policy"] == policy.policy]
+        rows.append([policy.policy, *map(percent, [policy.risk, *own["risk"]])])
+    shares = [0, *audit.hidden["hidden_share"].unique()]
+    return TextTable(
+        "If past selectors knew more than the table shows",
+        ["Policy", *(f"Highest risk at {share:.0%}" for share in shares)],
+        rows,
+        "An interview, say, would have made past selections better than their features suggest. The "
+        "percentage is how much it explained of what the features leave open, which a table cannot tell.",
     )
 
 
@@ -128,17 +138,23 @@ def rooney_table(audit: Audit) -> TextTable:
     )
 
 
-def audit_tables(audit: Audit) -> Iterator[TextTable]:
+def forecast_tables(audit: Audit) -> Iterator[TextTable]:
     yield group_table(audit)
     if len(audit.policies):
-        yield from (gap_table(audit), policy_table(audit))
+        yield from [gap_table(audit)] * (len(audit.groups) > 1)
+        yield policy_table(audit)
+    if len(audit.hidden):
+        yield hidden_table(audit)
     if len(audit.rooney):
         yield rooney_table(audit)
 
 
 def audit_blocks(audit: Audit) -> Iterator[TextTable | str]:
     """All that the command prints."""
-    yield f"{HEADLINES[audit.verdict]}. {' '.join(findings(audit))}"
-    yield from audit_tables(audit)
+    yield f"{headline(audit)}. {' '.join(findings(audit))}"
+    yield from filter(None, [" ".join(actions(audit))])
+    yield from table_findings(audit)
+    yield from forecast_tables(audit)
+    yield from fit_tables(audit)
     yield " ".join([*([UNDER_HIRING] if len(audit.policies) else []), *other_notes(audit)])
     yield " ".join(LIMITS)

@@ -8,16 +8,19 @@ from underlearn.auditing.backtesting.results import Backtest
 from underlearn.auditing.results import Advice, Audit
 from underlearn.report.auditing import backtest_text
 from underlearn.report.auditing.advice_text import advice_findings, candidate_tables
-from underlearn.report.auditing.audit_text import HEADLINES, UNDER_HIRING, audit_tables, findings
+from underlearn.report.auditing.audit_text import UNDER_HIRING, forecast_tables
 from underlearn.report.auditing.backtest_charts import plot_backtest
 from underlearn.report.auditing.charts import plot_advice, plot_audit
+from underlearn.report.auditing.first_page import actions, findings, headline
+from underlearn.report.auditing.table_findings import fit_tables, rate_tables, rejected_tables, spot_tables
 from underlearn.report.auditing.terms import LIMITS, other_notes
 from underlearn.report.pages import render_page
 from underlearn.report.view import View
 
 
 def _audit_figures(audit: Audit) -> dict[str, Figure]:
-    return {"hires": plot_audit(audit)} if len(audit.policies) else {}
+    drawn = {"rates": len(audit.rates) > 1, "trend": len(audit.trend) > 0, "hires": len(audit.policies) > 0}
+    return {name: plot_audit(audit, name) for name, has_rows in drawn.items() if has_rows}
 
 
 def _audit_page(audit: Audit, svgs: Mapping[str, bytes]) -> str:
@@ -25,10 +28,15 @@ def _audit_page(audit: Audit, svgs: Mapping[str, bytes]) -> str:
         "auditing/audit.html",
         audit=audit,
         notes=other_notes(audit),
-        headline=HEADLINES[audit.verdict],
+        headline=headline(audit),
+        actions=list(actions(audit)),
         findings=list(findings(audit)),
         under_hiring=UNDER_HIRING,
-        tables=list(audit_tables(audit)),
+        rates=list(rate_tables(audit)),
+        spots=list(spot_tables(audit)),
+        rejected=list(rejected_tables(audit)),
+        forecast=list(forecast_tables(audit)),
+        fit=list(fit_tables(audit)),
         svgs=svgs,
         limits=LIMITS,
     )

@@ -1,0 +1,171 @@
+"""The search for the cheapest fix. One that uses the group is tried only if no blind one meets the target."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import pandas as pd
+
+from underlearn.auditing.findings import forecast
+from underlearn.auditing.fitting.process import Process, sees_group
+from underlearn.auditing.results import CORRECT, DO_NOTHING, GO_BLIND, POOL
+from underlearn.base.progress import Progress, part_of
+from underlearn.market.results import Result
+from underlearn.market.rules.mechanisms import BUILT_IN, LaissezFaire, Mechanism
+from underlearn.market.scenario import Scenario
+from underlearn.market.simulate import simulate
+from underlearn.market.spec.learning import Learning
+from underlearn.studies.design.run import design
+from underlearn.studies.design.settings import POOLING
+
+BONUSES = {
+    name: kind.from_document({}).for_advice()
+    for name, kind in BUILT_IN.items()
+    if kind.advisable and kind.strength_key
+}
+"""Those that `advise` can apply, at the settings that are shown where no search is needed."""
+BLIND_BONUSES = [name for name, bonus in BONUSES.items() if not bonus.depends_on_applicants]
+"""The others are sized by who else applies from the candidate's group."""
+
+
+class Change(NamedTuple):
+    """A change of learner, which a bonus may then join."""
+
+    name: str = ""
+    learning: Learning | None = None
+
+    def policy(self, family: str = "", bonus: Mechanism | None = None) -> tuple[str, Mechanism]:
+        bonus = bonus or LaissezFaire()
+        learning = (
+            Learning(**self.learning.stated() | (bonus.learning or Learning()).stated())
+            if self.learning
+            else bonus.learning
+        )
+        name = " + ".join(filter(None, [self.name, family.replace(POOLING, POOL)])) or DO_NOTHING
+        return name, bonus.model_copy(update={"learning": learning})
+
+
+@dataclass(frozen=True, eq=False)
+class Fixes:
+    process: Process
+    scenario: Scenario
+    """The process's own market, in which every policy's loss is counted."""
+    max_risk: float
+    effort: float
+    threads: int
+
+    @cached_property
+    def blind_market(self) -> Scenario:
+        """Where a blind policy's risk is judged, since the oracle sees only what the firm sees."""
+        if self.process.model == "blind":
+            return self.scenario
+        return self.process.scenario("blind").model_copy(update={"runs": self.scenario.runs})
+
+    def market_of(self, mechanism: Mechanism) -> Scenario:
+        goes_blind = sees_group(self.process.model) and self.scenario.learning_of(mechanism).group_blind
+        return self.blind_market if goes_blind else self.scenario
+
+    @property
+    def _blind(self) -> Change:
+        if self.process.model == "score":
+            return Change(CORRECT, Learning(ridge=self.process.ridge))
+        return Change(GO_BLIND, Learning(group_blind=True)) if sees_group(self.process.model) else Change()
+
+    @property
+    def _pooled(self) -> Change:
+        learns = {"ridge": self.process.ridge} if self.process.model == "score" else {}
+        return Change(POOL, Learning.from_document({"pooling": True, **learns}))
+
+    def usual(self) -> dict[str, Mechanism]:
+        """The policies that are shown where no search is needed."""
+        if sees_group(self.process.model):
+            return self._free() | BONUSES
+        return self._free() | dict(self._blind.policy(name, BONUSES[name]) for name in BLIND_BONUSES)
+
+    def _free(self) -> dict[str, Mechanism]:
+        pools = [self._pooled] if self.process.model == "separate" else []
+        return dict(change.policy() for change in (Change(), self._blind, *pools))
+
+    def search(
+        self, at_risk: "pd.Series[str]", progress: Progress
+    ) -> tuple[dict[str, Mechanism], str | None]:
+        """The policies to show, and the one that was confirmed to meet the target, if any."""
+        policies = self._free()
+        if self._blind.name:
+            risks = forecast.forecast_table(simulate(self.blind_market, self.threads, curves=False))
+            if forecast.judged(risks, self.process)["risk_high"].max() <= self.max_risk:
+                return policies | self.usual(), self._blind.name
+        stages = [(self._blind, self.blind_market, BLIND_BONUSES)]
+        if sees_group(self.process.model):
+            stages.append((Change(), self.scenario, list(BONUSES)))
+        elif len(self.scenario.groups) > 1:
+            learning = self.blind_market.learning.overridden(self._pooled.learning)
+            stages.append(
+                (self._pooled, self.blind_market.model_copy(update={"learning": learning}), list(BONUSES))
+            )
+        for at, (change, market, families) in enumerate(stages):
+            found, best = self._searched(change, market, families, at_risk, part_of(progress, at / 2, 0.5))
+            policies |= found
+            if best:
+                return policies, best
+        return policies, None
+
+    def _searched(
+        self,
+        change: Change,
+        market: Scenario,
+        families: list[str],
+        at_risk: "pd.Series[str]",
+        progress: Progress,
+    ) -> tuple[dict[str, Mechanism], str | None]:
+        """The best of each family, those without pooling first, and the winner's name."""
+        pools = not market.learning.group_blind
+        search = partial(
+            design,
+            market,
+            self.max_risk,
+            consider_pooling=pools,
+            families=families,
+            effort=1.5 * self.effort,
+            threads=self.threads,
+        )
+        found = search(progress=part_of(progress, 0, 0.6))
+        if found.verdict == "nothing meets the target":
+            # If nothing lowers the risk without raising the loss, the user must see what it costs to lower.
+            found = search(max_regret=math.inf, progress=part_of(progress, 0.6, 0.4))
+        if not change.name and (found.verdict == "do nothing" or at_risk.isin(found.too_rare).any()):
+            # The search judged a borderline group safe, or too rare to assess, and so does not cover it.
+            return {name: BONUSES[name] for name in families}, None
+        if found.verdict == "do nothing":
+            return dict([change.policy()]), change.name
+        # If pooling alone meets the target, pooling with a bonus only costs more, and is not shown.
+        suffices = found.best is not None and found.best.family == POOLING
+        shown = sorted(
+            (POOLING in family, family) for family in found.families if not (suffices and POOLING in family)
+        )
+        policies = dict(change.policy(family, found.families[family].mechanism) for _, family in shown)
+        return policies, change.policy(found.best.family)[0] if found.best else None
+
+    def compared(self, policies: dict[str, Mechanism], progress: Progress) -> tuple[Result, pd.DataFrame]:
+        """The policies in the process's own market, and their forecasts in the markets that judge them."""
+        result = simulate(
+            forecast.with_mechanisms(self.scenario, policies), self.threads, progress, curves=False
+        )
+        table = forecast.forecast_table(result)
+        if blind := {
+            name: each for name, each in policies.items() if self.market_of(each) is not self.scenario
+        }:
+            judged = simulate(forecast.with_mechanisms(self.blind_market, blind), self.threads, curves=False)
+            rows = table.index[table["policy"].isin(blind)]
+            table.loc[rows] = forecast.forecast_table(judged).set_index(rows)
+        return result, table
+
+    def with_runs(self, runs: int) -> "Fixes":
+        return replace(self, scenario=self.scenario.model_copy(update={"runs": runs}))
+
+
+def safest(policies: pd.DataFrame, max_risk: float) -> tuple[str, bool]:
+    """The policy with the lowest risk and then the lowest payments, and whether it meets the target."""
+    best = policies.sort_values(["risk", "payments"]).iloc[0]
+    return best["policy"], bool(best["risk"] <= max_risk)

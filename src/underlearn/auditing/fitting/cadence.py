@@ -1,0 +1,84 @@
+"""How many apply and are selected in a round, for how many rounds, and how late outcomes come."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from underlearn.auditing.fitting.records import Records
+from underlearn.auditing.question import Question
+from underlearn.auditing.reading.decisions import Decisions
+
+USUAL_SELECTIONS, FEWEST_ROUNDS = 1000, 10
+USUAL_RATE, USUAL_POOL, FEWEST_OPENINGS = 0.1, 100, 5
+LARGEST_SIMULATED_POOL, FEWEST_SIMULATED_OPENINGS = 2000, 20
+
+
+@dataclass(frozen=True)
+class Cadence:
+    """What the user stated, with the rest from the table where it shows them."""
+
+    pool_size: float
+    openings: int | None
+    """None where only the cutoff limits the selections."""
+    cutoff: float | None
+    delay: int
+    rounds: int
+    selections: float
+    """Those expected in a round."""
+
+    @classmethod
+    def of(cls, records: Records, question: Question) -> Self:
+        decisions, pool, openings = records.decisions, question.pool_size, question.openings
+        rate, periods = past_rate(records, question), decisions.periods
+        if periods is not None and pool is None and openings is None:
+            pool = len(periods) / len(periods.categories) * decisions.rate / (rate or USUAL_RATE)
+        if pool is None and openings is not None:
+            pool = openings / (rate or USUAL_RATE)
+        elif pool is None and (rate or question.cutoff is not None):
+            pool = max(USUAL_POOL, FEWEST_OPENINGS / (rate or 1))
+        pool = max(2.0, pool or 1 / USUAL_RATE)
+        expected = pool * (rate or USUAL_RATE)
+        if openings is None and question.cutoff is None:
+            openings = max(1, round(expected)) if rate or periods is not None else 1
+        if openings != 1 or question.cutoff is not None:
+            pool = float(max(round(pool), openings or 0))
+        delay = _periods_waiting(decisions) if question.delay is None else question.delay
+        selections = openings or expected
+        rounds = question.rounds or max(usual_rounds(selections), 2 * delay)
+        return cls(pool, openings, question.cutoff, delay, rounds, selections)
+
+    @property
+    def in_cohorts(self) -> bool:
+        return self.openings != 1 or self.cutoff is not None
+
+    @property
+    def simulated(self) -> float:
+        """The share of each round that is simulated. A part of a very large one shows the same."""
+        if not self.in_cohorts:
+            return 1.0
+        enough = max(LARGEST_SIMULATED_POOL / self.pool_size, FEWEST_SIMULATED_OPENINGS / self.selections)
+        return min(1.0, math.ceil(enough * self.selections) / self.selections)
+
+
+def usual_rounds(selections: float) -> int:
+    return max(math.ceil(USUAL_SELECTIONS / selections), FEWEST_ROUNDS)
+
+
+def past_rate(records: Records, question: Question) -> float | None:
+    """The share of applicants who were selected, if the table says."""
+    is_marked = question.selected is not None or (
+        question.period is not None and records.knows_applicants and len(records.tables) == 1
+    )
+    return records.decisions.rate if is_marked and not records.decisions.selected.all() else None
+
+
+def _periods_waiting(decisions: Decisions) -> int:
+    """How many periods still wait for most of their outcomes."""
+    if decisions.periods is None:
+        return 0
+    waiting, selected = (
+        np.bincount(decisions.periods.codes, marks) for marks in (decisions.waiting, decisions.selected)
+    )
+    return int(np.count_nonzero(2 * waiting > selected))

@@ -1,0 +1,107 @@
+"""What decided past selections: the features, the group, or something that the table lacks.
+
+Applicants are sorted into strata by how far their features resemble those of the selected. Comparing within
+strata needs no model of the rule's shape, which is often a sharp threshold.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from underlearn.auditing.fitting.links import LOGIT, ridge_fit
+from underlearn.auditing.fitting.posterior import indexes
+from underlearn.auditing.fitting.records import Records
+from underlearn.auditing.fitting.sampling import even_sample
+from underlearn.auditing.reading.groups import NO_GROUP
+from underlearn.base.arrays import Array
+
+MOST_ROWS = 10_000
+STRATUM_ROWS, MOST_STRATA = 15, 20
+PLAIN_ERRORS, PLAIN_ODDS, PLAIN_RATIO = 4.0, 2.5, 4 / 3
+"""Selection plainly depended on a group if its count is off by all three of these."""
+VERY_MANY = 1e9
+
+
+class Dependence(NamedTuple):
+    group: str
+    selected: float
+    expected: float
+    """Had its applicants been selected as often as others with the same features."""
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    chosen: Array
+    others: Array
+    """Counts by stratum and group."""
+    chances: Array
+    """For each row whose outcome is used, the selection rate in its stratum."""
+
+    @classmethod
+    def of(cls, records: Records, shares: Array, rate: float) -> Self:
+        """`shares` and `rate` serve where the tables do not show who was turned down."""
+        people, used = records.people, len(records.people.scores)
+        others = people.applies & ~people.selected
+        compares = records.knows_applicants and bool(others.any())
+        strata = _strata(records, others) if compares else np.zeros(len(others), int)
+        shape = (strata.max() + 1, len(records.groups))
+
+        def counts(rows: NDArray[np.bool_]) -> Array:
+            weights = people.weight * rows
+            cells = np.bincount(strata * shape[1] + people.group, weights, shape[0] * shape[1]).reshape(shape)
+            return np.asarray(cells / people.weight.mean())
+
+        if not compares:
+            return cls(counts(people.selected), VERY_MANY * shares[None], np.full(used, rate))
+        chosen, rest = counts(people.selected), counts(others)
+        picks, pool = chosen.sum(axis=1), (chosen + rest).sum(axis=1)
+        if len(records.tables) > 1:
+            pool = rest.sum(axis=1) * picks.sum() / rest.sum() / rate
+        return cls(chosen, rest, (picks / np.maximum(pool, picks + 1e-12))[strata[:used]])
+
+    def dependence(self, groups: list[str]) -> Dependence | None:
+        """The group whose selections are most plainly out of line, by Mantel and Haenszel's test."""
+        a, b = self.chosen, self.others
+        picks, rest = a.sum(axis=1, keepdims=True), b.sum(axis=1, keepdims=True)
+        total = np.maximum(picks + rest, 2.0)
+        members, observed, expected = (
+            (a + b).sum(axis=0),
+            a.sum(axis=0),
+            ((a + b) * picks / total).sum(axis=0),
+        )
+        variance = ((a + b) * (total - a - b) * picks * rest / (total**2 * (total - 1))).sum(axis=0)
+        errors = (np.abs(observed - expected) - 0.5) / np.sqrt(np.maximum(variance, 1.0))
+
+        def apart(first: Any, second: Any) -> Any:
+            return np.maximum(first, second) / np.maximum(np.minimum(first, second), 1e-12)
+
+        odds = apart((a * (rest - b) / total).sum(axis=0), (b * (picks - a) / total).sum(axis=0))
+        ratio = np.maximum(apart(observed, expected), apart(members - observed, members - expected))
+        plain = (errors > PLAIN_ERRORS) & (odds > PLAIN_ODDS) & (ratio > PLAIN_RATIO)
+        plain &= np.not_equal(groups, NO_GROUP)
+        if not plain.any():
+            return None
+        worst = int(np.where(plain, np.minimum(ratio, 1e6), 0).argmax())
+        return Dependence(groups[worst], float(observed[worst]), float(expected[worst]))
+
+    def hidden_merit(self) -> Array:
+        """For each row whose outcome is used, its mean on a hidden standard normal that decided the rest."""
+        chances = np.clip(self.chances, 1e-3, 1 - 1e-9)
+        return np.asarray(np.exp(-(special.ndtri(chances) ** 2) / 2) / np.sqrt(2 * np.pi) / chances)
+
+
+def _strata(records: Records, others: NDArray[np.bool_]) -> NDArray[np.intp]:
+    people = records.people
+    sides = [even_sample(people.points[rows], MOST_ROWS) for rows in (people.selected, others)]
+    chosen = np.repeat([1.0, 0.0], list(map(len, sides)))
+    index = indexes(people.points, ridge_fit(np.concatenate(sides), chosen, np.ones(len(chosen)), LOGIT))
+    count = int(np.clip(min(map(len, sides)) // STRATUM_ROWS, 2, MOST_STRATA))
+    places = np.arange(1, count) / count
+    edges = np.unique(
+        [np.quantile(index[rows], places, method="lower") for rows in (people.selected, others)]
+    )
+    # Equal rows differ in their last digits, and must stay together.
+    return np.searchsorted(edges + 1e-9, index)

@@ -1,0 +1,83 @@
+"""The column that says which cohort each row belongs to, put in order of time."""
+
+import calendar
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from underlearn.auditing.reading.labels import categorical
+from underlearn.base.errors import InputError
+from underlearn.tables.table import Table
+
+MAX_PERIODS = 10_000
+_SEASONS = {"winter": 1, "spring": 4, "summer": 7, "autumn": 10, "fall": 10}
+_MONTHS = {
+    name.lower(): at for names in (calendar.month_name, calendar.month_abbr) for at, name in enumerate(names)
+}
+_NUMERIC_DATE = re.compile(r"\d{1,2}([./-])\d{1,2}\1\d{2}(\d{2})?\b")
+
+
+def read_periods(table: Table, column: str) -> pd.Categorical:
+    """Each row's period, with the earliest as the first category."""
+    labels, place = table.labels(column), f"column '{table.find(column)}'"
+    if labels.isna().any():
+        place = table.place(int(labels.isna().argmax()), column)
+        raise InputError("the period is missing", "Fill it in, or leave out --period.", place, table.file)
+    names = [str(name) for name in labels.categories]
+    if len(names) > min(MAX_PERIODS, len(table) / 2):
+        cause = f"{len(table):,} rows have {len(names):,} different periods, too many to be cohorts"
+        raise InputError(
+            cause, "Give all who competed together one label, such as the month.", place, table.file
+        )
+    try:
+        moments = _moments(names)
+    except InputError as error:
+        raise InputError(error.cause, error.remedy, place, table.file) from None
+    # Two spellings of one date are one period.
+    spelling = dict(sorted(zip(moments, names, strict=True)))
+    order = {moment: at for at, moment in enumerate(spelling)}
+    codes = np.array([order[moment] for moment in moments])[labels.codes]
+    return categorical(codes, spelling.values())
+
+
+def _moments(names: Sequence[str]) -> list[Any]:
+    """A key for each name that sorts it in time."""
+    if not pd.isna(numbers := pd.to_numeric(pd.Series(names), errors="coerce")).any():
+        return list(numbers)
+    readings = [dates for day_first in (False, True) if (dates := _dates(names, day_first)) is not None]
+    if not readings:
+        return [_natural_key(name) for name in names]
+    if not readings[0].rank().equals(readings[-1].rank()):
+        example = names[int((readings[0] != readings[-1]).argmax())]
+        raise InputError(f"'{example}' may have the day or the month first", "Write dates as 2026-03-31.")
+    return list(readings[0])
+
+
+def _dates(names: Sequence[str], day_first: bool) -> "pd.Series[Any] | None":
+    """The names as dates, unless one is no date with the day, or the month, in front."""
+    dates = []
+    for name in names:
+        ambiguous = bool(_NUMERIC_DATE.match(name))
+        with warnings.catch_warnings(action="ignore"):
+            # pandas guesses no format for a year of two digits.
+            full = re.sub(r"^(\d+\D\d+\D)(\d\d)\b", r"\g<1>20\2", name) if ambiguous else name
+            form = guess_datetime_format(full, dayfirst=day_first and ambiguous)
+        if form is None or "%Y" not in form or (ambiguous and form.startswith("%d") != day_first):
+            return None
+        dates.append(pd.to_datetime(full, format=form, utc=True))
+    return pd.Series(dates)
+
+
+def _natural_key(name: str) -> tuple[Any, ...]:
+    """The year first, then the other numbers, months and seasons, so that Q4 2025 precedes Q1 2026."""
+    parts = re.findall(r"\d+|[^\W\d]+", name.lower())
+    years = [int(part) for part in parts if re.fullmatch(r"(19|20)\d\d", part)]
+    numbers = [int(part) for part in parts if part.isdecimal()]
+    times = [at for part in parts if (at := _MONTHS.get(part) or _SEASONS.get(part))]
+    # In "Jan-25" the number is the year.
+    return (*map(tuple, (years or numbers * bool(times), times, numbers)), name.lower())

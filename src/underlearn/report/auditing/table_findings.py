@@ -1,0 +1,153 @@
+"""The tables of an audit that take no forecast: rates, blind spots, the rejected and the fit."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from underlearn.auditing.findings.rates import SMALL_SHARE
+from underlearn.auditing.reading.groups import AND, EVERYONE
+from underlearn.auditing.results import LEVEL, LEVEL_COLUMNS, Audit
+from underlearn.base.numbers import UNDEFINED, listed, number
+from underlearn.report.auditing.first_page import horizon
+from underlearn.report.auditing.terms import mean_outcome, rows_of, units
+from underlearn.report.terminal import TextTable
+
+
+def rate_name(row: Any) -> str:
+    """With its column, where the value alone would not say which."""
+    return (
+        AND.join(
+            f"{column} {value}" if len(value) < 4 else value
+            for column, value in zip(row.by, row.group, strict=True)
+        )
+        or EVERYONE
+    )
+
+
+def _interval(row: Any, measure: str, form: str) -> str:
+    mean, low, high = (getattr(row, f"{measure}{end}") for end in ("", "_low", "_high"))
+    if np.isnan([mean, low, high]).any():
+        return UNDEFINED
+    return f"{mean:{form}}" + f" ({low:{form}} to {high:{form}})" * bool(low < high)
+
+
+def rate_tables(audit: Audit) -> Iterator[TextTable]:
+    has_trend = len(audit.trend) > 0
+    for by, rates in audit.rates.groupby(audit.rates["by"].map(tuple), sort=False):
+        rows = [
+            [
+                (AND.join(row.group) or EVERYONE) + " †" * (row.share < SMALL_SHARE),
+                f"{row.applicants:,}",
+                f"{row.selected:,}",
+                _interval(row, "rate", ".1%"),
+                _interval(row, "impact_ratio", ".2f"),
+                *[_interval(row, "trend", "+z.1%")] * has_trend,
+            ]
+            for row in rows_of(rates)
+        ]
+        ungrouped = rates["no_group"].iloc[0]
+        note = (
+            f"The impact ratio is the rate over the highest. Intervals hold {LEVEL:.0%}."
+            + f" Rows with no group: {ungrouped:,}." * bool(ungrouped)
+            + f" † Under {SMALL_SHARE:.0%} of applicants." * bool((rates["share"] < SMALL_SHARE).any())
+        )
+        headers = [
+            "Group",
+            "Applicants",
+            "Selected",
+            "Rate",
+            "Impact ratio",
+            *["Change per period"] * has_trend,
+        ]
+        yield TextTable(
+            f"Selection rates by {listed(list(by))}" if by else "The selection rate", headers, rows, note
+        )
+
+
+def spot_tables(audit: Audit) -> Iterator[TextTable]:
+    rows = [
+        [
+            row.description,
+            f"{row.applicants:,}",
+            f"{row.outcomes:,}",
+            f"{row.deserving:.0%}",
+            number(row.loss, 2),
+            f"{row.trial_seats:,}",
+            number(row.trial_cost, 2),
+        ]
+        for row in rows_of(audit.blind_spots)
+    ]
+    if rows:
+        yield TextTable(
+            "Blind spots",
+            [
+                "Segment",
+                "Applicants",
+                "Outcomes",
+                "May deserve selection",
+                "Possible loss",
+                "Trial seats",
+                "Trial cost",
+            ],
+            rows,
+            "Almost none of these applicants was selected, although their other features suggest that many "
+            f"deserved it. The loss is over {horizon(audit)} if that goes on. It and the trial's cost are in "
+            f"{units(audit.question)}. Each applicant is counted in one segment only.",
+        )
+
+
+def rejected_tables(audit: Audit) -> Iterator[TextTable]:
+    if not (whole := audit.rejected):
+        return
+    rows = []
+    for name, part in [("All", whole), *whole["groups"].items(), *whole["blind_spots"].items()]:
+        counts = (f"{part[key]:,}" for key in ("applicants", "outcomes", "no_chance"))
+        mean, low, high, predicted = (
+            mean_outcome(audit.question, part[key]) for key in ("mean", "low", "high", "predicted")
+        )
+        rows.append(
+            [name, *counts, "too few" if part["mean"] is None else f"{mean} ({low} to {high})", predicted]
+        )
+    yield TextTable(
+        "Those whom the rule turns down",
+        ["Who", "Applicants", "Drawn, with an outcome", "Had no chance", "Mean outcome", "Predicted"],
+        rows,
+        f"The mean, with its {LEVEL:.0%} interval, is for all whose logged chance was above 0 and below 1. "
+        "It holds even if the predictions are wrong. Those who had no chance are counted, never estimated.",
+    )
+
+
+def fit_tables(audit: Audit) -> Iterator[TextTable]:
+    levels = audit.groups.reindex(columns=["group", *LEVEL_COLUMNS]).dropna()
+    if len(levels):
+        signed = levels[LEVEL_COLUMNS].map(lambda value: f"{'+' * (value > 0)}{number(value, 2)}")
+        yield TextTable(
+            "Outcomes against what a blind model predicts",
+            ["Group", "Above (+) or below (-)"],
+            [
+                [name, "{} ({} to {})".format(*row)]
+                for name, row in zip(levels["group"], signed.to_numpy(), strict=True)
+            ],
+            f"The mean over each group's past selections, in {units(audit.question)}, with a {LEVEL:.0%} "
+            "interval. It does not say why they differ.",
+        )
+    if (fit := audit.fit) and fit["fifths"]:
+        straight = f", against {fit['explained_straight']:z.0%} for a straight line" * bool(
+            fit["curved"] or fit["link"] == "log"
+        )
+        yield TextTable(
+            "A check of the fit",
+            ["Mean outcome", "Lowest fifth", "Second", "Middle", "Fourth", "Highest fifth"],
+            [
+                [key.capitalize(), *(mean_outcome(audit.question, fifth[key]) for fifth in fit["fifths"])]
+                for key in ("predicted", "actual")
+            ],
+            "Each past selection is predicted from all the others, and they are sorted by that prediction. "
+            f"The predictions explain {fit['explained']:z.0%} of the outcome's variance{straight}.",
+        )
+
+
+def table_findings(audit: Audit) -> Iterator[TextTable]:
+    for tables in (rate_tables, spot_tables, rejected_tables):
+        yield from tables(audit)

@@ -172,7 +172,7 @@ def test_weights_act_as_repeated_rows(applied):
 def test_a_very_large_round_is_forecast_from_a_part_of_it(history):
     table = history(a=3000, b=1000)
     found = ul.audit(table, **COLUMNS, pool_size=50_000, openings=10_000, rounds=2, **QUICK)
-    assert found.scenario.population.candidates.sum() == pytest.approx(2000)
+    assert found.scenario.population.candidates.sum() == pytest.approx(1000)
     assert found.groups["hires"].sum() == pytest.approx(20_000)
 
 

@@ -22,7 +22,7 @@ from underlearn.auditing.fitting.saved_fit import SavedFit, private_predictor
 from underlearn.auditing.fitting.stand_in import stand_in
 from underlearn.auditing.notes import cadence_notes, pool_notes, table_notes
 from underlearn.auditing.question import Question
-from underlearn.auditing.reading.sources import digest
+from underlearn.auditing.reading.sources import digest, stamp
 from underlearn.auditing.results import (
     DO_NOTHING,
     FORECAST_COLUMNS,
@@ -160,6 +160,7 @@ def audit(
     question = Question.of(locals())
     target, threads = _Target(max_risk=max_risk, effort=effort), thread_count(threads)
     progress = part_of(progress)
+    stamped = stamp(table)
     process = Process.fit(table, applicants, question, score)
     if question.group is not None and np.count_nonzero(process.pool.shares) < 2:
         only = process.records.groups[process.pool.shares.argmax()]
@@ -177,7 +178,10 @@ def audit(
     unusual = most_unusual(process, process.model)
     fixes = Fixes(process, scenario, target.max_risk, target.effort, threads)
     found = _concluded(with_forecast(found, fixes, unusual, progress), process)
-    return replace(found, saved_fit=_saved_fit(found, process, unusual, digest(table, question)))
+    # A table that was edited during the audit must not pass for the one that was fitted.
+    marks = digest(table, question), stamp(table)
+    marks = marks if marks[1] == stamped else (None, None)
+    return replace(found, saved_fit=_saved_fit(found, process, unusual, marks))
 
 
 def _planned(process: Process, effort: float) -> Scenario:
@@ -279,7 +283,7 @@ def _fit_check(process: Process) -> dict[str, Any] | None:
 
 
 def _saved_fit(
-    found: Audit, process: Process, unusual: Doubt | None, table_digest: str | None
+    found: Audit, process: Process, unusual: Doubt | None, marks: tuple[str | None, str | None]
 ) -> SavedFit | None:
     model = advised_model(found)
     if found.recommended is None or (private := private_predictor(process, model)) is None:
@@ -287,5 +291,5 @@ def _saved_fit(
     predictor, left_out = private
     notes = list(table_notes(process, model))
     return SavedFit(
-        predictor, table_digest, process.records.remarks, notes, left_out, unusual.row if unusual else ""
+        predictor, *marks, process.records.remarks, notes, left_out, unusual.row if unusual else ""
     )

@@ -101,6 +101,9 @@ def write_file(path: str | Path, content: str | bytes, backup: bool = False) -> 
 
 
 def _json_ready(value: Any) -> Any:
+    # Nearly every value is one of these, and the tests below are slow.
+    if type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value)):
+        return value
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):

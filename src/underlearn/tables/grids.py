@@ -150,7 +150,10 @@ def delimited_rows(lines: Iterator[str], required: Sequence[str]) -> tuple[Itera
 def _sniff_delimiter(lines: list[str]) -> str:
     from clevercsv import Detector
 
-    sample = "".join(re.sub(" +", " ", line.lstrip(" ")) for line in lines if line.strip())[:20_000]
+    lines = [re.sub(" +", " ", line.lstrip(" ")) for line in lines if line.strip()]
+    # The detector's time grows with the cells, and a few lines of a wide table say enough.
+    enough = max(8, int(np.searchsorted(np.cumsum([len(line) for line in lines]), 3000)))
+    sample = "".join(lines[:enough])[:20_000]
     dialect = Detector().detect(sample, delimiters=",;\t| ") if sample else None
     return str(dialect.delimiter) if dialect and dialect.delimiter else ","
 

@@ -147,7 +147,8 @@ def _out_of_range(feature: Feature, cells: NDArray[Any]) -> NDArray[np.bool_]:
     margin = MARGIN * (high - low) if feature.varies else 1e-6 * abs(low)
     # One step off a short scale is as odd as a long way off a measurement.
     margin *= not is_short_scale(feature.sample)
-    coded = spelt_as_codes(cells) & ((cells < low) | (cells > high)) & feature.varies
+    coded = ((cells < low) | (cells > high)) & feature.varies
+    coded[coded] = spelt_as_codes(cells[coded])
     return np.asarray((cells < low - margin) | (cells > high + margin) | coded)
 
 

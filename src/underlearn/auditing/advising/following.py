@@ -6,7 +6,7 @@ from underlearn.auditing.fitting.predictor import Predictor
 from underlearn.auditing.fitting.process import ModelName
 from underlearn.auditing.fitting.saved_fit import SavedFit
 from underlearn.auditing.question import OWN_MODEL, Question
-from underlearn.auditing.reading.sources import digest
+from underlearn.auditing.reading.sources import digest, stamp
 from underlearn.auditing.results import DO_NOTHING, Audit
 from underlearn.base.errors import InputError
 from underlearn.market.rules.mechanisms import LaissezFaire, Mechanism
@@ -68,7 +68,8 @@ def usable_fit(
     # Another fitted object would give other scores to the same table.
     if is_partial or saved.digest is None or question.score == OWN_MODEL:
         return None
-    return saved if digest(table, question) == saved.digest else None
+    is_untouched = saved.stamp is not None and stamp(table) == saved.stamp
+    return saved if is_untouched or digest(table, question) == saved.digest else None
 
 
 def needed(table: TableSource | None, audit: Audit | None) -> TableSource:

@@ -80,7 +80,10 @@ class Fixes:
     def usual(self) -> dict[str, Mechanism]:
         """The policies that are shown where no search is needed."""
         if sees_group(self.process.model):
-            return self._free() | BONUSES
+            # Filling a cohort in waves is too slow for a policy that nobody asked for.
+            in_waves = {name for name, bonus in BONUSES.items() if bonus.seating == "in waves"}
+            left_out = in_waves if self.scenario.in_cohorts else set()
+            return self._free() | {name: bonus for name, bonus in BONUSES.items() if name not in left_out}
         return self._free() | dict(self._blind.policy(name, BONUSES[name]) for name in BLIND_BONUSES)
 
     def _free(self) -> dict[str, Mechanism]:

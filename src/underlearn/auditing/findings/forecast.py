@@ -16,13 +16,15 @@ from underlearn.market.results import UNDEFINED, Result
 from underlearn.market.rules.mechanisms import LaissezFaire, Mechanism, Rooney
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
+from underlearn.market.sizes import BLOCK_RUNS
 from underlearn.market.spec.data import MarketData
 from underlearn.market.trace import decisions_changed
 from underlearn.studies.design.recommendation import describe
 from underlearn.studies.design.run import RARE
+from underlearn.studies.execution.effort import seconds_per_run
 
 RANGE = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
-WATCHED_RUNS = 24
+WATCHED_RUNS, WATCHING_SECONDS = 24, 0.15
 LARGER_SHARES = (0.1, 0.25)
 INTERVIEW_SHARES = (0.1, 0.3, 0.6)
 """Shares of the variance that the features leave unexplained, which an interview might reveal."""
@@ -105,7 +107,9 @@ def stand_in_note(
 
 def policy_table(result: Result, worst: "pd.Series[float]", unit: float) -> pd.DataFrame:
     """A row per policy, with its `worst` risk and its totals. `unit` turns a score into the user's units."""
-    changed = decisions_changed(result.scenario, WATCHED_RUNS)
+    # Watching one run takes as long as simulating a whole block.
+    seconds = BLOCK_RUNS * seconds_per_run(result.scenario) * len(result.scenario.mechanisms)
+    changed = decisions_changed(result.scenario, int(np.clip(WATCHING_SECONDS / seconds, 1, WATCHED_RUNS)))
     rows = []
     for name, mechanism in result.scenario.mechanisms.items():
         loss, paid = (unit * result.values(name, measure) for measure in ("regret", "cost_saving_subsidy"))

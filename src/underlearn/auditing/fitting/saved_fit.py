@@ -23,7 +23,8 @@ BLOCK = 5
 class SavedFit:
     predictor: Predictor
     digest: str | None
-    """That of the table, by which `advise` sees that the fit is still up to date."""
+    stamp: str | None
+    """Those of the table, by which `advise` sees that the fit is still up to date."""
     remarks: list[str]
     notes: list[str]
     left_out: int

@@ -77,7 +77,7 @@ def _scores(model: Any, frame: pd.DataFrame, question: TableQuestion) -> Any:
 
 
 def digest(source: TableSource | None, question: TableQuestion) -> str | None:
-    """A fingerprint of a file or a pandas frame, by which to see at once that it has not changed."""
+    """A fingerprint of a file or a pandas frame, by which to see that it has not changed."""
     if isinstance(source, pd.DataFrame):
         wanted = set(map(column_key, question.columns))
         frame = source.loc[:, [column_key(str(name)) in wanted for name in source.columns]]
@@ -87,7 +87,15 @@ def digest(source: TableSource | None, question: TableQuestion) -> str | None:
             # Such cells are refused when the table is read.
             return None
         return hashlib.sha256(str(frame.dtypes.to_dict()).encode() + rows.tobytes()).hexdigest()
-    if isinstance(source, str | os.PathLike) and os.path.isfile(source) and os.access(source, os.R_OK):
-        with open(source, "rb") as file:
+    if stamp(source) is not None:
+        with open(str(source), "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
+
+
+def stamp(source: TableSource | None) -> str | None:
+    """A file's size and time. While they stand, even its digest need not be read."""
+    if isinstance(source, str | os.PathLike) and os.path.isfile(source) and os.access(source, os.R_OK):
+        status = os.stat(source)
+        return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     return None

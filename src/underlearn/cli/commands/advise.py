@@ -1,7 +1,7 @@
 """`underlearn advise`: whom to select among today's candidates."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -96,4 +96,10 @@ def command(
             "this result is not an audit", "Give the folder that audit --out wrote.", file=follow
         )
     result = advise(**settings, policy=policy)
-    output.deliver(result, result.to_json, lambda: advice_blocks(result))
+
+    def document() -> dict[str, Any]:
+        # An iterator is written a line for each item, which is several times as fast.
+        whole = result.to_json()
+        return whole | {"candidates": iter(whole["candidates"])}
+
+    output.deliver(result, document, lambda: advice_blocks(result))

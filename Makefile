@@ -18,10 +18,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# About half an hour, on an otherwise idle machine. docs/performance.md holds the results.
+# About an hour, on an otherwise idle machine. docs/performance.md holds the results.
 bench: $(VENV)/.installed-dev
 	$(INSTALL) '.[bench]'
-	for name in market cohorts resources rules studies auditing calibration bad_cells backtest automata replicate; do \
+	for name in market cohorts resources rules studies auditing calibration real_histories blind_spots rejected verdicts bad_cells stand_in backtest automata replicate; do \
 	  $(BIN)/python benchmarks/$$name.py || exit; \
 	done
 

@@ -37,18 +37,20 @@ def one_history(random, truth, kind):
             [rows, *random.choice([0, 2, 4, 8, 15, 30, 80], len(world.shares) - 1)], random
         )
     applicants = world.people((1000 * world.shares).astype(int), random)
-    process = Process.fit(history, applicants, Question(group="group", outcome="y", features=world.features))
+    question = Question(group="group", outcome="y", features=world.features, model="separate")
+    process = Process.fit(history, applicants, question)
     scenario = process.scenario().with_changes(runs=512)
     forecast = forecast_table(simulate(scenario, 1, curves=False))
 
     by_group = [applicants[applicants["group"] == name] for name in scenario.groups]
+    whiten = process.records.whitening.apply
     true = [
-        np.linalg.lstsq(points.astype(float), own["index"])[0][None]
-        for points, own in zip(process.records.applicants, by_group, strict=True)
+        np.linalg.lstsq(whiten([own[name].to_numpy() for name in world.features]), own["index"])[0][None]
+        for own in by_group
     ]
     real = scenario.with_changes(runs=64, seed=2, data=replace(scenario.data, truths=process.by_name(true)))
     future = simulate(real, 1, curves=False)
-    advice = advise(history, applicants, "group", "y", world.features).candidates
+    advice = advise(history, applicants, "group", "y", world.features, model="pooled").candidates
     covered = (
         applicants["expected"].between(advice["low"], advice["high"]).groupby(applicants["group"]).mean()
     )

@@ -4,7 +4,9 @@
 
 Each table stands for a population. A rule grows a history from it, which is audited like any user's table.
 A plain regression then carries on from that history in `backtest`'s market, where every selection reveals the
-row's real outcome. The oracle is the same regression fitted to the whole table.
+row's real outcome. Risks are against `full knowledge`, the same regression fitted to the whole table. Where
+the truth is not a line, a learner often beats that on real outcomes, so the loss is against the settled
+regression: the one that has seen every row as often as it would select it.
 """
 
 import sys
@@ -137,7 +139,7 @@ class Population:
 def one_history(population, model, hidden, seed):
     """A row for each group, and one for the history."""
     rows, selected = population.grow(model, hidden, np.random.default_rng(seed))
-    options = {"selected": "selected", "model": model, "seed": seed, "effort": 0.5, "threads": 1}
+    options = {"selected": "selected", "model": model, "seed": seed, "effort": 0.2, "threads": 1}
     audit = ul.audit(population.history(rows, selected), **population.columns, **PROCESS, **options)
     if not len(audit.policies):
         return [], None
@@ -156,6 +158,7 @@ def one_history(population, model, hidden, seed):
         "fix": name,
         "loss": forecasts["loss"]["do nothing"],
         "real loss": real["do nothing"][1],
+        "against full knowledge": real["do nothing"][2],
         "fix's risk": forecasts["risk"][name],
         "fix's real risk": pd.Series(real[name][0]).max(),
         "fix's real loss": real[name][1],
@@ -182,8 +185,10 @@ def report(groups, histories):
     bands = pd.cut(groups["forecast"], BANDS)
     risks = groups.groupby(["hidden", bands], observed=True)[["forecast", "real"]]
     print((100 * risks.mean()).assign(se=100 * risks.sem()["real"], groups=risks.size()).round(1), end="\n\n")
-    losses = histories.groupby(["table", "model", "hidden"])[["loss", "real loss"]].mean()
-    print((losses["real loss"] / losses["loss"]).unstack(["model", "hidden"]).round(2), end="\n\n")
+    for measure in ("real loss", "against full knowledge"):
+        losses = histories.groupby(["table", "model", "hidden"])[["loss", measure]].mean()
+        ratios = (losses[measure] / losses["loss"]).unstack(["model", "hidden"])
+        print(f"Loss, {measure} over forecast", ratios.round(2), sep="\n", end="\n\n")
     fixed = histories[histories["fix"] != "do nothing"]
     beaten = (fixed["blind's real risk"] < fixed["fix's real risk"]) & (
         fixed["blind's real loss"] < fixed["fix's real loss"]

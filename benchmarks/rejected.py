@@ -22,7 +22,7 @@ def main(folder=None, seeds=200):
         covered = np.mean([each["low"] <= truth <= each["high"] for each, truth in trials])
         errors = np.mean([[each[key] - truth for key in ("mean", "predicted")] for each, truth in trials], 0)
         print(
-            f"{name}: covers {covered:.1%}, with a mean error of {errors[0]:.3g}; the fit's is {errors[1]:.3g}",
+            f"{name}: covers {covered:.1%}, mean error {errors[0]:.3g}, the fit's {errors[1]:.3g}",
             flush=True,
         )
 

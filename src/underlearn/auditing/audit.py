@@ -233,14 +233,15 @@ def _concluded(found: Audit, process: Process) -> Audit:
     grounds, verdict = [found.reason], found.verdict
     for spot in found.blind_spots[:1].to_dict("records"):
         sentence = (
-            f"The process has stopped learning about applicants for whom {spot['description']}: of "
-            f"{spot['applicants']:,}, it knows how {spot['outcomes']:,} turned out."
+            f"The process has stopped learning about applicants for whom {spot['description']}. Of "
+            f"{spot['applicants']:,}, it knows the outcome of {spot['outcomes'] or 'none'}."
         )
         if verdict == "no action":
             verdict, grounds = (
                 "borderline",
-                [sentence, "Apart from that, no learning failure was found.", *grounds],
+                [sentence, "The forecast leaves out whatever rule keeps them out."],
             )
+            grounds.append(found.reason.replace("If nothing changes", "Without that rule"))
         else:
             grounds.append(sentence)
     return replace(found, verdict=verdict, reason=" ".join(grounds + beside), disparities=beside)

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from underlearn.auditing.findings.disparity import FOUR_FIFTHS
 from underlearn.auditing.results import DO_NOTHING, LEVEL, Advice, Audit
@@ -26,6 +25,10 @@ def plot_audit(audit: Audit, what: str = "hires") -> Figure:
     return drawers[what](audit)
 
 
+def _percent(share: float, place: int) -> str:
+    return f"{100 * share:g}%"
+
+
 def _rates(audit: Audit) -> Figure:
     if not len(audit.rates):
         raise InputError("this audit has no selection rates", "Say who was selected, with --selected.")
@@ -43,7 +46,7 @@ def _rates(audit: Audit) -> Figure:
     axes.set_yticks(places, [label(rate_name(row)[:44], 46) for row in rows_of(rates)])
     axes.set(xlabel="Share of applicants who were selected", ylim=(places[-1] + 0.6, -0.6))
     axes.set_xlim(left=0)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_percent)
     axes.grid(axis="x")
     add_legend(figure, handles, [f"Rate, {LEVEL:.0%} interval", "Four fifths of the highest"])
     return figure
@@ -65,7 +68,7 @@ def _trend(audit: Audit) -> Figure:
     ticks = np.arange(0, len(periods), -(-len(periods) // 6))
     axes.set_xticks(ticks, [label(periods[at], 12) for at in ticks])
     axes.set(ylabel="Share selected", ylim=(0, None))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(_percent)
     axes.grid(axis="y")
     add_legend(figure, handles, list(largest))
     return figure

@@ -45,9 +45,9 @@ def headline(audit: Audit) -> str:
     }
     beside = listed([caveat for caveat, holds in caveats.items() if holds])
     joint = "but" if audit.verdict == "no action" or _raises_loss(audit) else "and"
-    return (
-        VERDICTS[audit.verdict] + f", {joint} {beside}" * bool(beside) + ". Run a trial" * bool(audit.trial)
-    )
+    is_spot = audit.verdict == "borderline" and len(audit.blind_spots)
+    verdict = "There is a blind spot" if is_spot else VERDICTS[audit.verdict]
+    return verdict + f", {joint} {beside}" * bool(beside) + ". Run a trial" * bool(audit.trial)
 
 
 def findings(audit: Audit) -> Iterator[str]:
@@ -92,8 +92,8 @@ def actions(audit: Audit) -> Iterator[str]:
         yield (
             f"Run a trial. {trial['why']} Give {counted(trial['seats'], 'seat')} by lot to {trial['whom']}. "
             f"With a tenth of the seats, the answer takes {counted(trial['rounds'], _step(audit))}, and is "
-            f"expected to cost {number(trial['cost'], 2)} {units(audit.question)} in all. Use 'underlearn "
-            "advise --explore 10%' to give everyone a known chance."
+            f"expected to cost {number(trial['cost'], 2)} {units(audit.question)} in all. With "
+            "--explore, 'underlearn advise' gives everyone a known chance, and it has no knock-out rule."
         )
 
 

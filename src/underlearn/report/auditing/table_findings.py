@@ -25,11 +25,16 @@ def rate_name(row: Any) -> str:
     )
 
 
-def _interval(row: Any, measure: str, form: str) -> str:
-    mean, low, high = (getattr(row, f"{measure}{end}") for end in ("", "_low", "_high"))
-    if np.isnan([mean, low, high]).any():
-        return UNDEFINED
-    return f"{mean:{form}}" + f" ({low:{form}} to {high:{form}})" * bool(low < high)
+def _rate_cells(row: Any, has_trend: bool) -> list[str]:
+    ratio = f" ({row.impact_ratio_low:.2f}–{row.impact_ratio_high:.2f})" * (
+        row.impact_ratio_low < row.impact_ratio_high
+    )
+    trend = f"{100 * row.trend:+z.1f} ± {100 * (row.trend_high - row.trend):.1f}"
+    return [
+        f"{row.rate:.1%} ({100 * row.rate_low:.0f}–{100 * row.rate_high:.0f})",
+        f"{row.impact_ratio:.2f}{ratio}",
+        *[UNDEFINED if np.isnan(row.trend) else trend] * has_trend,
+    ]
 
 
 def rate_tables(audit: Audit) -> Iterator[TextTable]:
@@ -40,15 +45,14 @@ def rate_tables(audit: Audit) -> Iterator[TextTable]:
                 (AND.join(row.group) or EVERYONE) + " †" * (row.share < SMALL_SHARE),
                 f"{row.applicants:,}",
                 f"{row.selected:,}",
-                _interval(row, "rate", ".1%"),
-                _interval(row, "impact_ratio", ".2f"),
-                *[_interval(row, "trend", "+z.1%")] * has_trend,
+                *_rate_cells(row, has_trend),
             ]
             for row in rows_of(rates)
         ]
         ungrouped = rates["no_group"].iloc[0]
         note = (
             f"The impact ratio is the rate over the highest. Intervals hold {LEVEL:.0%}."
+            + " The trend is in percentage points from one period to the next." * has_trend
             + f" Rows with no group: {ungrouped:,}." * bool(ungrouped)
             + f" † Under {SMALL_SHARE:.0%} of applicants." * bool((rates["share"] < SMALL_SHARE).any())
         )
@@ -58,7 +62,7 @@ def rate_tables(audit: Audit) -> Iterator[TextTable]:
             "Selected",
             "Rate",
             "Impact ratio",
-            *["Change per period"] * has_trend,
+            *["Trend"] * has_trend,
         ]
         yield TextTable(
             f"Selection rates by {listed(list(by))}" if by else "The selection rate", headers, rows, note

@@ -84,3 +84,15 @@ def test_predictions_stay_on_the_outcomes_scale(history):
     table = history(a=90).assign(y=lambda table: (3 + 1.5 * table["x1"]).round().clip(1, 5))
     found = ul.advise(table, table[:3].assign(x1=[-2.5, 2.4, 2.5]), None, "y", FEATURES)
     assert (list(found.candidates["predicted"]), found.hire) == ([1, 5, 5], found.candidates["rank"].argmin())
+
+
+def test_what_only_the_rejected_have_gives_no_wild_prediction():
+    """Children have no income, and only toddlers have no schooling."""
+    people, features = pd.read_csv(ul.example("acs12")), ["hrs_work", "age", "edu", "gender"]
+    found = ul.advise(people, people, None, "income", features, openings=100).candidates
+    assert people["age"][found["hire"]].min() > 20
+    assert found["high"].max() < 3 * people["income"].max()
+    today = pd.DataFrame({"hrs_work": 10, "age": 20, "edu": [None, "hs or lower", "grad"], "gender": "male"})
+    blank, least, most = ul.advise(people, today, None, "income", features).candidates["predicted"]
+    assert least < blank < most
+    assert ul.audit(people, None, "income", features, effort=0.01, threads=1).blind_spots.empty

@@ -67,3 +67,12 @@ def test_a_rule_of_two_conditions_is_found_however_the_table_is_written(history)
     columns["features"].append("x4")
     other = first_spot(rewritten, columns, "noisy score", "kind == 'q' and x3 < 100", 1)
     assert (other.applicants, other.loss) == pytest.approx((spot.applicants, spot.loss), rel=1e-4)
+
+
+def test_a_spot_lasts_until_its_outcomes_are_in(public):
+    table, columns = public("acs12.csv")
+    past = selected_from(table, columns, "random", "age > 55", 1)
+    past["selected"] |= (past["age"] > 55) & (np.arange(len(past)) % 2 == 0)
+    found = ul.audit(past, **columns | {"group": None}, selected="selected", effort=0.01, threads=1)
+    assert found.blind_spots["waiting"][0] == (past["selected"] & (past["age"] > 55)).sum()
+    assert "and awaits" in found.reason

@@ -149,6 +149,19 @@ def test_exploring_favours_the_nearly_chosen_and_ignores_how_the_table_is_writte
 
 def test_the_past_selection_rate_is_the_default(applied, today):
     assert advice(applied(a=700, b=300), today, selected="s")["hire"].sum() == 12
+    loans = {
+        "group": None,
+        "outcome": "result",
+        "good": "repaid",
+        "features": ["income"],
+        "selected": "approved",
+        "period": "month",
+    }
+    new = pd.read_csv(ul.example("loans-new"))
+    assert [advice(ul.example("loans"), new[:count], **loans)["hire"].sum() for count in (60, 270)] == [
+        24,
+        100,
+    ]
 
 
 @pytest.mark.parametrize("model", [None, "pooled", "separate"])

@@ -263,3 +263,25 @@ def test_the_command_reports_all_of_it_and_the_folder_opens_whole(cli, open_repo
     for width in (1100, 375):
         text = open_report(tmp_path / "audit/report.html", width).inner_text("body")
         assert all(words in text for words in ("<b>rural & female", "work is '<i>own'", "Run a trial"))
+
+
+def test_a_score_is_never_turned_round_by_chance(history):
+    for seed in range(20):
+        table = history(seed, a=40).assign(own=np.random.default_rng([seed, 2]).normal(600, 50, 40).round())
+        process = fit(table, score="own")
+        assert process.fits.line.slope > 0
+    with pytest.raises(ul.InputError, match="whether high or low scores"):
+        fit(table, score="own", lower_is_better=True)
+    with pytest.raises(ul.InputError, match="nowhere near your scores"):
+        fit(table, score="own", cutoff=0.8).scenario()
+    assert fit(history(a=400).assign(risk=lambda rows: -rows["x1"]), score="risk").fits.line.slope < 0
+
+
+def test_a_group_that_was_never_selected_is_not_called_safe(applied):
+    found = ul.audit(applied(a=1400, b=600, penalty=99), **COLUMNS, selected="s", **QUICK)
+    assert (found.verdict, found.trial["whom"]) == ("borderline", "applicants of 'b'")
+
+
+def test_a_table_of_only_the_selected_has_no_rates(applied):
+    table = applied(a=700, b=300)
+    assert ul.audit(table[table["s"]], **COLUMNS, selected="s", applicants=table, **QUICK).rates.empty

@@ -74,6 +74,8 @@ SPELLINGS = [
     ["30/11/2025", "31/12/2025", "31/01/2026"],
     ["11/30/25", "12/31/25", "1/31/26"],
     ["30.11.2025", "31.12.2025", "31.01.2026"],
+    ["11.2025", "12.2025", "01.2026"],
+    ["11/2025", "12/2025", "1/2026"],
     ["Nov 2025", "Dec 2025", "Jan 2026"],
     ["Nov-25", "Dec-25", "Jan-26"],
     ["Q3 2025", "Q4 2025", "Q1 2026"],
@@ -96,7 +98,8 @@ def test_the_trend_follows_time_however_periods_are_spelt(history, names):
     assert overall["trend_high"].item() == pytest.approx(line.slope + 1.645 * line.stderr, rel=0.02)
 
 
-def test_dates_whose_order_is_in_doubt_are_refused(applied):
-    table = applied(a=90).assign(t=["01/02/2026", "02/01/2026", "03/01/2026"] * 30)
-    with pytest.raises(ul.InputError, match="day or the month first"):
+@pytest.mark.parametrize("names", [["01/02/2026", "02/01/2026", "03/01/2026"], ["11/25", "12/25", "01/26"]])
+def test_dates_whose_order_is_in_doubt_are_refused(applied, names):
+    table = applied(a=90).assign(t=names * 30)
+    with pytest.raises(ul.InputError, match=r"may .* day"):
         rates(table, None, period="t")

@@ -16,7 +16,7 @@ def one_trial(table, columns, seed, drawn=60):
     real = (table[outcome] == columns["good"] if "good" in columns else table[outcome]).astype(float)
     columns = columns | {"selected": "selected", "as_is": [*columns["features"], outcome, columns["group"]]}
     past, today = table[: len(table) // 3], table[len(table) // 3 :]
-    interview = real[past.index] / real.std() + random.normal(size=len(past))
+    interview = real[past.index] / real.std() + 1.5 * random.normal(size=len(past))
     past = past.assign(selected=interview > interview.median())
     openings = max(len(today) // 4, 2 * drawn)
     advice = ul.advise(

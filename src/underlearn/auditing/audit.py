@@ -9,13 +9,14 @@ import pandas as pd
 from pydantic import Field
 
 from underlearn.auditing.advising.following import advised_model
-from underlearn.auditing.findings.blind_spots import BlindSpot, blind_spots
+from underlearn.auditing.findings.blind_spots import BlindSpot, blind_spots, shut_out_group
 from underlearn.auditing.findings.disparity import disparities, level_table
 from underlearn.auditing.findings.fixes import Fixes
 from underlearn.auditing.findings.forecast import judged
 from underlearn.auditing.findings.outlook import MOST_RUNS, with_forecast
 from underlearn.auditing.findings.rates import rate_tables
 from underlearn.auditing.findings.rejected import the_rejected
+from underlearn.auditing.findings.trials import trial_of_the_rejected
 from underlearn.auditing.fitting.influence import Doubt, most_unusual
 from underlearn.auditing.fitting.process import Process
 from underlearn.auditing.fitting.saved_fit import SavedFit, private_predictor
@@ -199,9 +200,6 @@ def _from_the_table(
     records = process.records
     rates, trend = rate_tables(records, process.question)
     stored = stand_in(process).scenario()
-    why = (
-        spots and f"About {spots[0].deserving:.0%} of those in the largest blind spot may deserve selection."
-    )
     return Audit(
         question=process.question,
         process=_assumed(process),
@@ -220,31 +218,40 @@ def _from_the_table(
         trend=trend,
         blind_spots=pd.DataFrame([spot.to_json() for spot in spots], columns=SPOT_COLUMNS),
         rejected=the_rejected(process, spots),
-        trial={"why": why, **spots[0].trial._asdict()} if spots else None,
+        trial=_trial_of(spots),
         fit=_fit_check(process),
         doubts=records.remarks,
     )
 
 
+def _trial_of(spots: Sequence[BlindSpot]) -> dict[str, Any] | None:
+    """That of the costliest blind spot which the awaited outcomes will not settle."""
+    for spot in spots:
+        if spot.waiting < spot.trial.seats:
+            why = f"About {spot.deserving:.0%} of those in the blind spot may deserve selection."
+            return {"why": why, **spot.trial._asdict()}
+    return None
+
+
 def _concluded(found: Audit, process: Process) -> Audit:
-    """With any blind spot, which the forecast cannot see, and with any disparity between groups."""
+    """With whoever is kept out in a way that the forecast cannot see, and any disparity between groups."""
+    kept_out = [
+        f"The process knows almost nothing of applicants for whom {spot['description']}. Of "
+        f"{spot['applicants']:,}, it has the outcome of {spot['outcomes'] or 'none'}"
+        + (f", and awaits {spot['waiting']:,}." if spot["waiting"] else ".")
+        for spot in found.blind_spots[:1].to_dict("records")
+    ]
+    grounds, verdict, trial = [found.reason, *kept_out], found.verdict, found.trial
+    if verdict == "no action" and (group := shut_out_group(process)):
+        kept_out.append(f"Almost nobody of '{group}' was selected, which their features do not explain.")
+        why = f"The table cannot show how '{group}' would do."
+        trial = trial or {"why": why, **trial_of_the_rejected(process, group=group)._asdict()}
+    if verdict == "no action" and kept_out:
+        verdict, forecast = "borderline", found.reason.replace("If nothing changes", "On that footing")
+        grounds = [*kept_out, "The forecast leaves out whatever has kept them out.", forecast]
     places, outcome = found.groups["hires"].sum(), found.question.outcome
     beside = list(disparities(found.rates, judged(found.groups, process), outcome, places))
-    grounds, verdict = [found.reason], found.verdict
-    for spot in found.blind_spots[:1].to_dict("records"):
-        sentence = (
-            f"The process has stopped learning about applicants for whom {spot['description']}. Of "
-            f"{spot['applicants']:,}, it knows the outcome of {spot['outcomes'] or 'none'}."
-        )
-        if verdict == "no action":
-            verdict, grounds = (
-                "borderline",
-                [sentence, "The forecast leaves out whatever rule keeps them out."],
-            )
-            grounds.append(found.reason.replace("If nothing changes", "Without that rule"))
-        else:
-            grounds.append(sentence)
-    return replace(found, verdict=verdict, reason=" ".join(grounds + beside), disparities=beside)
+    return replace(found, verdict=verdict, reason=" ".join(grounds + beside), disparities=beside, trial=trial)
 
 
 def _assumed(process: Process) -> dict[str, Any]:

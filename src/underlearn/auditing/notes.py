@@ -69,6 +69,8 @@ def table_notes(process: Process, model: str) -> Iterator[str]:
             "Rows with a missing outcome count only as applicants: "
             f"{by_group(records, records.without_outcome)}. To see selection rates, give --selected."
         )
+    if question.selected is not None and records.decisions.selected.all():
+        yield "Every row was selected, so there are no rates. For those, put the rejected in the same table."
     if waiting := records.decisions.waiting.sum():
         yield f"Selections that still wait for their outcome, and so teach nothing yet: {waiting:,}."
     if records.ignored_outcomes:
@@ -91,6 +93,13 @@ def _fit_notes(process: Process) -> Iterator[str]:
         yield f"The fit bends in {curved}, since that predicts held-out rows better."
     if check and check.link.name == "log":
         yield "Features multiply the predicted outcome rather than add to it, so it is never negative."
+    if line:
+        basis = (
+            "as the table shows"
+            if line.shown
+            else "which the table cannot confirm. If not, negate the column"
+        )
+        yield f"{'Higher' if line.slope > 0 else 'Lower'} scores are taken to be better, {basis}."
     if line and not line.supported:
         yield "Among past selections, a better score did not go with a better outcome."
 

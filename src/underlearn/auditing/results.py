@@ -37,7 +37,7 @@ _COUNTED_RATES = ["applicants", "selected", "share", *_with_ends("rate", "impact
 RATE_COLUMNS = ["by", "group", *_COUNTED_RATES, *_with_ends("trend"), "no_group"]
 TREND_COLUMNS = ["by", "group", "period", *_COUNTED_RATES]
 SPOT_COLUMNS = [
-    *("description", "columns", "applicants", "outcomes", "deserving", "loss"),
+    *("description", "columns", "applicants", "outcomes", "waiting", "deserving", "loss"),
     *("trial_seats", "trial_rounds", "trial_cost"),
 ]
 HIDDEN_COLUMNS = ["hidden_share", "policy", *_with_ends("risk")]

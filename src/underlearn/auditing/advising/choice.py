@@ -31,7 +31,7 @@ def choice_table(
         ordinary, chances = _exploring(played, order, seats)
         # The history's length differs from round to round, so one seed does not draw the same ranks in each.
         hired = lottery.draw(chances, order, [seed, fit.selections, len(index)])
-        marks[EXPLORING] = hired & (ordinary == 0)
+        marks[EXPLORING] = hired & (ordinary == 0) & (chances < 1)
     extra = (np.where(marked, flag, "") for flag, marked in marks.items())
     return pd.DataFrame(
         {

@@ -27,6 +27,7 @@ from underlearn.market.spec.learning import Learning
 from underlearn.market.spec.limits import MAX_CANDIDATES, MAX_MAGNITUDE
 
 FINALISTS = 3
+USUAL_SIZE = 0.25
 NOVELTY_SD = 0.5
 """The prior sd, in units of the noise, of the effect of a value that the history never had."""
 
@@ -61,7 +62,12 @@ class Seats:
     ) -> Self:
         openings = question.openings
         if openings is None and question.cutoff is None:
-            openings = fit.steady_openings or max(1, round((fit.rate or 0) * count))
+            openings = max(1, round((fit.rate or 0) * count))
+            # A fixed number of seats holds only for a round of about the usual size.
+            if fit.steady_openings and (
+                not fit.rate or abs(openings / fit.steady_openings - 1) <= USUAL_SIZE
+            ):
+                openings = fit.steady_openings
         openings = openings and min(openings, count)
         selections = openings or count * (fit.rate or USUAL_RATE)
         rounds = max(1, (question.rounds or horizon or usual_rounds(selections)) - run)
@@ -77,12 +83,7 @@ class Seats:
         """The cutoff, as an index."""
         if self.cutoff is None:
             return None
-        # A score that equals the user's cutoff passes it.
-        return (
-            float(fit.line.index(self.cutoff)) - 1e-12
-            if fit.line
-            else fit.link.index(fit.scale.cutoff(self.cutoff))
-        )
+        return fit.line.bar(self.cutoff) if fit.line else fit.link.index(fit.scale.cutoff(self.cutoff))
 
 
 class Round(NamedTuple):

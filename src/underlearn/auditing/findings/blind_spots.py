@@ -1,6 +1,6 @@
 """Segments that the process has stopped learning about, found without any column of groups.
 
-A blind spot has many applicants and almost no selections, although a good share of them may well deserve one.
+A blind spot has many applicants and almost no outcomes, although many of them may well deserve selection.
 """
 
 from collections.abc import Iterator
@@ -41,6 +41,7 @@ class BlindSpot:
     """Which of the records' people are in it."""
     applicants: int
     outcomes: int
+    waiting: int
     deserving: float
     """The share of its applicants that an oracle is expected to select."""
     loss: float
@@ -57,25 +58,25 @@ class _Search:
 
     def __init__(self, process: Process) -> None:
         self.process, people = process, process.records.people
+        waiting = np.append(process.records.decisions.waiting, False)
+        self.waiting = waiting[np.minimum(people.position, len(waiting) - 1)]
+        self.known = people.selected & ~self.waiting
+        """Selections teach nothing until their outcome is in."""
         self.features, self.people, self.selections = (
             process.records.whitening.features,
             people,
-            people.selected.sum(),
+            self.known.sum(),
         )
-        self.sample, self.tried = self._sampled(people.applies, people.weight), self._sampled(people.selected)
+        self.sample, self.tried = self._sampled(people.applies, people.weight), self._sampled(self.known)
         self.others = self._sampled(people.applies & ~people.selected)
-        applied = people.weight[people.applies].sum()
-        rate = people.weight[people.selected].sum() / applied
-        if len(process.records.tables) > 1:
-            rate = process.cadence.selections / process.cadence.pool_size
-        self.prospects = Prospects.of(process, people.points[self.sample].astype(np.float64), rate)
+        self.prospects = Prospects.of(process, people.points[self.sample].astype(np.float64))
         score = process.question.score and process.records.tables[0].find(process.question.score)
         steps = int(np.clip(MOST_CONDITIONS / len(self.features) / 2, 4, MOST_STEPS))
         self.conditions = [
             condition
             for place, (feature, cells) in enumerate(zip(self.features, people.cells, strict=True))
             if feature.name != score
-            for condition in conditions(place, feature, cells[self.sample], cells[people.selected], steps)
+            for condition in conditions(place, feature, cells[self.sample], cells[self.known], steps)
         ]
         self.in_sample, self.in_tried = map(self._matrix, (self.sample, self.tried))
         self.taken = np.zeros(len(people.group), bool)
@@ -132,7 +133,7 @@ class _Search:
             rows = (
                 np.all([each.holds(self.people.cells[each.place]) for each in chosen], axis=0) & ~self.taken
             )
-            count = (rows & self.people.selected).sum()
+            count = (rows & self.known).sum()
             if self._qualifies(share[pair], deserved[pair], count, segments[pair]) and self._is_cliff(
                 rows, count, segments[pair], len(chosen) > 1
             ):
@@ -181,6 +182,7 @@ class _Search:
             rows=rows,
             applicants=int((rows & people.applies).sum()),
             outcomes=int(rows[: len(people.scores)].sum()),
+            waiting=int((rows & self.waiting).sum()),
             deserving=float(self.prospects.deserving[inside].mean()),
             loss=float((self.prospects.gain * inside).mean() * horizon * abs(process.records.scale.unit)),
             trial=trial_among(f"applicants for whom {description}", process, self.prospects, inside),
@@ -193,6 +195,13 @@ def blind_spots(process: Process) -> list[BlindSpot]:
     if not process.records.knows_applicants or people.applies.sum() < FEWEST_APPLICANTS or process.shortage:
         return []
     return sorted(_found(_Search(process)), key=lambda spot: -spot.loss)
+
+
+def shut_out_group(process: Process) -> str | None:
+    """A group that is a blind spot in itself, although no feature marks it."""
+    if (found := process.dependence) and found.selected <= min(ALMOST_NONE * found.expected, LEARNED):
+        return found.group
+    return None
 
 
 def _found(search: _Search) -> Iterator[BlindSpot]:

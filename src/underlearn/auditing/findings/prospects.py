@@ -27,13 +27,12 @@ class Prospects:
     noise_sd: float
 
     @classmethod
-    def of(cls, process: Process, points: NDArray[Any], rate: float) -> Self:
-        """The process selects this share of the sample, or those above its cutoff."""
+    def of(cls, process: Process, points: NDArray[Any]) -> Self:
         fit = process.fits.truth("blind")
         # The user's seed plays no part, so that it cannot change what is found.
         truths = fit.link.expected(points @ fit.draws(DRAWS, 0)[0].T)
         predicted, floor = truths.mean(axis=1), -np.inf if process.cutoff is None else process.cutoff
-        share = 1.0 if process.cadence.openings is None else rate
+        share = 1.0 if process.cadence.openings is None else process.cadence.rate
         bars, bar = (np.maximum(np.quantile(each, 1 - share, axis=0), floor) for each in (truths, predicted))
         spread = (
             np.sqrt(np.mean(predicted * (1 - predicted))) if process.records.scale.binary else fit.noise_sd

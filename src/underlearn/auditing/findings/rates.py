@@ -19,9 +19,10 @@ SMALL_SHARE = 0.02
 
 
 def rate_tables(records: Records, question: Question) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The rates of all periods together, and of each. Both are empty unless a column marks the selected."""
+    """The rates of all periods together, and of each. Both are empty unless some were turned down."""
     overall, by_period, decisions = [], [], records.decisions
-    for by, names, codes in _groupings(records, question) if question.selected is not None else ():
+    has_both = question.selected is not None and not decisions.selected.all()
+    for by, names, codes in _groupings(records, question) if has_both else ():
         labels: dict[str, Any] = {"by": [by] * len(names), "group": names}
         rates = _rates(decisions, codes, (1, len(names))).assign(**labels, no_group=int((codes < 0).sum()))
         overall.append(rates.assign(**_trends(decisions, codes, len(names))))

@@ -55,7 +55,7 @@ def trial_of_the_rejected(process: Process, gap: float | None = None, group: str
         # However rare the group, some of its rows must be there.
         own = np.flatnonzero(groups == process.records.groups.index(group))
         sample = np.append(sample, own[even_ranks(rows[own], FEWEST_SEATS)])
-    prospects = Prospects.of(process, rows[sample], process.cadence.selections / process.cadence.pool_size)
+    prospects = Prospects.of(process, rows[sample])
     if group is not None:
         members = groups[sample] == process.records.groups.index(group)
         return trial_among(f"applicants of '{group}'", process, prospects, members, gap)

@@ -69,12 +69,12 @@ def judge(groups: pd.DataFrame, max_risk: float, runs: float, unsure: pd.DataFra
         return "too little data", (
             f"Past selections of {names_of(unsure)} are too few to tell whether they are being shut out."
         )
-    whom = "any other group" if caveat else "any group" if len(groups) > 1 else "applicants as a whole"
+    if len(groups) == 1 and not caveat:
+        return "no action", "If nothing changes, the process is not expected to select far too few."
+    whom = "any other group" if caveat else "any group"
     reason = f"{caveat} If nothing changes, the risk of under-hiring {whom} is within {limit}.".lstrip()
     if len(loose := groups[groups["risk"].notna() & (groups["uncertainty_ratio"] > WELL_LEARNED_RATIO)]):
-        reason += (
-            f" Predictions for {names_of(loose)} are still uncertain, but new hires should improve them."
-        )
+        reason += f" Predictions for {names_of(loose)} are still uncertain."
     return "no action", reason
 
 

@@ -108,7 +108,11 @@ def bent(records: Records, may_log: bool) -> tuple[Records, FitCheck]:
     fit, taken = _bend(straight, offers)
     never_negative = scale.lowest is not None and scale.lowest >= 0
     if may_log and never_negative and not scale.binary and len(y) >= FEWEST_ROWS:
-        logged, others = _bend(_Fit(x, y, weights, Link("log", records.mean_score)), offers)
+        # Rounded up, so that it is not the largest outcome itself.
+        link = Link(
+            "log", records.mean_score, float(np.ceil(np.log((people.scores / records.mean_score).max())))
+        )
+        logged, others = _bend(_Fit(x, y, weights, link), offers)
         # A line that predicts impossible values must be clearly the better one to be kept.
         impossible = (fit.held_out() * scale.unit < 0).mean() > 0.01
         if _evidence(fit.errors(), logged.errors()) > (-CLEAR if impossible else CLEAR):

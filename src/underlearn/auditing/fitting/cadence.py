@@ -50,6 +50,10 @@ class Cadence:
         return cls(pool, openings, question.cutoff, delay, rounds, selections)
 
     @property
+    def rate(self) -> float:
+        return self.selections / self.pool_size
+
+    @property
     def in_cohorts(self) -> bool:
         return self.openings != 1 or self.cutoff is not None
 

@@ -23,10 +23,12 @@ class Link:
     name: Literal["straight", "logit", "log"] = "straight"
     typical: float = 1.0
     """With "log", the score at an index of 0. It is negative where lower outcomes are better."""
+    ceiling: float = WIDEST_LOG
+    """With "log", the log of the largest multiple of `typical` that is ever expected."""
 
     def expected(self, index: Any) -> Any:
         if self.name == "log":
-            return self.typical * np.exp(np.sign(self.typical) * np.clip(index, -WIDEST_LOG, WIDEST_LOG))
+            return self.typical * np.exp(np.clip(np.sign(self.typical) * index, -WIDEST_LOG, self.ceiling))
         return special.expit(index) if self.name == "logit" else index
 
     def index(self, expected: float) -> float:

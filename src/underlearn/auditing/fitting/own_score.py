@@ -13,6 +13,8 @@ from underlearn.base.arrays import Array
 from underlearn.base.errors import InputError
 
 PLAIN_ERRORS = 3.0
+FURTHEST_CUTOFF = 6.0
+"""In sd of the score."""
 FLATTEST = 0.01
 """The slope, in the outcome's sd for one of the score, where outcomes do not rise with it."""
 
@@ -24,12 +26,15 @@ class ScoreLine:
     place: int
     """That of the score among the features."""
     mean: float
+    sd: float
     level: float
     slope: float
     coefficients: Array
     """The same line on the whitened features."""
     supported: bool
     """Whether outcomes rise with the score in the direction in which it was used."""
+    shown: bool
+    """Whether the table shows that direction. If not, higher is taken to be better."""
 
     @classmethod
     def of(cls, records: Records, column: str, link: Link) -> Self:
@@ -44,14 +49,33 @@ class ScoreLine:
         points = np.column_stack([np.ones(used), distances[:used] / sd])
         weights = np.concatenate(records.weights)
         level, slope = ridge_fit(points, people.scores, weights, link)
+        responses, own = link.linearised(points @ [level, slope], people.scores)
+        noise_sd = np.average((responses - points @ [level, slope]) ** 2, weights=own * weights) ** 0.5
         lead = (distances[people.selected].mean() - distances[people.applies].mean()) / sd
-        # Among the selected alone, outcomes may well fall as a good score rises.
-        used_as = np.sign(lead if abs(lead) * people.selected.sum() ** 0.5 > PLAIN_ERRORS else slope or 1)
-        if not (supported := bool(slope * used_as > 0)):
-            level, slope = link.index(records.mean_score), used_as * FLATTEST * people.scores.std()
+        # Among the selected alone, outcomes may well fall as a good score rises, so they count second.
+        errors = (
+            lead * people.selected.sum() ** 0.5,
+            slope * points[:, 1].std() * weights.sum() ** 0.5 / (noise_sd or 1e-300),
+        )
+        shown = next((np.sign(each) for each in errors if abs(each) > PLAIN_ERRORS), 0)
+        if not shown and records.scale.unit < 0:
+            cause = "the table does not show whether high or low scores are the good ones"
+            remedy = "Add those turned down (--selected), or make more the better in both score and outcome."
+            raise InputError(cause, remedy, f"column '{feature.name}'", table.file)
+        if not (supported := bool(slope * (shown or 1) > 0)):
+            level, slope = link.index(records.mean_score), (shown or 1) * FLATTEST * people.scores.std()
         sums = moments(people.points, level + slope * distances / sd)
         coefficients: Any = np.linalg.solve(sums[:-1, :-1], sums[:-1, -1])
-        return cls(place, feature.mean, float(level), float(slope / sd), coefficients, supported)
+        return cls(
+            place, feature.mean, sd, float(level), float(slope / sd), coefficients, supported, bool(shown)
+        )
 
     def index(self, scores: Any) -> Any:
         return self.level + self.slope * np.nan_to_num(scores - self.mean)
+
+    def bar(self, cutoff: float) -> float:
+        """The index that a score must beat, which one that equals the cutoff does."""
+        if abs(cutoff - self.mean) > FURTHEST_CUTOFF * self.sd:
+            cause = f"{cutoff:g} is nowhere near your scores, which average {self.mean:.3g}"
+            raise InputError(cause, "With --score, give the score at which you select.", "cutoff")
+        return float(self.index(cutoff) - 1e-9 * abs(self.slope) * self.sd)

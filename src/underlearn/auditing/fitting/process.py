@@ -111,7 +111,7 @@ class Process:
 
     @cached_property
     def selection(self) -> Selection:
-        return Selection.of(self.records, self.pool.shares, self.cadence.selections / self.cadence.pool_size)
+        return Selection.of(self.records, self.pool.shares, self.cadence.rate)
 
     @cached_property
     def dependence(self) -> Dependence | None:
@@ -133,7 +133,7 @@ class Process:
             return None
         if (line := self.fits.line) is None:
             return self.records.scale.cutoff(cutoff)
-        return float(market_link(self.records).expected(line.index(cutoff)))
+        return float(market_link(self.records).expected(line.bar(cutoff)))
 
     @property
     def mostly_prior(self) -> NDArray[np.bool_]:

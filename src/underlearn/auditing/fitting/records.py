@@ -218,6 +218,6 @@ def _read_features(
 def _whitened(features: Sequence[Feature], people: People) -> tuple[Whitening, People]:
     marks, scores = 0.3 * np.sin(people.group + 1.0), people.scores
     marks[: len(scores)] += 0.7 * np.tanh((scores - scores.mean()) / scores.std())
-    whitening = Whitening.fit(features, people.cells, marks)
+    whitening = Whitening.fit(features, people.cells, marks, len(scores))
     # Single precision halves the memory, and rounds away the traces of the user's units.
     return whitening, replace(people, points=whitening.apply(people.cells, np.float32))

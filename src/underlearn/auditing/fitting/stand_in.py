@@ -111,10 +111,10 @@ class _Basis:
         others = others[even_ranks(others, min(len(others) // 2, MOST_ROWS))]
         sample = np.concatenate([points, others[hidden(others)]])
         self.whitening = None
-        if records.width > 1 and len(sample):
+        if records.width > 1 and len(points):
             cells = list(sample[:, 1:].T.astype(np.float64))
             features = [Amount.of("", column, False) for column in cells]
-            self.whitening = Whitening.fit(features, cells, np.zeros(len(sample)))
+            self.whitening = Whitening.fit(features, cells, np.zeros(len(sample)), len(points))
         points = self.apply(points)
         self.width = points.shape[1]
         self.slopes = _ridge(moments(points, scores - process.fits.linear.centre)) * (not singles_out(scores))

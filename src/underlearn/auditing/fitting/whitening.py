@@ -17,6 +17,8 @@ from underlearn.base.arrays import Array
 CHUNK_ROWS = 16_384
 NULL_VARIANCE = 1e-8
 """A combination of standardised columns with less variance than this is a redundancy."""
+FURTHEST_NEW = 2.0
+"""A value that no past selection had lies this far out, as the two sides of an even yes-or-no feature do."""
 
 Cells = Sequence[NDArray[Any]]
 
@@ -32,6 +34,44 @@ def _expanded(features: Sequence[Feature], cells: Cells) -> Iterator[tuple[slice
         yield rows, np.concatenate(parts).T
 
 
+def _squares(features: Sequence[Feature], cells: Cells, centre: Array) -> Array:
+    """The mean of the outer products of the rows' distances from the centre."""
+    total = np.zeros((len(centre), len(centre)))
+    for _, raw in _expanded(features, cells):
+        raw -= centre
+        total += raw.T @ raw / len(cells[0])
+    return total
+
+
+def _split(squares: Array, directions: Array) -> tuple[Array, Array]:
+    """Within these directions, those in which the rows vary, scaled to a mean square of 1, and the rest."""
+    variances, turns = np.linalg.eigh(directions.T @ squares @ directions)
+    kept = variances > NULL_VARIANCE
+    return directions @ turns[:, kept] / np.sqrt(variances[kept]), directions @ turns[:, ~kept]
+
+
+def _fixed(
+    features: Sequence[Feature], cells: Cells, centre: Array, white: Array, marks: Array, remote: float
+) -> Array:
+    """White axes, turned to a position that depends on the rows alone, and shortened for remote rows."""
+    d, count = white.shape[1], len(marks)
+    if not d:
+        return white
+    spread, shape, lean = np.zeros((d, d)), np.zeros((d, d)), np.zeros(d)
+    for rows, raw in _expanded(features, cells):
+        z = (raw - centre) @ white
+        leverage = np.einsum("ij,ij->i", z, z)
+        # Plain whitening puts a category of one row in 2,000 at 45 sd, where any prior on slopes
+        # allows absurd effects. Counting remote rows several times keeps them within a few sd.
+        spread += z.T @ (z * np.maximum(1, leverage / remote)[:, None]) / count
+        weights = np.log1p(leverage) + marks[rows]
+        shape += z.T @ (z * weights[:, None]) / count
+        lean += np.exp(weights) @ z
+    tamed = np.linalg.inv(np.linalg.cholesky(spread)).T
+    turn = tamed @ np.linalg.eigh(tamed.T @ shape @ tamed)[1]
+    return np.asarray(white @ (turn * np.where(lean @ turn < 0, -1, 1)))
+
+
 @dataclass(frozen=True, eq=False)
 class Whitening:
     """The map from cells to an intercept and uncorrelated features of mean 0 and about variance 1."""
@@ -43,35 +83,27 @@ class Whitening:
     """Combinations of the columns, in their standard deviations, that are 0 in every fitted row."""
 
     @classmethod
-    def fit(cls, features: Sequence[Feature], cells: Cells, marks: NDArray[np.float64]) -> Self:
-        """`marks` is any number for each row that does not depend on its features, to help fix the axes."""
-        count = len(marks)
-        centre = np.sum([raw.sum(axis=0) for _, raw in _expanded(features, cells)], axis=0) / count
-        covariance = np.zeros((len(centre), len(centre)))
-        for _, raw in _expanded(features, cells):
-            raw -= centre
-            covariance += raw.T @ raw / count
-        sds = np.sqrt(covariance.diagonal())
-        scales = np.divide(1, sds, np.zeros_like(sds), where=sds > 0)
-        variances, directions = np.linalg.eigh(covariance * np.outer(scales, scales))
-        kept = variances > NULL_VARIANCE
-        white = scales[:, None] * directions[:, kept] / np.sqrt(variances[kept])
+    def fit(cls, features: Sequence[Feature], cells: Cells, marks: Array, seen: int) -> Self:
+        """From rows of which the first `seen` have an outcome. Those alone set the axes in which they vary.
 
-        d = white.shape[1]
-        spread, shape, lean = np.zeros((d, d)), np.zeros((d, d)), np.zeros(d)
-        for rows, raw in _expanded(features, cells):
-            z = (raw - centre) @ white
-            leverage = np.einsum("ij,ij->i", z, z)
-            # Plain whitening puts a category of one row in 2,000 at 45 sd, where any prior on slopes
-            # allows absurd effects. Counting remote rows several times keeps them within a few sd.
-            spread += z.T @ (z * np.maximum(1, leverage / (2 * d + 12))[:, None]) / count
-            weights = np.log1p(leverage) + marks[rows]
-            shape += z.T @ (z * weights[:, None]) / count
-            lean += np.exp(weights) @ z
-        tamed = np.linalg.inv(np.linalg.cholesky(spread)).T
-        turn = tamed @ np.linalg.eigh(tamed.T @ shape @ tamed)[1]
-        axes = white @ (turn * np.where(lean @ turn < 0, -1, 1))
-        return cls(features, centre, axes, scales[:, None] * directions[:, ~kept])
+        What only the other rows have, such as a category that was never selected, gets axes of its own. Its
+        prior effect is then nil, where joint axes would have it cancel that of those rows' other features.
+        `marks` is any number for each row that does not depend on its features, to help fix the axes.
+        """
+        past, others = [column[:seen] for column in cells], [column[seen:] for column in cells]
+        centre = np.sum([raw.sum(axis=0) for _, raw in _expanded(features, past)], axis=0) / seen
+        covariance, beyond = (_squares(features, rows, centre) for rows in (past, others))
+        # A column that is constant in the history takes its scale from the others, and else has none.
+        varies = covariance.diagonal() > NULL_VARIANCE**2 * np.maximum(beyond.diagonal(), centre**2)
+        sds = np.sqrt(np.where(varies, covariance.diagonal(), beyond.diagonal()))
+        scales = np.divide(1, sds, np.zeros_like(sds), where=sds > NULL_VARIANCE * np.abs(centre))
+        white, constant = _split(covariance, np.diag(scales))
+        new, redundancies = _split(beyond, constant)
+        axes = [
+            _fixed(features, past, centre, white, marks[:seen], 2 * white.shape[1] + 12),
+            _fixed(features, others, centre, new, marks[seen:], FURTHEST_NEW**2),
+        ]
+        return cls(features, centre, np.hstack(axes), redundancies)
 
     def breaks_redundancy(self, cells: Cells) -> NDArray[np.bool_]:
         """By row, whether it breaks a relation between columns that held in every fitted row."""

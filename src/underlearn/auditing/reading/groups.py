@@ -9,6 +9,7 @@ import pandas as pd
 from underlearn.auditing.reading.labels import COMMON_ROWS, categorical, check_groups, extended, recode
 from underlearn.auditing.reading.remarks import Reader
 from underlearn.base.text import label_key
+from underlearn.tables.numerals import TRUTH_WORDS
 
 EVERYONE = "everyone"
 """The one group of a table without groups."""
@@ -37,7 +38,7 @@ def read_groupings(readers: Sequence[Reader], known: Sequence[Sequence[str]] | N
             check_groups(reader.table, column, names)
             own.append(categorical(recode(labels, names), names))
     return [
-        Grouping(own, intersection(own, len(reader.table)))
+        Grouping(own, intersection(own, reader.question.group_columns, len(reader.table)))
         for reader, own in zip(readers, parts, strict=True)
     ]
 
@@ -50,10 +51,16 @@ def _common(readers: Sequence[Reader], column: str) -> list[str] | None:
     return list({label_key(name): str(name) for name in counts.index[counts >= COMMON_ROWS]}.values())
 
 
-def intersection(parts: Sequence[pd.Categorical], rows: int) -> pd.Categorical:
+def self_explaining(column: str, label: str) -> str:
+    """A label, with its column if it is only a code such as 1 or yes."""
+    return f"{column} {label}" if label.isdecimal() or label_key(label) in TRUTH_WORDS else label
+
+
+def intersection(parts: Sequence[pd.Categorical], columns: Sequence[str], rows: int) -> pd.Categorical:
     codes, names = np.zeros(rows, np.int64), [EVERYONE]
     for at, part in enumerate(parts):
-        labels, width = list(part.categories), len(part.categories)
+        labels = [self_explaining(columns[at], name) if len(parts) > 1 else name for name in part.categories]
+        width = len(labels)
         pairs = pd.Series(codes * width + part.codes).where((codes >= 0) & (part.codes >= 0))
         codes, found = pd.factorize(pairs, sort=True)
         names = [f"{names[int(pair) // width]}{AND}" * bool(at) + labels[int(pair) % width] for pair in found]

@@ -19,6 +19,7 @@ _SEASONS = {"winter": 1, "spring": 4, "summer": 7, "autumn": 10, "fall": 10}
 _MONTHS = {
     name.lower(): at for names in (calendar.month_name, calendar.month_abbr) for at, name in enumerate(names)
 }
+_MONTH_AND_YEAR = re.compile(r"(0?[1-9]|1[0-2])[./-]((?:19|20)\d\d?|(?<![.])\d\d)")
 _NUMERIC_DATE = re.compile(r"\d{1,2}([./-])\d{1,2}\1\d{2}(\d{2})?\b")
 
 
@@ -47,6 +48,8 @@ def read_periods(table: Table, column: str) -> pd.Categorical:
 
 def _moments(names: Sequence[str]) -> list[Any]:
     """A key for each name that sorts it in time."""
+    if all(months := [_MONTH_AND_YEAR.fullmatch(name) for name in names]):
+        return _months(names, [(int(each[1]), each[2]) for each in months if each])
     if not pd.isna(numbers := pd.to_numeric(pd.Series(names), errors="coerce")).any():
         return list(numbers)
     readings = [dates for day_first in (False, True) if (dates := _dates(names, day_first)) is not None]
@@ -56,6 +59,15 @@ def _moments(names: Sequence[str]) -> list[Any]:
         example = names[int((readings[0] != readings[-1]).argmax())]
         raise InputError(f"'{example}' may have the day or the month first", "Write dates as 2026-03-31.")
     return list(readings[0])
+
+
+def _months(names: Sequence[str], parts: Sequence[tuple[int, str]]) -> list[Any]:
+    """A number that is read back from a spreadsheet has lost the last zero of a year such as 2020."""
+    moments = [(int(year.ljust(4, "0") if len(year) > 2 else year), month) for month, year in parts]
+    may_be_days = all(year <= 31 for year, _ in moments)
+    if may_be_days and sorted(moments) != sorted(moments, key=lambda moment: moment[::-1]):
+        raise InputError(f"'{names[0]}' may end in a year or in a day", "Write months as 2026-03.")
+    return moments
 
 
 def _dates(names: Sequence[str], day_first: bool) -> "pd.Series[Any] | None":

@@ -53,8 +53,10 @@ def _cohort(advice: Advice) -> Iterator[str]:
         yield f"Nobody clears the cutoff of {advice.seats['cutoff']:g}."
         return
     yield f"Select {frame['hire'].sum():,} of {counted(len(frame), 'candidate')}, marked 'hire' below."
+    if advice.question.openings is None and advice.seats["cutoff"] is None:
+        yield "That number follows past selections (--openings)."
     if drawn := _flagged(advice, EXPLORING):
-        yield f"Of these, {drawn:,} won the draw for an exploring seat (--seed)."
+        yield f"The draw for exploring seats chose {drawn:,} (--seed)."
     if tied := _flagged(advice, TIED):
         yield f"{tied:,} candidates tie for the last seats, and a random draw decided (--seed)."
     if paid := frame["payment"].sum():

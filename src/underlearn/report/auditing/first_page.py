@@ -92,15 +92,20 @@ def actions(audit: Audit) -> Iterator[str]:
         yield (
             f"Run a trial. {trial['why']} Give {counted(trial['seats'], 'seat')} by lot to {trial['whom']}. "
             f"With a tenth of the seats, the answer takes {counted(trial['rounds'], _step(audit))}, and is "
-            f"expected to cost {number(trial['cost'], 2)} {units(audit.question)} in all. With "
-            "--explore, 'underlearn advise' gives everyone a known chance, and it has no knock-out rule."
+            f"expected to cost {number(trial['cost'], 2)} {units(audit.question)} in all. 'underlearn advise "
+            "--explore' makes such a draw among the candidates that you give it, and logs their chances."
         )
 
 
 def _fix(audit: Audit) -> Iterator[str]:
     policies, name = audit.policies.set_index("policy"), str(audit.recommended)
     before, after = (policies.loc[each].to_dict() for each in (DO_NOTHING, name))
-    opening = "The cheapest fix found is" if audit.meets_target else "No policy met the limit. The closest is"
+    goes_blind = audit.uses_group(DO_NOTHING) and not audit.uses_group(name)
+    opening = (
+        f"The cheapest {'blind ' * goes_blind}fix found is"
+        if audit.meets_target
+        else "No policy met the limit. The closest is"
+    )
     cost, way = "needs no payments", "rises" if after["loss"] > before["loss"] else "falls"
     if after["payments"]:
         cost = f"needs payments worth {number(after['payments'])} {units(audit.question)} in all"
@@ -110,7 +115,11 @@ def _fix(audit: Audit) -> Iterator[str]:
         f"{cost}. The loss from wrong choices over {horizon(audit)} {way} from "
         f"{number(before['loss'])} to {number(after['loss'])}."
     )
-    if _raises_loss(audit) and audit.uses_group(DO_NOTHING) and not audit.uses_group(name):
+    if _raises_loss(audit) and goes_blind:
         yield "That allows for the groups really differing, which a blind model would never find out."
+        safe = policies["loss"][policies["risk"] <= audit.max_risk]
+        if len(safe) and audit.uses_group(other := str(safe.idxmin())):
+            loss = number(safe.min())
+            yield f"Where using the group is lawful, '{other}' meets the limit with a loss of {loss}."
     if audit.uses_group(name) and not all(map(audit.uses_group, policies.index)):
         yield "This fix uses the group, because no blind one met the limit."

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from underlearn.auditing.findings.rates import SMALL_SHARE
-from underlearn.auditing.reading.groups import AND, EVERYONE
+from underlearn.auditing.reading.groups import AND, EVERYONE, self_explaining
 from underlearn.auditing.results import LEVEL, LEVEL_COLUMNS, Audit
 from underlearn.base.numbers import UNDEFINED, listed, number
 from underlearn.report.auditing.first_page import horizon
@@ -15,14 +15,7 @@ from underlearn.report.terminal import TextTable
 
 
 def rate_name(row: Any) -> str:
-    """With its column, where the value alone would not say which."""
-    return (
-        AND.join(
-            f"{column} {value}" if len(value) < 4 else value
-            for column, value in zip(row.by, row.group, strict=True)
-        )
-        or EVERYONE
-    )
+    return AND.join(map(self_explaining, row.by, row.group)) or EVERYONE
 
 
 def _rate_cells(row: Any, has_trend: bool) -> list[str]:
@@ -74,7 +67,7 @@ def spot_tables(audit: Audit) -> Iterator[TextTable]:
         [
             row.description,
             f"{row.applicants:,}",
-            f"{row.outcomes:,}",
+            f"{row.outcomes:,}" + f" ({row.waiting:,} awaited)" * bool(row.waiting),
             f"{row.deserving:.0%}",
             number(row.loss, 2),
             f"{row.trial_seats:,}",
@@ -95,9 +88,9 @@ def spot_tables(audit: Audit) -> Iterator[TextTable]:
                 "Trial cost",
             ],
             rows,
-            "Almost none of these applicants was selected, although their other features suggest that many "
-            f"deserved it. The loss is over {horizon(audit)} if that goes on. It and the trial's cost are in "
-            f"{units(audit.question)}. Each applicant is counted in one segment only.",
+            "Almost no outcome of these applicants is known, although the fit allows that many "
+            f"deserve selection. The loss is over {horizon(audit)} if that goes on. It and the trial's "
+            f"cost are in {units(audit.question)}. Each applicant is counted in one segment only.",
         )
 
 

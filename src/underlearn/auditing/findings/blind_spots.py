@@ -17,14 +17,18 @@ from underlearn.auditing.findings.trials import Trial, trial_among
 from underlearn.auditing.fitting.links import LOGIT, ridge_fit
 from underlearn.auditing.fitting.process import Process
 from underlearn.auditing.fitting.sampling import even_ranks
+from underlearn.auditing.reading.columns import Amount
 from underlearn.base.arrays import Array
 
 MOST_SPOTS, MOST_ROWS, MOST_CONDITIONS, MOST_STEPS, CHECKED = 5, 8000, 700, 20, 16
 FEWEST_APPLICANTS = 20
 ALMOST_NONE, LEARNED = 0.1, 30
 """It has under this share of the selections that it may deserve, and fewer than would teach us about it."""
-REAL_CHANCE = 0.5
-"""Its applicants deserve selection at least this often, as a share of how often the others do."""
+REAL_CHANCE, REAL_CHANCE_IF_UNTRIED = 0.5, 0.25
+"""Its applicants deserve selection at least this often, as a share of how often the others do.
+
+Less will do for a kind of applicant that was never tried, since no learned slope speaks against it.
+"""
 CLIFF = 0.25
 """It has under this share of the selections that the rule for everyone else would give it."""
 FALSE_ALARMS = 0.02
@@ -62,11 +66,8 @@ class _Search:
         self.waiting = waiting[np.minimum(people.position, len(waiting) - 1)]
         self.known = people.selected & ~self.waiting
         """Selections teach nothing until their outcome is in."""
-        self.features, self.people, self.selections = (
-            process.records.whitening.features,
-            people,
-            self.known.sum(),
-        )
+        self.features, self.people = process.records.whitening.features, people
+        self.selections = self.known.sum()
         self.sample, self.tried = self._sampled(people.applies, people.weight), self._sampled(self.known)
         self.others = self._sampled(people.applies & ~people.selected)
         self.prospects = Prospects.of(process, people.points[self.sample].astype(np.float64))
@@ -79,6 +80,14 @@ class _Search:
             for condition in conditions(place, feature, cells[self.sample], cells[self.known], steps)
         ]
         self.in_sample, self.in_tried = map(self._matrix, (self.sample, self.tried))
+        has_slope = [
+            isinstance(feature, Amount) and np.ptp(np.nan_to_num(cells[self.tried], nan=feature.mean)) > 0
+            for feature, cells in zip(self.features, people.cells, strict=True)
+        ]
+        self.untried = [
+            not (has_slope[each.place] or tried.any())
+            for each, tried in zip(self.conditions, self.in_tried, strict=True)
+        ]
         self.taken = np.zeros(len(people.group), bool)
 
     def _sampled(self, rows: Marks, weights: Array | None = None) -> Any:
@@ -95,12 +104,12 @@ class _Search:
         rooted = matrix * np.sqrt(values, dtype=np.float32)
         return rooted @ rooted.T
 
-    def _qualifies(self, share: Any, deserved: Any, tried: Any, segments: Any) -> Any:
+    def _qualifies(self, share: Any, deserved: Any, tried: Any, segments: Any, chance: Any) -> Any:
         """From a segment's shares of the applicants and of the deserving, and its count of selections."""
         due, applicants = deserved * self.selections, share * self.people.applies.sum()
         plausible = (
             (applicants >= FEWEST_APPLICANTS)
-            & (deserved * (1 - share) >= REAL_CHANCE * share * (1 - deserved))
+            & (deserved * (1 - share) >= chance * share * (1 - deserved))
             & (tried <= np.minimum(ALMOST_NONE * due, LEARNED))
         )
         # It must be short both of what it may deserve, and of what a lottery would have given it.
@@ -127,16 +136,16 @@ class _Search:
         # A second condition is needed only if those who meet the first alone do get selected.
         is_needed = tried.diagonal() - tried > CLIFF * (deserved.diagonal() - deserved) * self.selections
         merit = np.triu(gain * purity * np.where(single, 1, SECOND_CONDITION * (is_needed & is_needed.T)))
-        merit = merit * self._qualifies(share, deserved, tried, segments)
+        chance = np.where(np.diag(self.untried), REAL_CHANCE_IF_UNTRIED, REAL_CHANCE)
+        merit = merit * self._qualifies(share, deserved, tried, segments, chance)
         for pair in islice(self._varied(merit), CHECKED):
             chosen = [self.conditions[at] for at in dict.fromkeys(pair)]
             rows = (
                 np.all([each.holds(self.people.cells[each.place]) for each in chosen], axis=0) & ~self.taken
             )
-            count = (rows & self.known).sum()
-            if self._qualifies(share[pair], deserved[pair], count, segments[pair]) and self._is_cliff(
-                rows, count, segments[pair], len(chosen) > 1
-            ):
+            known = (rows & self.known).sum()
+            qualifies = self._qualifies(share[pair], deserved[pair], known, segments[pair], chance[pair])
+            if qualifies and self._is_cliff(rows, known, segments[pair], len(chosen) > 1):
                 self.taken |= rows
                 return self._spot(chosen, rows)
         return None

@@ -41,7 +41,7 @@ class _Baseline:
         unknown = process.pool.doubtful[judged.index] | (judged["risk"].isna() & sees_group(process.model))
         self.unsure = judged[unknown & judged["mostly_prior"] & (judged["applicant_share"] > 0)]
         self.verdict, self.reason = judge(judged, fixes.max_risk, self.runs, self.unsure)
-        if len(lone := self.groups.drop(judged.index)[lambda rest: rest["group"] != NO_GROUP]):
+        if len(lone := self.groups[~self.groups["group"].isin([*judged["group"], NO_GROUP])]):
             self.reason += f" One row is too little to judge {names_of(lone)}."
 
 

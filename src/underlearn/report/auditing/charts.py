@@ -25,7 +25,7 @@ def plot_audit(audit: Audit, what: str = "hires") -> Figure:
     return drawers[what](audit)
 
 
-def _percent(share: float, place: int) -> str:
+def _percent(share: float, place: float) -> str:
     return f"{100 * share:g}%"
 
 

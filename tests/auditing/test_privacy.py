@@ -202,3 +202,13 @@ def test_the_stand_in_says_how_far_it_is_from_the_audit():
         assert (risk > 0.5, risk < 0.1) == (audited > 0.5, audited < 0.1)
         said = found.notes[-1].split(f"Under '{policy}', its highest risk is ")[1].split("%")[0]
         assert float(said) == pytest.approx(100 * risk, abs=0.5)
+
+
+def test_the_stand_in_keeps_its_applicants_near_where_rare_categories_are_never_selected(applied):
+    for seed in range(10):
+        table, random = applied(seed, a=600, b=300), np.random.default_rng(seed)
+        table["kind"] = random.choice(list("pqrstu"), 900, p=[0.7, 0.2, 0.07, 0.01, 0.01, 0.01])
+        table["x2"] = table["x2"].mask(random.random(900) < 0.01)
+        table["s"] &= table["kind"] < "t"
+        question = Question(group="g", outcome="y", features=["x1", "x2", "kind"], selected="s")
+        assert np.abs(stand_in(Process.fit(table, None, question)).pool.everyone).max() < 20

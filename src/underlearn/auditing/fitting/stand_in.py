@@ -114,7 +114,9 @@ class _Basis:
         if records.width > 1 and len(points):
             cells = list(sample[:, 1:].T.astype(np.float64))
             features = [Amount.of("", column, False) for column in cells]
-            self.whitening = Whitening.fit(features, cells, np.zeros(len(sample)), len(points))
+            self.whitening = Whitening.fit(
+                features, cells, np.zeros(len(sample)), len(points), one_scale=True
+            )
         points = self.apply(points)
         self.width = points.shape[1]
         self.slopes = _ridge(moments(points, scores - process.fits.linear.centre)) * (not singles_out(scores))

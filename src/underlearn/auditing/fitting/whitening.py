@@ -83,12 +83,15 @@ class Whitening:
     """Combinations of the columns, in their standard deviations, that are 0 in every fitted row."""
 
     @classmethod
-    def fit(cls, features: Sequence[Feature], cells: Cells, marks: Array, seen: int) -> Self:
+    def fit(
+        cls, features: Sequence[Feature], cells: Cells, marks: Array, seen: int, one_scale: bool = False
+    ) -> Self:
         """From rows of which the first `seen` have an outcome. Those alone set the axes in which they vary.
 
         What only the other rows have, such as a category that was never selected, gets axes of its own. Its
         prior effect is then nil, where joint axes would have it cancel that of those rows' other features.
         `marks` is any number for each row that does not depend on its features, to help fix the axes.
+        Columns on `one_scale` are not standardised, since that would magnify any that these rows lack.
         """
         past, others = [column[:seen] for column in cells], [column[seen:] for column in cells]
         centre = np.sum([raw.sum(axis=0) for _, raw in _expanded(features, past)], axis=0) / seen
@@ -97,7 +100,7 @@ class Whitening:
         varies = covariance.diagonal() > NULL_VARIANCE**2 * np.maximum(beyond.diagonal(), centre**2)
         sds = np.sqrt(np.where(varies, covariance.diagonal(), beyond.diagonal()))
         scales = np.divide(1, sds, np.zeros_like(sds), where=sds > NULL_VARIANCE * np.abs(centre))
-        white, constant = _split(covariance, np.diag(scales))
+        white, constant = _split(covariance, np.eye(len(centre)) if one_scale else np.diag(scales))
         new, redundancies = _split(beyond, constant)
         axes = [
             _fixed(features, past, centre, white, marks[:seen], 2 * white.shape[1] + 12),

@@ -18,7 +18,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# About an hour, on an otherwise idle machine. docs/performance.md holds the results.
+# About two hours, on an otherwise idle machine. docs/performance.md holds the results.
 bench: $(VENV)/.installed-dev
 	$(INSTALL) '.[bench]'
 	for name in market cohorts resources rules studies auditing calibration real_histories blind_spots rejected verdicts bad_cells stand_in backtest automata replicate; do \

@@ -86,7 +86,7 @@ def calibration(cases):
     return pd.Series({"groups": len(cases)} | {name: 100 * share for name, share in shares.items()})
 
 
-def main(histories=300, seed=2):
+def main(histories=100, seed=2):
     random = np.random.default_rng(seed)
     plan = [(truth, kind) for truth in TRUTHS for kind in HISTORIES for _ in range(histories)]
     cases = pd.DataFrame([case for truth, kind in plan for case in one_history(random, truth, kind)])

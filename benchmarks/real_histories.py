@@ -200,6 +200,4 @@ def report(groups, histories):
 
 
 if __name__ == "__main__":
-    report(
-        *collect(sys.argv[1] if len(sys.argv) > 1 else None, int(sys.argv[2]) if len(sys.argv) > 2 else 20)
-    )
+    report(*collect(sys.argv[1] if len(sys.argv) > 1 else None, int(sys.argv[2]) if len(sys.argv) > 2 else 8))

@@ -184,6 +184,14 @@ def test_following_a_process_that_was_only_inferred_stays_blind(applied, today):
     assert ul.advise(None, today, policy=found).model == "blind"
 
 
+def test_a_stated_model_replaces_that_of_the_followed_fix():
+    table, columns = ul.example("locked-out"), ("school", "performance", ["test_score", "experience"])
+    found = ul.audit(table, *columns, shares={"bootcamp": 0.25}, rounds=200, **QUICK)
+    followed = ul.advise(table, table, policy=found, model="pooled")
+    assert (found.recommended, followed.model) == ("go blind", "pooled")
+    assert "does not see the group" not in followed.mechanism.in_words()
+
+
 def test_a_followed_policy_counts_new_selections_learns_from_them_and_ends(past, today, history):
     found = ul.audit(past, **COLUMNS, openings=10, rounds=20, **QUICK)
     scenario = found.scenario.with_changes(

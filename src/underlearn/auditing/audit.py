@@ -247,7 +247,7 @@ def _concluded(found: Audit, process: Process) -> Audit:
         why = f"The table cannot show how '{group}' would do."
         trial = trial or {"why": why, **trial_of_the_rejected(process, group=group)._asdict()}
     if verdict == "no action" and kept_out:
-        verdict, forecast = "borderline", found.reason.replace("If nothing changes", "On that footing")
+        verdict, forecast = "borderline", found.reason.replace("If nothing changes", "In that forecast")
         grounds = [*kept_out, "The forecast leaves out whatever has kept them out.", forecast]
     places, outcome = found.groups["hires"].sum(), found.question.outcome
     beside = list(disparities(found.rates, judged(found.groups, process), outcome, places))

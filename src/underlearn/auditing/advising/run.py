@@ -138,12 +138,16 @@ def advise(
     check_type(id_column, str | int | None, "a column's name", "id_column")
     audit = policy if isinstance(policy, Audit) else None
     question = following.question_of(audit, arguments) if audit else Question.of(arguments)
-    mechanism = audit.recommended_mechanism() if audit else _mechanism(policy)
-    chosen = (
-        following.advised_model(audit)
-        if audit and model is None
-        else _model(question, None if audit else mechanism)
-    )
+    if audit is None:
+        mechanism = _mechanism(policy)
+        chosen = _model(question, mechanism)
+    elif question.model is None:
+        mechanism, chosen = audit.recommended_mechanism(), following.advised_model(audit)
+    else:
+        mechanism, chosen = (
+            audit.recommended_mechanism().model_copy(update={"learning": None}),
+            question.model,
+        )
 
     history = following.usable_fit(audit, table, applicants, question, chosen) or Process.fit(
         following.needed(table, audit), applicants, question, score
@@ -201,9 +205,9 @@ def _mechanism(policy: Any) -> Mechanism:
     return mechanism.for_advice()
 
 
-def _model(question: Question, mechanism: Mechanism | None) -> ModelName:
+def _model(question: Question, mechanism: Mechanism) -> ModelName:
     """The one that the user stated, as an option or as the mechanism's learner."""
-    stated = mechanism.learning.stated() if mechanism and mechanism.learning else {}
+    stated = mechanism.learning.stated() if mechanism.learning else {}
     if not stated.keys() & {"pooling", "group_blind"}:
         return question.model or ("blind" if question.score is None else "score")
     own: ModelName = (

@@ -52,7 +52,7 @@ def _cohort(advice: Advice) -> Iterator[str]:
     if advice.hire is None:
         yield f"Nobody clears the cutoff of {advice.seats['cutoff']:g}."
         return
-    yield f"Select {frame['hire'].sum():,} of {counted(len(frame), 'candidate')}, marked 'hire' below."
+    yield f"Select {frame['hire'].sum():,} of {counted(len(frame), 'candidate')}, marked 'hire'."
     if advice.question.openings is None and advice.seats["cutoff"] is None:
         yield "That number follows past selections (--openings)."
     if drawn := _flagged(advice, EXPLORING):

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from underlearn.auditing.findings.conditions import Condition, Marks, conditions
+from underlearn.auditing.findings.conditions import Condition, conditions
 from underlearn.auditing.findings.prospects import Prospects
 from underlearn.auditing.findings.trials import Trial, trial_among
 from underlearn.auditing.fitting.links import LOGIT, ridge_fit
 from underlearn.auditing.fitting.process import Process
 from underlearn.auditing.fitting.sampling import even_ranks
 from underlearn.auditing.reading.columns import Amount
+from underlearn.auditing.reading.decisions import Marks
 from underlearn.base.arrays import Array
 
 MOST_SPOTS, MOST_ROWS, MOST_CONDITIONS, MOST_STEPS, CHECKED = 5, 8000, 700, 20, 16
@@ -62,9 +63,7 @@ class _Search:
 
     def __init__(self, process: Process) -> None:
         self.process, people = process, process.records.people
-        waiting = np.append(process.records.decisions.waiting, False)
-        self.waiting = waiting[np.minimum(people.position, len(waiting) - 1)]
-        self.known = people.selected & ~self.waiting
+        self.known = people.selected & ~people.waiting
         """Selections teach nothing until their outcome is in."""
         self.features, self.people = process.records.whitening.features, people
         self.selections = self.known.sum()
@@ -191,7 +190,7 @@ class _Search:
             rows=rows,
             applicants=int((rows & people.applies).sum()),
             outcomes=int(rows[: len(people.scores)].sum()),
-            waiting=int((rows & self.waiting).sum()),
+            waiting=int((rows & people.waiting).sum()),
             deserving=float(self.prospects.deserving[inside].mean()),
             loss=float((self.prospects.gain * inside).mean() * horizon * abs(process.records.scale.unit)),
             trial=trial_among(f"applicants for whom {description}", process, self.prospects, inside),

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.auditing.reading.columns import Amount, Feature
+from underlearn.auditing.reading.decisions import Marks
 
-Marks = NDArray[np.bool_]
 FINEST = 0.02
 """A threshold is described to this share of its column's sd, and so never as someone's exact value."""
 

@@ -29,8 +29,8 @@ NEGLIGIBLE = 0.15
 
 def hidden_merit(process: Process) -> Array:
     """By row. A selection with a logged chance was the rule's or the draw's, and so has none."""
-    records = process.records
-    logged = ~np.isnan(records.decisions.chances[records.people.position[: records.rows.sum()]])
+    people = process.records.people
+    logged = ~np.isnan(people.chance[: len(people.scores)])
     return np.where(logged, 0.0, process.selection.hidden_merit())
 
 

@@ -4,19 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
 from underlearn.auditing.findings.blind_spots import BlindSpot
 from underlearn.auditing.fitting.posterior import indexes
 from underlearn.auditing.fitting.process import Process
 from underlearn.auditing.fitting.records import FEWEST_SHOWN
+from underlearn.auditing.reading.decisions import Marks
 from underlearn.auditing.results import LEVEL
 
 FEWEST_IN_PART = 10
 """A group or a blind spot with fewer drawn outcomes gets no estimate of its own."""
-
-Marks = NDArray[np.bool_]
 
 
 class _Draws:
@@ -27,13 +25,8 @@ class _Draws:
     """
 
     def __init__(self, process: Process) -> None:
-        people, fit, self.scale = (
-            process.records.people,
-            process.fits.predictive("blind"),
-            process.records.scale,
-        )
-        chances = np.append(process.records.decisions.chances, np.nan)
-        self.chances = chances[np.minimum(people.position, len(chances) - 1)]
+        people, fit = process.records.people, process.fits.predictive("blind")
+        self.scale, self.chances = process.records.scale, people.chance
         self.open = (self.chances > 0) & (self.chances < 1)
         self.weights, self.selected, used = people.weight, people.selected, len(people.scores)
         self.predicted = fit.link.expected(indexes(people.points, fit.mean[0]))

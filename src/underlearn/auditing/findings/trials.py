@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from underlearn.auditing import lottery
-from underlearn.auditing.findings.conditions import Marks
 from underlearn.auditing.findings.prospects import Prospects
 from underlearn.auditing.fitting.process import Process
 from underlearn.auditing.fitting.sampling import even_ranks
+from underlearn.auditing.reading.decisions import Marks
 
 EXPLORED_SHARE = 0.1
 """Of each round's seats."""

@@ -43,6 +43,9 @@ class People:
     group: NDArray[Any]
     weight: Array
     selected: Marks
+    waiting: Marks
+    chance: Array
+    """These three are as in `Decisions`, and are false or NaN for the applicant table's rows."""
     applies: Marks
     """Whether the row stands for future applicants."""
     scores: Array
@@ -148,13 +151,19 @@ def read_records(tables: Sequence[Table], question: TableQuestion, left_out: Any
     if scale.binary:
         example = np.argmax(used & (outcomes == outcomes[used][np.argmax(outcomes[used] * scale.unit)]))
         scale = replace(scale, wanted=str(known.labels(question.outcome)[example]))
+
+    def of_people(values: NDArray[Any], absent: Any) -> NDArray[Any]:
+        return np.append(values, absent)[np.minimum(position, len(main))]
+
     people = People(
         position=position,
         cells=cells,
         points=np.empty((0, 0), np.float32),
         group=group[position],
         weight=weight[position],
-        selected=np.pad(decisions.selected, (0, len(group) - len(main)))[position],
+        selected=of_people(decisions.selected, False),
+        waiting=of_people(decisions.waiting, False),
+        chance=of_people(decisions.chances, np.nan),
         applies=~in_main[position] | in_main[position].all(),
         scores=(outcomes[position[: used.sum()]] - scale.origin) / scale.unit,
     )

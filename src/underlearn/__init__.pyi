@@ -11,6 +11,7 @@ from .base.errors import UnderlearnError as UnderlearnError
 from .examples import example as example
 from .examples import list_examples as list_examples
 from .market.candidate import Candidate as Candidate
+from .market.candidate import Hire as Hire
 from .market.decisions import Replay as Replay
 from .market.decisions import Trace as Trace
 from .market.replay import replay as replay
@@ -30,6 +31,8 @@ from .market.scenario import Market as Market
 from .market.scenario import Scenario as Scenario
 from .market.simulate import simulate as simulate
 from .market.spec.data import MarketData as MarketData
+from .market.spec.dynamics import Change as Change
+from .market.spec.dynamics import Response as Response
 from .market.spec.groups import Group as Group
 from .market.spec.learning import Learning as Learning
 from .market.trace import trace as trace

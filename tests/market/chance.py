@@ -40,6 +40,10 @@ def own_luck(seed, run, round_, group, index):
     return normals(a, b)[0], uniform(c)
 
 
+def publication(seed, run, round_, group, index):
+    return uniform(philox(seed, run, round_, OWN_OUTCOME, group, index)[3])
+
+
 def rule_draw(seed, run, round_, group, index):
     return uniform(philox(seed, run, round_, RULE_DRAW, group, index)[0])
 

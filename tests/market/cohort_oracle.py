@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tests.market.oracle import TOTALS, Firms, bonus, expected_skill, measures, shortlist
+from tests.market.oracle import TOTALS, Employers, Planner, World, by_group, measures, shortlist
 
 
 def top(scores, among, seats, floor=-np.inf):
@@ -77,17 +77,18 @@ class Hiring:
         ]
         return sorted(claimants, key=lambda k: (-owed[current.groups[k]], -predicted[k], k))[: self.seats]
 
-    def decide(self, mechanism, firms, protected, rounds_left, hires):
-        """The hires, the index bill and the cost-saving bill. A `mechanism` of None is laissez-faire."""
-        current, rule = self.current, mechanism.rule if mechanism else None
-        predicted = firms.predict(current.groups, current.features)
+    def value(self, firms):
+        groups = self.current.groups
+        return firms.predict(groups, self.current.features) + by_group(self.scenario, "taste")[groups]
+
+    def decide(self, planner, firms, protected, number, rounds_left):
+        """The hires, the index bill and the cost-saving bill."""
+        mechanism, hires = planner.mechanism if planner.acts(number) else None, planner.hires
+        current, rule, predicted = self.current, mechanism.rule if mechanism else None, self.value(firms)
         values, openings_left = predicted + self.revealed, rounds_left * self.usual_seats
 
         def bonuses_now():
-            pairs = zip(current.groups, current.features, strict=True)
-            return np.array(
-                [bonus(self.scenario, mechanism, firms, g, x, openings_left, hires[g]) for g, x in pairs]
-            )
+            return planner.bonuses(firms, current, number, openings_left)
 
         bonuses = bonuses_now() if mechanism else np.zeros(len(predicted))
         seen, hired = self.choose(predicted + bonuses, protected if rule == "rooney" else ())
@@ -106,24 +107,22 @@ class Hiring:
 def play_cohorts(scenario, name, rounds):
     """One mechanism's `hired` positions by round, final `estimate`, and every measure."""
     mechanism, market, names = scenario.mechanisms[name], scenario.market, list(scenario.groups)
-    firms = Firms(scenario, scenario.learning.overridden(mechanism.learning))
+    employers, world = Employers(scenario, mechanism), World(scenario)
     protected = [names.index(group) for group in getattr(mechanism, "protected", None) or names]
     totals, counts, everyone_hired = dict.fromkeys(TOTALS, 0.0), np.zeros((6, len(names))), []
-    later_outcomes = np.zeros(len(names))
+    later_outcomes, planner = np.zeros(len(names)), Planner(scenario, mechanism, totals, counts)
 
-    for number, current in enumerate(rounds, 1):
+    for number, usual in enumerate(rounds, 1):
+        (current, q), firms = world.meet(number, usual), employers.in_round(number)
         hiring = Hiring(scenario, current)
-        real = scenario.data and scenario.data.outcomes
-        q = current.skill if real else expected_skill(scenario, current.groups, current.features)
         initial = [] if current.forced is None else [current.forced]
         hired = oracle = initial
         if initial and market.count_initial:
-            predicted = firms.predict(current.groups, current.features)
+            predicted = hiring.value(firms)
             totals["regret"] += q.max() - q[current.forced]
             totals["cost_saving_subsidy"] += predicted.max() - predicted[current.forced]
         if not initial:
-            acting = mechanism if number <= (mechanism.until or number) else None
-            hired, index, least = hiring.decide(acting, firms, protected, len(rounds) - number, counts[0])
+            hired, index, least = hiring.decide(planner, firms, protected, number, len(rounds) - number)
             oracle, gain = hiring.choose(q)[1], q + hiring.revealed - (market.cutoff or 0)
             totals["index_subsidy"] += index
             totals["cost_saving_subsidy"] += least
@@ -136,7 +135,10 @@ def play_cohorts(scenario, name, rounds):
         counted = hired, oracle, initial, hiring.everyone, positives, list(set(hired) & set(positives))
         counts += [np.bincount(current.groups[people], minlength=len(names)) for people in counted]
         everyone_hired.append(sorted(map(int, hired)))
-        firms.learn(current, hired)
+        planner.note(firms, current, number, hired)
+        employers.learn(number, current, hired)
+        world.react(current, hired)
 
-    found = {"hired": everyone_hired, "estimate": firms.estimate, "later_outcomes": later_outcomes}
-    return found | measures(scenario, mechanism, totals, counts)
+    estimate = employers.in_round(len(rounds) + 1).estimate
+    found = {"hired": everyone_hired, "estimate": estimate, "later_outcomes": later_outcomes}
+    return found | measures(planner, totals, counts, len(rounds))

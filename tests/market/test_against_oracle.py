@@ -6,9 +6,10 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from tests.market.chance import own_luck, rule_coin, rule_draw, shared_luck
+import underlearn as ul
+from tests.market.chance import own_luck, publication, rule_coin, rule_draw, shared_luck
 from tests.market.cohort_oracle import play_cohorts, top
-from tests.market.oracle import Round, expected_skill, is_binary, play
+from tests.market.oracle import Round, is_binary, play
 from underlearn.market.measures import TOTALS, columns
 from underlearn.market.replay import replay
 from underlearn.market.scenario import Scenario
@@ -129,6 +130,61 @@ def with_logistic_firms(scenario):
     return scenario.with_changes(changes)
 
 
+def surprised(hire):
+    surprise, count = hire.memory
+    news = abs(hire.outcome - hire.predicted) + hire.se + 0.01 * hire.round
+    return (surprise + news) / 2, count + (0.5 if hire.initial else 1)
+
+
+@ul.rule(memory=(1.0, 0), update=surprised)
+def watchful(candidate):
+    """It reads every field that looks at the round or at the past."""
+    surprise, count = candidate.memory
+    near = 0.3 * (candidate.best - candidate.predicted) + 0.5 / candidate.rank
+    return (near + candidate.se * surprise / (1 + count) + 0.02 * candidate.since_hire) / (
+        1 + 0.1 * candidate.bill
+    )
+
+
+MODEL_KEYS = ["noise_sd", "interview_sd", "prior_mean", "rating_bias", "taste", "change", "response"]
+MODEL_KEYS += ["firms", "sharing", "subtract_interview", "start", "budget", "memory"]
+
+
+def with_keys(rng, scenario, keys):
+    """The same market with those of these keys that it can take."""
+    d, changes, binary = scenario.feature_count, {}, is_binary(scenario)
+    if "memory" in keys:
+        late = watchful(learning={"delay": 3, "group_blind": rng.random() < 0.5})
+        scenario = scenario.with_changes({"mechanisms.watchful": watchful, "mechanisms.late": late})
+    for at, (name, group) in enumerate(scenario.groups.items()):
+        other = group.coefficients + rng.normal(0, 0.3, (2, d))
+        low = {"mean": rng.normal(0, 0.5, d), "coefficients": other[0]}
+        own = {
+            "noise_sd": None if binary else rng.uniform(0.2, 4),
+            "interview_sd": None if binary else rng.uniform(0, 2),
+            "prior_mean": rng.normal(0.5, 0.3, d),
+            "rating_bias": None if binary else rng.normal(),
+            "taste": rng.normal(0, 0.1 if binary else 1),
+            "change": {"round": int(rng.integers(1, 60)), "coefficients": other[1]},
+            "response": {"rate": rng.uniform(0, 0.5)}
+            | dict(list(low.items())[rng.integers(2) :][: rng.integers(1, 3)]),
+        }
+        if not at or rng.random() < 0.6:
+            changes |= {f"groups.{name}.{key}": value for key, value in own.items() if key in keys}
+    if {"firms", "sharing"} & set(keys):
+        changes |= {"learning.firms": int(rng.integers(2, 8)), "learning.sharing": 0.3 * ("sharing" in keys)}
+        if binary:
+            changes |= {f"mechanisms.{name}": None for name in ("window", "pooled and both")}
+    if "subtract_interview" in keys and scenario.market.finalists:
+        changes["learning.subtract_interview"] = True
+    for name, mechanism in scenario.with_changes(changes).mechanisms.items():
+        if "start" in keys and mechanism.rule != "laissez-faire":
+            changes[f"mechanisms.{name}.start"] = int(rng.integers(10, 21))
+        if "budget" in keys and mechanism.pays:
+            changes[f"mechanisms.{name}.budget"] = rng.uniform(0, 0.5 if binary else 6)
+    return scenario.with_changes(changes)
+
+
 def real_outcomes(scenario, features):
     """Each row's own outcome, looked up by its first feature."""
     data = scenario.data
@@ -149,26 +205,28 @@ def rounds_of(trace):
         rows = listed[listed["round"] == number]
         features = rows.filter(regex=r"^x\d+$").to_numpy()
         groups, interview = rows["group"].cat.codes.to_numpy(), rows["interview"].to_numpy()
-        ability = expected_skill(scenario, groups, features) + interview
         when = scenario.seed, trace.run, number
         people = [(int(group), int((groups[:at] == group).sum())) for at, group in enumerate(groups)]
         luck = [own_luck(*when, *who) if scenario.in_cohorts else shared_luck(*when) for who in people]
-        normal, chance = np.reshape(luck, (-1, 2)).T
-        skill = (
-            1.0 * (chance < ability) if is_binary(scenario) else ability + scenario.market.noise_sd * normal
+        skill = real_outcomes(scenario, features) if scenario.has_real_outcomes else None
+        published = np.array(
+            [publication(*when, *(who if scenario.in_cohorts else (0, 0))) for who in people]
         )
-        if scenario.has_real_outcomes:
-            skill = real_outcomes(scenario, features)
         forced = int(rows["hired"].argmax()) if number <= scenario.initial_rounds else None
         draws = np.array([rule_draw(*when, *who) for who in people])
-        rounds.append(Round(groups, features, interview, skill, forced, draws, rule_coin(*when)))
+        luck = tuple(np.reshape(luck, (-1, 2)).T)
+        rounds.append(
+            Round(groups, features, interview, skill, forced, draws, rule_coin(*when), published, luck)
+        )
     return rounds
 
 
 def check_simulation(scenario, run):
     result = simulate(scenario)
     trace, beliefs = result.trace(run), result.beliefs()
-    rounds = rounds_of(trace)
+    # The oracle works out for itself how the groups respond.
+    unmoved = {f"groups.{name}.response": None for name in scenario.groups}
+    rounds = rounds_of(ul.trace(scenario.with_changes(unmoved), run) if scenario.responds else trace)
     for name in scenario.mechanisms:
         expected = (play_cohorts if scenario.in_cohorts else play)(scenario, name, rounds)
         assert trace.to_json()["mechanisms"][name]["hired"] == expected["hired"], name
@@ -209,6 +267,31 @@ def test_cohorts(shape, extended, seed):
         with_extensions(rng, scenario) if extended else scenario.with_changes({"learning.prior_mean": 0.4})
     )
     check_simulation(in_cohorts(rng, scenario), int(rng.integers(20)))
+
+
+@pytest.mark.parametrize("key", MODEL_KEYS)
+@pytest.mark.parametrize("cohorts", [False, True])
+def test_each_richer_model_alone(key, cohorts):
+    rng = np.random.default_rng(MODEL_KEYS.index(key))
+    scenario = random_market(rng, 2, 1).with_changes({"learning.prior_mean": 0.4})
+    if key in ("interview_sd", "subtract_interview"):
+        scenario = scenario.with_changes({"market.finalists": 2, "market.interview_sd": 1.0})
+    scenario = in_cohorts(rng, scenario) if cohorts else scenario
+    richer = with_keys(rng, scenario, [key])
+    assert richer != scenario
+    check_simulation(richer, int(rng.integers(20)))
+
+
+@pytest.mark.parametrize("kind", ["one hire", "cohorts", "logistic"])
+@settings(quickly, max_examples=5)
+@given(seeds)
+def test_richer_models_together(kind, seed):
+    rng = np.random.default_rng(seed)
+    scenario = with_extensions(rng, random_market(rng, 3, 2))
+    scenario = with_logistic_firms(scenario) if kind == "logistic" else scenario
+    scenario = in_cohorts(rng, scenario) if kind == "cohorts" else scenario
+    keys = [key for key in MODEL_KEYS if rng.random() < 0.6]
+    check_simulation(with_keys(rng, scenario, keys), int(rng.integers(20)))
 
 
 @pytest.mark.parametrize(("openings", "finalists"), [(40, None), (2, 40)])

@@ -1,6 +1,6 @@
-"""What a rule knows of a candidate."""
+"""What a rule knows of a candidate, and later of a hire."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Candidate(NamedTuple):
@@ -43,6 +43,16 @@ class Candidate(NamedTuple):
     filled : float
         The seats filled by the end of this round, in all groups. With one hire a round, it is `round`. In
         cohorts it is all hires so far, plus as many as the firm's own predictions would bring now.
+    best : float
+        The largest `predicted` in this round, over all groups.
+    bill : float
+        The cost-saving subsidy paid before this round. In two stages it is the index subsidy.
+    since_hire : float
+        Rounds since the group's last hire: 1 if that was in the round before, and `round` if it had none.
+    memory : float or tuple
+        The rule's own numbers for this group, as `@rule(memory=..., update=...)` keeps them.
+    rank : float
+        1 for the round's best `predicted`, 2 for the next, and so on. Ties share the better rank.
 
     Examples
     --------
@@ -72,6 +82,60 @@ class Candidate(NamedTuple):
     openings: float = 1.0
     filled: float = 1.0
 
+    best: float = 0.0
+    bill: float = 0.0
+    since_hire: float = 1.0
+    memory: Any = None
+    rank: float = 1.0
 
-PERSONAL_FIELDS = Candidate._fields[: Candidate._fields.index("group")]
+
+PERSONAL_FIELDS = (*Candidate._fields[: Candidate._fields.index("group")], "rank")
 """The fields that a `prepare` step cannot know yet."""
+
+
+class Hire(NamedTuple):
+    """What a rule's `update` step can read of a hire whose outcome has arrived.
+
+    Attributes
+    ----------
+    outcome : float
+        The outcome as it is recorded, with any `rating_bias`.
+    predicted : float
+        The firm's prediction when it made the hire.
+    se : float
+        The standard error of that prediction.
+    memory : float or tuple
+        The rule's own numbers for the hire's group, as they stand.
+    group : int
+        The group's position in the scenario, from 0.
+    share : float
+        The group's expected share of the candidates.
+    round : int
+        The round of the hire, from 1.
+    initial : bool
+        Whether it was one of the initial hires.
+    horizon : int
+        The last round.
+    noise_sd : float
+        The standard deviation of the unpredictable part of skill. For a logistic firm it is 1.
+
+    Examples
+    --------
+    >>> import underlearn as ul
+    >>> def last_surprise(hire):
+    ...     return hire.outcome - hire.predicted
+    >>> @ul.rule(memory=0.0, update=last_surprise)
+    ... def follow_up(candidate):
+    ...     return abs(candidate.memory)
+    """
+
+    outcome: float
+    predicted: float
+    se: float
+    memory: Any
+    group: int
+    share: float
+    round: int
+    initial: bool
+    horizon: int
+    noise_sd: float

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from underlearn.market.measures import TOTALS
+from underlearn.market.measures import TOTALS, check_name
 from underlearn.market.scenario import Scenario
 
 _WHO = ["round", "initial", "position", "group"]
@@ -39,14 +39,29 @@ class Decisions:
             rows = self.rounds[self.rounds["hired"] >= 0].rename(columns={"hired": "position"})
         return rows[["mechanism", *_WHO, "predicted", "bonus", "expected", "skill"]].reset_index(drop=True)
 
-    def oracle_hires(self) -> pd.DataFrame:
-        """A row per hire that the oracle would make: `round`, `initial`, `position` and `group`."""
+    def oracle_hires(self, mechanism: str | None = None) -> pd.DataFrame:
+        """A row per hire that the oracle would make: `round`, `initial`, `position` and `group`.
+
+        Parameters
+        ----------
+        mechanism : str, default=None
+            Whose candidates it chooses from, which matters only where groups respond. None means the first.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> len(ul.trace(ul.Scenario.load(ul.example("hiring")), 5, rounds=20).oracle_hires("ucb"))
+        20
+        """
+        mechanism = next(iter(self.scenario.mechanisms)) if mechanism is None else mechanism
+        check_name(mechanism, self.scenario.mechanisms, "mechanism")
         if self.scenario.in_cohorts:
             rows = self._marked("oracle_hired")
         else:
             rows = self.rounds.assign(position=self.rounds["oracle_hired"], group=self.rounds["oracle_group"])
-        first = rows["mechanism"] == next(iter(self.scenario.mechanisms))
-        return rows.loc[first & (rows["position"] >= 0), _WHO].reset_index(drop=True)
+        return rows.loc[(rows["mechanism"] == mechanism) & (rows["position"] >= 0), _WHO].reset_index(
+            drop=True
+        )
 
     def _marked(self, column: str) -> pd.DataFrame:
         rows = self.candidates[self.candidates[column]]

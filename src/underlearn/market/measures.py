@@ -65,6 +65,15 @@ MEASURES = {
         by_group=True,
         risk=True,
     ),
+    "dropped": Measure(
+        "Dropped",
+        "A group gets no hire in the second half of the rounds. One early hire does not cancel this.",
+        by_group=True,
+        risk=True,
+    ),
+    "last_hire": Measure(
+        "Last hire", "The round of a group's latest hire, or 0 if it had none.", by_group=True
+    ),
     "later_hires": Measure(
         "Later hires", "A group's hires after the initial rounds.", by_group=True, real_only=True
     ),

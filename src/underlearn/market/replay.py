@@ -6,7 +6,7 @@ import numpy as np
 
 from underlearn.base.errors import InputError
 from underlearn.market.decisions import Replay
-from underlearn.market.engine.assembly import check_state_size, new_pool
+from underlearn.market.engine.assembly import check_dates, check_state_size, new_pool
 from underlearn.market.engine.probes import check_log_size, observe
 from underlearn.market.engine.runner import Progress, Source
 from underlearn.market.kernel.sources import given_source
@@ -54,6 +54,9 @@ def replay(
     100
     """
     check_is_scenario(scenario)
+    for name in (name for name, group in scenario.groups.items() if group.response):
+        cause = "the table's candidates cannot respond to how they are treated"
+        raise InputError(cause, "Remove the key, or simulate.", f"groups.{name}.response", scenario.file)
     given = rounds if isinstance(rounds, Rounds) else read_rounds(rounds, scenario, encoding)
     if given is rounds and encoding is not None:
         raise InputError("only a text file has an encoding", "Leave it out.", "encoding")
@@ -65,6 +68,7 @@ def replay(
     ):
         remedy = f"The table has {count:,} rounds, so give a whole number from that to {MAX_ROUNDS:,}."
         raise InputError(f"{horizon!r} cannot be the last round", remedy, "horizon")
+    check_dates(scenario, int(last_round))
     check_log_size(scenario, count, rows)
     arrived = np.bincount(given.round * groups + given.group, minlength=count * groups).reshape(count, groups)
     slots, first_row = arrived.max(axis=0), np.concatenate([[0], arrived.sum(axis=1).cumsum()])
@@ -88,5 +92,6 @@ def replay(
         interview=given.interview[order],
     )
     return Replay(
-        scenario, **observe(scenario, Source(given_source(), source), 0, forced_row >= 0, rows, progress)
+        scenario,
+        **observe(scenario, lambda: Source(given_source(), source), 0, forced_row >= 0, rows, progress),
     )

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import numpy as np
 import tomli_w
+from numpy.typing import NDArray
 from pydantic import (
     Field,
     InstanceOf,
@@ -31,8 +33,9 @@ from underlearn.market.rules.mechanisms import (
     built_in_spelling,
 )
 from underlearn.market.rules.rule import Rule
+from underlearn.market.spec.compatibility import check_group, check_learning
 from underlearn.market.spec.data import MarketData, check_binary
-from underlearn.market.spec.groups import Group, Population, check_length
+from underlearn.market.spec.groups import Group, Population
 from underlearn.market.spec.learning import Learning
 from underlearn.market.spec.limits import (
     MAX_GROUPS,
@@ -104,8 +107,10 @@ class Scenario(Model):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        self._population = Population.of(self.groups, self.data or MarketData())
+        data = self.data or MarketData()
+        self._population = Population.of(self.groups, data)
         for name, group in self.groups.items():
+            check_group(group, f"groups.{name}", self.market, self.learning, data, self.feature_count)
             if self.market.arrivals == "fixed" and not group.candidates.is_integer():
                 remedy = 'Give a whole number, or set market.arrivals = "poisson" to make it an average.'
                 raise InputError(f"{group.candidates:g} is not whole", remedy, f"groups.{name}.candidates")
@@ -148,19 +153,9 @@ class Scenario(Model):
                 raise InputError(f"there is no group '{name}'", suggest(name, self.groups), place)
 
     def _check_learning(self, learning: Learning, place: str) -> None:
-        for key in ("ridge", "prior_mean", "deviation_sd"):
-            check_length(getattr(learning, key), self.feature_count, f"{place}.{key}")
-        data = self.data or MarketData()
-        if learning.model != "logistic":
-            if data.log_odds and (learning is self.learning or "model" in learning.model_fields_set):
-                raise InputError("the history is in log-odds", 'Set it to "logistic".', f"{place}.model")
-            return
-        if not self.binary:
-            remedy = 'Set market.outcome = "binary", or leave the model linear.'
-            raise InputError("a logistic model needs 0/1 outcomes", remedy, f"{place}.model")
-        for name, rows in () if data.log_odds else data.history.items():
-            remedy = "Logistic firms need the past hires themselves, and not a factor of them."
-            check_binary(rows[:, -1], remedy, f"data.history.{name}")
+        check_learning(
+            learning, place, self.market, self.groups, self.data or MarketData(), self.feature_count
+        )
 
     def _check_mechanism(self, mechanism: Mechanism, place: str) -> None:
         if isinstance(mechanism, UserMechanism) and built_in_spelling(mechanism.rule) in BUILT_IN:
@@ -170,7 +165,7 @@ class Scenario(Model):
         for key, names in mechanism.named_groups().items():
             self._check_groups(names, f"{place}.{key}")
         if mechanism.learning:
-            self._check_learning(mechanism.learning, f"{place}.learning")
+            self._check_learning(self.learning_of(mechanism), f"{place}.learning")
         if isinstance(mechanism, Rooney) and not self.has_seats_for(mechanism):
             seats, finalists = len(mechanism.protected_groups(self)), self.market.finalists
             have = f"too few finalists ({finalists})" if finalists else "no finalists"
@@ -224,6 +219,24 @@ class Scenario(Model):
     def in_cohorts(self) -> bool:
         """Whether rounds are played as cohorts: with several openings, a cutoff or real outcomes."""
         return (self.market.openings or 1) > 1 or self.market.cutoff is not None or self.has_real_outcomes
+
+    @property
+    def responds(self) -> bool:
+        """Whether any group has a `response`. Each mechanism then has its own candidates and oracle."""
+        return any(group.response for group in self.groups.values())
+
+    def by_group(self, key: str, default: float = 0.0) -> NDArray[np.float64]:
+        """Internal. Each group's value of a key that is one number."""
+        values = (getattr(group, key) for group in self.groups.values())
+        return np.array([default if value is None else value for value in values], np.float64)
+
+    def prior_means(self, mechanism: Mechanism) -> NDArray[np.float64]:
+        """Internal. A row per group. A mechanism that states a prior, or is blind, has one for all groups."""
+        learning, stated = self.learning_of(mechanism), mechanism.learning or Learning()
+        common = learning.group_blind or "prior_mean" in stated.model_fields_set
+        own = (None if common else group.prior_mean for group in self.groups.values())
+        means = [learning.prior_mean if mean is None else mean for mean in own]
+        return np.array([np.broadcast_to(mean, self.feature_count) for mean in means])
 
     def most_hires(self, candidates: float) -> float:
         """Internal. How many of this many candidates a round can hire."""

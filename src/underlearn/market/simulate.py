@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
+from underlearn.base.progress import part_of
 from underlearn.base.threads import thread_count
 from underlearn.market.curves import belief_table, checkpoints, curve_table
 from underlearn.market.engine.arrivals import DrawnCandidates, check_simulable
+from underlearn.market.engine.dynamics import meetings
 from underlearn.market.engine.runner import Progress, Study
 from underlearn.market.measures import columns, columns_of, undefined_measures
 from underlearn.market.results import Result
@@ -49,15 +51,14 @@ def simulate(
     """
     check_is_scenario(scenario)
     check_type(curves, bool | np.bool_, "True or False", "curves")
-    study = _run(scenario, range(scenario.runs), threads, progress, curves)
+    studies = _run(scenario, range(scenario.runs), threads, progress, curves)
     if not curves:
-        return Result(scenario, _per_run(study))
-    kept = {
-        name: (kept.curve_sums, kept.left_out, kept.curve_samples) for name, kept in study.recordings.items()
-    }
-    beliefs = {name: kept.kept_beliefs for name, kept in study.recordings.items()}
-    make_curves = partial(curve_table, scenario, study.schedule.checkpoints, kept)
-    return Result(scenario, _per_run(study), make_curves, partial(belief_table, scenario, beliefs))
+        return Result(scenario, _per_run(studies))
+    recordings = {name: kept for study in studies for name, kept in study.recordings.items()}
+    kept = {name: (kept.curve_sums, kept.left_out, kept.curve_samples) for name, kept in recordings.items()}
+    beliefs = {name: kept.kept_beliefs for name, kept in recordings.items()}
+    make_curves = partial(curve_table, scenario, studies[0].schedule.checkpoints, kept)
+    return Result(scenario, _per_run(studies), make_curves, partial(belief_table, scenario, beliefs))
 
 
 def simulate_runs(
@@ -84,6 +85,12 @@ def check_size(scenario: Scenario, runs: int) -> None:
     if scenario.in_cohorts:
         steps = candidates * (d + RANKING_STEPS) + scenario.most_hires(candidates) * d * d
         what = f"(candidates × (features + {RANKING_STEPS}) + openings × features²)"
+    learners = map(scenario.learning_of, scenario.mechanisms.values())
+    if readers := max((min(own.firms or 0, scenario.rounds) for own in learners if own.sharing), default=0):
+        steps, what = (
+            steps + readers * scenario.most_hires(candidates) * d * d,
+            f"({what} + firms × features²)",
+        )
     if scenario.has_holdout:
         steps, what = 2 * steps, f"2 × {what}"
     work, what = runs * scenario.rounds * steps * mechanisms, f"runs × rounds × {what} × mechanisms"
@@ -92,21 +99,24 @@ def check_size(scenario: Scenario, runs: int) -> None:
 
 def _run(
     scenario: Scenario, runs: range, threads: int | None, progress: Progress | None, curves: bool
-) -> Study:
+) -> list[Study]:
     threads = thread_count(threads)
     check_size(scenario, len(runs))
     # With real outcomes the initial rounds only stand for a history, and may far outnumber the others.
     skipped = scenario.initial_rounds * scenario.has_real_outcomes
     rounds = skipped + checkpoints(scenario.rounds - skipped) if curves else np.array([scenario.rounds])
-    study, new_source = Study(scenario, runs, rounds, keep=curves), DrawnCandidates(scenario)
-    study.run(
-        [study.new_worker(new_source()) for _ in range(min(threads, study.schedule.stripe_count))], progress
-    )
-    return study
+    studies = [Study(part, runs, rounds, keep=curves) for part in meetings(scenario)]
+    new_source = DrawnCandidates(scenario)
+    for at, study in enumerate(studies):
+        workers = [study.new_worker(new_source()) for _ in range(min(threads, study.schedule.stripe_count))]
+        study.run(workers, part_of(progress, at / len(studies), 1 / len(studies)))
+    return studies
 
 
-def _per_run(study: Study) -> dict[str, NDArray[np.float64]]:
-    per_run = {name: study.final_values(name) for name in study.scenario.mechanisms}
-    for name, values in per_run.items():
-        values[columns_of(study.scenario, *undefined_measures(study.scenario, name))] = np.nan
+def _per_run(studies: list[Study]) -> dict[str, NDArray[np.float64]]:
+    per_run = {}
+    for study in studies:
+        for name in study.scenario.mechanisms:
+            per_run[name] = values = study.final_values(name)
+            values[columns_of(study.scenario, *undefined_measures(study.scenario, name))] = np.nan
     return per_run

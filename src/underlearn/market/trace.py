@@ -7,6 +7,7 @@ import numpy as np
 from underlearn.base.errors import InputError
 from underlearn.market.decisions import Trace
 from underlearn.market.engine.arrivals import DrawnCandidates, check_simulable
+from underlearn.market.engine.dynamics import meetings
 from underlearn.market.engine.probes import check_log_size, choices, observe, watch
 from underlearn.market.engine.runner import Progress
 from underlearn.market.scenario import Scenario, check_is_scenario
@@ -48,11 +49,11 @@ def trace(scenario: Scenario, run: int, rounds: int | None = None, progress: Pro
         if not isinstance(value, Integral) or not low <= int(value) <= high:
             remedy = f"Give a whole number from {low} to {high}."
             raise InputError(f"{value!r} is outside the scenario", remedy, name, scenario.file)
-    source = DrawnCandidates(scenario)()
-    rows = int(rounds) * len(source.state.pool.expected)
+    new_source = DrawnCandidates(scenario)
+    rows = int(rounds) * new_source.slots
     check_log_size(scenario, int(rounds), rows)
     initial = np.arange(rounds) < scenario.initial_rounds
-    return Trace(scenario, run=int(run), **observe(scenario, source, int(run), initial, rows, progress))
+    return Trace(scenario, run=int(run), **observe(scenario, new_source, int(run), initial, rows, progress))
 
 
 def decisions_changed(scenario: Scenario, runs: int) -> dict[str, float]:
@@ -62,11 +63,9 @@ def decisions_changed(scenario: Scenario, runs: int) -> dict[str, float]:
     """
     new_source, changed, decisions = DrawnCandidates(scenario), 0, 0
     for run in range(runs):
-        source = new_source()
-        size = scenario.rounds, scenario.rounds * len(source.state.pool.expected)
-        hired = np.array(
-            [log[:, 0] for own in watch(scenario, source, run, size, choices) for log in own.values()]
-        )
+        size = scenario.rounds, scenario.rounds * new_source.slots
+        logs = [own for part in meetings(scenario) for own in watch(part, new_source(), run, size, choices)]
+        hired = np.array([log[:, 0] for own in logs for log in own.values()])
         changed += (hired != hired[0]).sum(axis=1)
         decisions += (hired + hired[0]).sum(axis=1) if scenario.in_cohorts else scenario.rounds
     return dict(zip(scenario.mechanisms, changed / np.maximum(decisions, 1), strict=True))

@@ -202,6 +202,10 @@ def _mechanism(policy: Any) -> Mechanism:
     if not mechanism.advisable:
         usable = ", ".join(name for name, kind in BUILT_IN.items() if kind.advisable)
         raise InputError(f"advice cannot apply the rule '{mechanism.rule}'", f"Use {usable}.")
+    firms = mechanism.learning and mechanism.learning.firms
+    for key, value in {"start": mechanism.start, "budget": mechanism.budget, "firms": firms}.items():
+        if value is not None:
+            raise InputError("advice is for one round of one firm, today", "Remove the key.", f"policy.{key}")
     return mechanism.for_advice()
 
 

@@ -99,7 +99,8 @@ def replayed_market(
 
 def _after(mechanism: Mechanism, initial: int) -> Mechanism:
     """A user counts rounds from the first selection, and the market from the first initial hire."""
-    return mechanism.model_copy(update={"until": mechanism.until + initial}) if mechanism.until else mechanism
+    dates = {"start": mechanism.start, "until": mechanism.until}
+    return mechanism.model_copy(update={key: date + initial for key, date in dates.items() if date})
 
 
 def _learning(linear: Posterior, scale: Scale, question: BacktestQuestion) -> Learning:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from underlearn.base.errors import InputError
-from underlearn.market.engine.assembly import check_state_size, new_pool
+from underlearn.market.engine.assembly import check_dates, check_state_size, new_pool
 from underlearn.market.engine.rows import Rows
 from underlearn.market.engine.runner import Source
 from underlearn.market.kernel.draws import OUTPUTS, Purpose, stream
@@ -53,6 +53,7 @@ def check_simulable(scenario: Scenario) -> None:
         if end is not None and end <= initial:
             remedy = f"Raise it above {initial}, or lower market.initial_hires."
             raise InputError(f"{end} does not exceed the {initial} initial hires", remedy, place, file)
+    check_dates(scenario, scenario.rounds)
     candidates = scenario.population.candidates.sum()
     check_limit(candidates, MAX_CANDIDATES, "the count of candidates in a round", "Use fewer.", file)
     if scenario.market.arrivals != "poisson" and finalists > round(candidates):
@@ -83,6 +84,7 @@ class DrawnCandidates:
         self.scenario = scenario
         data = scenario.data or MarketData()
         self.cdfs = _arrival_cdfs(scenario)
+        self.slots = sum(map(len, self.cdfs))
         self.table = Rows(scenario)
         if data.truths:
             self.truths = np.ascontiguousarray(np.hstack([data.truths[name] for name in scenario.groups]))
@@ -92,7 +94,8 @@ class DrawnCandidates:
     def __call__(self) -> Source:
         scenario, market, resampled = self.scenario, self.scenario.market, len(self.table.rows) > 0
         slots = np.array([len(cdf) for cdf in self.cdfs], np.int64)
-        pool = new_pool(scenario, slots, scenario.rounds, False, market.interview_sd > 0, self.table.rows)
+        interview_sd = scenario.by_group("interview_sd", market.interview_sd)
+        pool = new_pool(scenario, slots, scenario.rounds, False, bool(interview_sd.any()), self.table.rows)
         normal_streams = np.concatenate(
             [
                 _streams(Purpose.NOISE, [1]),
@@ -115,7 +118,7 @@ class DrawnCandidates:
         by_group = market.initial_hires if isinstance(market.initial_hires, dict) else {}
         source = DrawnSource(
             pool=pool,
-            interview_sd=market.interview_sd,
+            interview_sd=interview_sd.repeat(slots),
             initial_signal=market.initial_signal,
             initial_hires=scenario.initial_rounds,
             initial_by_group=bool(by_group),
@@ -145,6 +148,7 @@ class DrawnCandidates:
                 resampled,
                 pool.varying,
                 pool.binary and not pool.real,
+                scenario.responds,
             ),
             source,
         )

@@ -5,11 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.market.engine.priors import new_record, record_length
+from underlearn.base.errors import InputError
+from underlearn.market.engine.aftermath import aftermath, noted_rounds
+from underlearn.market.engine.priors import firm_count, new_record, record_length
 from underlearn.market.kernel import state
 from underlearn.market.kernel.mandates import cohort_enforcer, enforcer
 from underlearn.market.kernel.ranking import ranker
 from underlearn.market.kernel.records import record_keeper
+from underlearn.market.kernel.scoring import Variant
 from underlearn.market.kernel.simd.compiler import Shape
 from underlearn.market.kernel.simd.memory import lane_array
 from underlearn.market.kernel.state import Policy, Pool, Recording, Shortlist, Tally
@@ -41,12 +44,16 @@ def new_pool(
     root = np.array([triangular_root(covariance) for covariance in population.covariances])
     truth, arrived = lane_array(groups, d), lane_array(groups)
     truth[:], arrived[:] = population.coefficients[..., None], slots[:, None]
+    noise_ratio = scenario.by_group("noise_sd", market.noise_sd or 1.0) / (market.noise_sd or 1.0)
     return Pool(
         seed=scenario.seed,
         rounds=rounds,
         group_count=groups,
         feature_count=d,
         noise_sd=market.noise_sd,
+        unequal_noise=bool((noise_ratio != 1).any()),
+        noise_ratio=noise_ratio,
+        taste=scenario.by_group("taste"),
         finalists=min(market.finalists or 0, total),
         in_cohorts=scenario.in_cohorts,
         openings=int(scenario.most_hires(total)),
@@ -63,6 +70,7 @@ def new_pool(
         held_out=np.zeros(1, np.int64),
         correlated=bool(np.tril(root, -1).any()),
         mean=population.means,
+        present_mean=lane_array(groups * scenario.responds, d),
         root=np.ascontiguousarray(root),
         share=population.shares,
         first=first,
@@ -79,6 +87,8 @@ def new_pool(
         position=lane_array(total),
         waiting=lane_array(total + 1),
         rough=lane_array(total * scenario.in_cohorts + 1, dtype=np.float32),
+        foreseen=lane_array(total),
+        ranks=lane_array(3, total),
         tiebreaks=lane_array(total * scenario.in_cohorts),
         probed=np.zeros(1, np.int64),
         from_table=len(rows) > 0 and scenario.in_cohorts,
@@ -94,6 +104,7 @@ def new_shortlist(
     predicted: NDArray[Any],
     bonus: NDArray[Any] | None,
     reserved: tuple[bool, ...],
+    start: int = 0,
     until: int = FOREVER,
 ) -> Shortlist:
     marks = len(predicted) * pool.in_cohorts
@@ -104,6 +115,7 @@ def new_shortlist(
         has_bonus=bonus is not None,
         manner=np.zeros(1, np.int64),
         reserved=np.array(reserved, np.int64),
+        start=start,
         until=until,
         seats=lane_array(0 if pool.in_cohorts else pool.group_count + pool.finalists),
         choice=lane_array(2),
@@ -116,6 +128,18 @@ def new_shortlist(
     )
 
 
+def check_dates(scenario: Scenario, rounds: int) -> None:
+    """Refuse a start or a change that would never come."""
+    dates = {f"mechanisms.{name}.start": mechanism.start for name, mechanism in scenario.mechanisms.items()}
+    dates |= {
+        f"groups.{name}.change.round": g.change.round for name, g in scenario.groups.items() if g.change
+    }
+    for place, date in dates.items():
+        if date and date > rounds:
+            cause = f"round {date:,} comes after the last round, {rounds:,}"
+            raise InputError(cause, "Lower it, or play more rounds.", place, scenario.file)
+
+
 def check_state_size(scenario: Scenario, slots: int, rounds: int) -> None:
     """Refuse a market whose single run is too large, in a simulation or a replay."""
     passes = 0 if scenario.in_cohorts else slots * min(slots, scenario.market.finalists or 0)
@@ -123,13 +147,15 @@ def check_state_size(scenario: Scenario, slots: int, rounds: int) -> None:
     groups, d = scenario.population.coefficients.shape
     cells = 3 * slots * d
     for mechanism in scenario.mechanisms.values():
-        lessons = record_length(scenario.learning_of(mechanism), rounds)[1] * int(scenario.most_hires(slots))
+        learning, hires = scenario.learning_of(mechanism), int(scenario.most_hires(slots))
+        remembers = bool(mechanism.formula and mechanism.formula.update)
         cells += (
-            2 * groups * d * d
+            2 * groups * d * d * firm_count(learning, rounds)
             + (10 if scenario.in_cohorts else 3) * slots
-            + lessons * (state.LESSON_HEAD + d)
+            + record_length(learning, rounds)[1] * hires * (state.LESSON_HEAD + d)
+            + remembers * noted_rounds(learning.delay, rounds) * hires * state.NOTE_CELLS
         )
-    remedy = "Use fewer features, groups, openings or mechanisms, or a shorter window or delay."
+    remedy = "Use fewer features, groups, openings, firms or mechanisms, or a shorter window or delay."
     check_limit(cells, MAX_STATE_CELLS, "the count of numbers that a run must hold", remedy, scenario.file)
 
 
@@ -171,45 +197,61 @@ def new_policy(
     scenario: Scenario, mechanism: Mechanism, benchmark: Shortlist, recording: Recording, probed: bool
 ) -> Policy:
     pool, rule = benchmark.pool, mechanism.formula
-    record = new_record(scenario, scenario.learning_of(mechanism), pool)
-    belief, until = record.belief, mechanism.until or FOREVER
-    shape = (
-        Shape.of(pool.group_count, pool.feature_count),
-        bool(belief.own_variance.size),
-        bool(belief.shared.size),
-        pool.varying,
-        record.logistic,
-        pool.from_table,
+    record, tally = new_record(scenario, mechanism, pool), _new_tally(scenario)
+    belief, start, until = record.belief, mechanism.start or 0, mechanism.until or FOREVER
+    variant = Variant(
+        shape=Shape.of(pool.group_count, pool.feature_count),
+        own=bool(belief.own_variance.size),
+        shared=bool(belief.shared.size),
+        varying=pool.varying,
+        log_odds=record.logistic,
+        from_table=pool.from_table,
+        has_tastes=bool(pool.taste.any()),
+        budgeted=mechanism.budget is not None,
     )
     predicted, bonus = lane_array(len(pool.expected)), lane_array(len(pool.expected))
     reserved = seats_by_group(scenario, mechanism if isinstance(mechanism, Rooney) else None)
     mandates = rule is not None and rule.mandate
+    shortlist = new_shortlist(
+        pool, predicted, bonus if rule and not mandates else None, reserved, start, until
+    )
     in_waves = pool.in_cohorts and mechanism.seating == "in waves"
-    is_plain = not (record.window or record.delay or record.logistic or pool.in_cohorts)
+    is_plain = not (record.window or record.delay or record.logistic or pool.in_cohorts or record.firms > 1)
+    parameters, hire, fault = (
+        _parameters(scenario, mechanism),
+        lane_array(state.HIRE_CELLS),
+        np.zeros(2, np.int64),
+    )
+    hired = shortlist.listed if pool.in_cohorts else hire[state.SLOT :]
     return Policy(
         pool=pool,
         belief=belief,
-        shortlist=new_shortlist(pool, predicted, bonus if rule and not mandates else None, reserved, until),
+        shortlist=shortlist,
         benchmark=benchmark,
         record=record,
         recording=recording,
-        score=scoring_kernel(rule, *shape).address,
-        score_freely=scoring_kernel(None, *shape).address,
-        learn=record.update if is_plain else record_keeper().address,
+        score=scoring_kernel(rule, variant).address,
+        score_freely=scoring_kernel(None, variant).address,
+        learn=record.update if is_plain else record_keeper(record.firms > 1).address,
+        **aftermath(scenario, mechanism, variant, pool, record, hired, parameters, fault),
         enforce=_enforcer(pool, mechanism).address if mandates else 0,
         waves=wave_chooser().address if in_waves else 0,
         pays=rule is not None,
+        start=start,
         until=until,
+        budgeted=variant.budgeted,
+        budget=mechanism.budget or 0.0,
+        bill=tally.index_subsidy if pool.finalists else tally.cost_saving_subsidy,
         keeps_scores=probed or mandates or pool.finalists > 0 or pool.in_cohorts,
-        parameters=_parameters(scenario, mechanism),
+        parameters=parameters,
         predicted=predicted,
         bonus=bonus,
         scratch=lane_array(3, pool.feature_count + 3),
-        hire=lane_array(state.HIRE_CELLS),
+        hire=hire,
         skill=lane_array(len(bonus) * probed + 1),
         seated=lane_array(len(bonus) * in_waves),
         offered=lane_array(len(bonus) * in_waves),
         saved_belief=lane_array(belief.cell_count * in_waves),
-        tally=_new_tally(scenario),
-        fault=np.zeros(2, np.int64),
+        tally=tally,
+        fault=fault,
     )

@@ -14,6 +14,7 @@ from underlearn.market.kernel.records import LEAST_WEIGHT
 from underlearn.market.kernel.simd.compiler import Shape
 from underlearn.market.kernel.simd.memory import lane_array
 from underlearn.market.kernel.state import Belief, Pool, Record
+from underlearn.market.rules.mechanisms import Mechanism
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.learning import Learning
 
@@ -25,12 +26,18 @@ PAIRED_FEATURES = 9
 def record_length(learning: Learning, rounds: int) -> tuple[int, int]:
     """The window that matters within this many rounds, and how many rounds' lessons must be held for it."""
     window = learning.window if learning.window and learning.window + learning.delay < rounds else 0
-    return window, (window + learning.delay + 1 if learning.delay < rounds else 1)
+    return window, (window + learning.delay + firm_count(learning, rounds) if learning.delay < rounds else 1)
 
 
-def new_record(scenario: Scenario, learning: Learning, pool: Pool) -> Record:
+def firm_count(learning: Learning, rounds: int) -> int:
+    """The firms that get a turn. One more holds the belief that is shown after the last round."""
+    return min(learning.firms or 1, rounds + 1)
+
+
+def new_record(scenario: Scenario, mechanism: Mechanism, pool: Pool) -> Record:
     """A belief that has absorbed the scenario's history, and room for the hires that it lags behind."""
     groups, d = scenario.population.coefficients.shape
+    learning = scenario.learning_of(mechanism)
     own, shared = learning.prior_variances(scenario.population.mean_squares)
     # One triangular factor is quicker than a square one per group. It rounds differently, so markets with
     # one hire a round keep the form that gives their seeds' numbers.
@@ -48,7 +55,7 @@ def new_record(scenario: Scenario, learning: Learning, pool: Pool) -> Record:
     cells, lesson = lane_array(int(ends[-1])), lane_array(state.LESSON_HEAD + d)
     pieces = zip(shapes.items(), np.split(cells, ends[:-1]), strict=True)
     parts = {name: piece.reshape(*shape, cells.shape[-1]) for (name, shape), piece in pieces}
-    parts["estimate"][:] = np.broadcast_to(learning.prior_mean, d)[:, None]
+    parts["estimate"][:] = scenario.prior_means(mechanism)[..., None]
     if own is not None:
         parts["own_variance"][:] = own[:, None]
     if shared is not None:
@@ -71,8 +78,9 @@ def new_record(scenario: Scenario, learning: Learning, pool: Pool) -> Record:
     )
     update = learner(Shape.of(groups, d), own is not None, shared is not None, alike)
     window, length = record_length(learning, pool.rounds)
+    firms = firm_count(learning, pool.rounds)
     # A logistic firm's second lesson depends on what it made of the first.
-    in_pairs = pool.in_cohorts and d >= PAIRED_FEATURES and shared is None and not logistic
+    in_pairs = pool.in_cohorts and d >= PAIRED_FEATURES and shared is None and not logistic and firms == 1
     record = Record(
         belief=belief,
         update=update.address,
@@ -84,9 +92,16 @@ def new_record(scenario: Scenario, learning: Learning, pool: Pool) -> Record:
         in_cohorts=pool.in_cohorts,
         lesson_counts=np.ones(length, np.int64),
         lessons=lane_array(length, pool.openings, len(lesson)),
+        firms=firms,
+        firm_cells=lane_array(firms * (firms > 1), len(cells)),
+        last_public=np.zeros(1, np.int64),
     )
     past = scenario.data.history if scenario.data else {}
-    history = {group: past[name] for group, name in enumerate(scenario.groups) if len(past.get(name, ()))}
+    history = {
+        group: past[name] / pool.noise_ratio[group]
+        for group, name in enumerate(scenario.groups)
+        if len(past.get(name, ()))
+    }
     linearised = scenario.data is not None and scenario.data.log_odds
     (_fit_log_odds if logistic and not linearised else _fit_line)(record, update, history)
     belief.start[:] = cells[:, 0]

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from underlearn.base.progress import part_of
 from underlearn.market.curves import grid
+from underlearn.market.engine.dynamics import meetings
 from underlearn.market.engine.runner import Progress, Source, Study
 from underlearn.market.kernel import state
 from underlearn.market.kernel.simd.lanes import WIDTH
@@ -33,7 +35,7 @@ BY_CANDIDATE = (
 
 def _watched(worker: Worker) -> list[Logs]:
     """The arrays to log: the pool's, then each policy's."""
-    names = ("arrived", "facts", "features", "expected", "interview", "position")
+    names = ("arrived", "facts", "features", "expected", "interview", "position", "truth")
     parts = [{name: getattr(worker.pool, name) for name in names}]
     if worker.pool.in_cohorts:
         parts[0]["chosen"] = worker.oracles[0].chosen
@@ -98,26 +100,29 @@ def choices(worker: Worker) -> list[Logs]:
 
 def observe(
     scenario: Scenario,
-    source: Source,
+    new_source: Callable[[], Source],
     run: int,
     initial: NDArray[np.bool_],
     rows: int,
     progress: Progress | None,
 ) -> dict[str, pd.DataFrame]:
     """The tables of `Decisions` for one run: a round for each of `initial`, and at most `rows` candidates."""
-    pool, rounds = source.state.pool, len(initial)
-    shared, *own = watch(scenario, source, run, (rounds, rows), _watched, progress)
-    listing = _Listing(scenario, pool, shared, initial)
-    parts = [listing.columns(name, logs) for name, logs in zip(scenario.mechanisms, own, strict=True)]
+    rounds, parts, beliefs, markets = len(initial), [], [], meetings(scenario)
+    for at, market in enumerate(markets):
+        source, share = new_source(), part_of(progress, at / len(markets), 1 / len(markets))
+        pool = source.state.pool
+        shared, *own = watch(market, source, run, (rounds, rows), _watched, share)
+        listing = _Listing(scenario, pool, shared, initial)
+        parts += [listing.columns(name, logs) for name, logs in zip(market.mechanisms, own, strict=True)]
+        beliefs += [(logs["estimate"], shared["truth"] * (np.nan if pool.real else 1)) for logs in own]
     by_round, by_candidate = zip(*parts, strict=True)
-    estimates = np.array([logs["estimate"] for logs in own])
+    estimates, truth = map(np.array, zip(*beliefs, strict=True))
     axes = {
         "mechanism": list(scenario.mechanisms),
         "round": range(1, rounds + 1),
         "group": list(scenario.groups),
         "feature": range(1, pool.feature_count + 1),
     }
-    truth = np.broadcast_to(np.nan if pool.real else pool.truth[..., run % WIDTH].ravel(), estimates.shape)
     return {
         "rounds": _stacked(scenario, by_round, np.arange(rounds)),
         "candidates": _stacked(scenario, by_candidate, np.lexsort((listing.position, listing.round))),
@@ -159,6 +164,7 @@ class _Listing:
     def columns(self, name: str, logs: Logs) -> tuple[Logs, Logs]:
         """One mechanism's rounds and candidates, with groups as their places in the scenario."""
         count = len(self.initial)
+        logs = logs | {"predicted": logs["predicted"] - self.pool.taste[self.group, None]}
         hires, marks = (self._cohorts if self.pool.in_cohorts else self._single_hires)(logs)
         by_round = {
             "round": np.arange(1, count + 1),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from underlearn.base.progress import Progress as Progress
 from underlearn.base.progress import part_of
 from underlearn.market.engine.assembly import new_policy, new_shortlist, seats_by_group
+from underlearn.market.engine.dynamics import evolves, new_world
 from underlearn.market.kernel.cohorts import cohort_chooser
 from underlearn.market.kernel.loop import round_loop
 from underlearn.market.kernel.selection import two_stages
@@ -17,6 +18,7 @@ from underlearn.market.kernel.simd.compiler import ANY, Shape
 from underlearn.market.kernel.simd.lanes import WIDTH
 from underlearn.market.kernel.simd.memory import lane_array
 from underlearn.market.kernel.state import DrawnSource, GivenSource, Recording, Schedule, Worker
+from underlearn.market.kernel.world import evolver
 from underlearn.market.measures import RISKS, columns
 from underlearn.market.scenario import Scenario
 
@@ -85,11 +87,14 @@ class Study:
             new_policy(scenario, mechanism, oracles[seats], self.recordings[name], probed)
             for (name, mechanism), seats in zip(scenario.mechanisms.items(), wanted[1:], strict=True)
         ]
+        world = new_world(scenario, pool, policies[0].tally.hires) if evolves(scenario) else None
         return Worker(
             pool=pool,
             schedule=self.schedule,
             source=source.kernel.address,
             source_state=source.state,
+            evolve=evolver(Shape.of(pool.group_count, pool.feature_count)).address if world else 0,
+            world=world or pool,
             choose=cohort_chooser().address
             if pool.in_cohorts
             else two_stages().address

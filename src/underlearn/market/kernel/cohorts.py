@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from underlearn.market.kernel.ranking import ADDING, AFRESH, BY_PREDICTION, take, take_from
-from underlearn.market.kernel.selection import as_shortlist
+from underlearn.market.kernel.selection import as_shortlist, has_seat
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, reinterpret, where
 from underlearn.market.kernel.simd.memory import Lanes1, put
@@ -87,7 +87,7 @@ def cohort_chooser() -> Any:
             seats = doubles(pool.finalists)
             choose_only(shortlist, doubles(NOBODY))
             for group in range(pool.group_count):
-                if shortlist.reserved[group] and round_ <= shortlist.until:
+                if has_seat(shortlist, group, round_):
                     seats -= take_from(shortlist, round_, doubles(1.0), -inf, BY_PREDICTION, group, group + 1)
             line_up(shortlist, False, True)
             take(shortlist, round_, seats, -inf, ADDING)

@@ -62,6 +62,13 @@ def variance_along(pool: Pool, group: int, direction: Lanes1, d: int) -> Lanes:
 
 
 @step
+def in_chances(log_odds: Lanes, width: Lanes) -> tuple[Lanes, Lanes]:
+    """A prediction as a chance, and how far one width of log-odds would raise it."""
+    chance = logistic(log_odds)
+    return chance, logistic(log_odds + width) - chance
+
+
+@step
 def spread_of_chances(pool: Pool, group: int, estimate: Lanes1, spread: Lanes) -> Lanes:
     """Roughly the sd of the group's predicted chances, from that of its log-odds, by the probit's formula."""
     centre, damping = doubles(0.0), 1.0 / sqrt(1.0 + spread * spread * (pi / 8))
@@ -82,6 +89,7 @@ def seats_filled(policy: Policy, log_odds: bool, from_table: bool) -> Lanes:
             if pool.cutoff > -inf:
                 x = features_of(pool, slot, from_table, policy.scratch[1])
                 predicted = dot(policy.belief.estimate[group], x, pool.feature_count)
-                passes = passes & ((logistic(predicted) if log_odds else predicted) > pool.cutoff)
+                value = (logistic(predicted) if log_odds else predicted) + pool.taste[group]
+                passes = passes & (value > pool.cutoff)
             passing += where(passes, 1.0, 0.0)
     return hires + min(passing, pool.openings)

@@ -10,9 +10,9 @@ from underlearn.market.kernel.oracles import consult_cohort_oracles, consult_ora
 from underlearn.market.kernel.outcomes import reveal, reveal_cohort
 from underlearn.market.kernel.recording import copy_probes, keep_measures
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
-from underlearn.market.kernel.simd.lanes import WIDTH, long_words, words
+from underlearn.market.kernel.simd.lanes import WIDTH, any_lane, long_words, words
 from underlearn.market.kernel.simd.memory import call, fetch_add, known, viewer
-from underlearn.market.kernel.state import FORCED, POOL_COUNTS, SLOT, UNAIDED, Policy, Worker
+from underlearn.market.kernel.state import FORCED, POOL_COUNTS, SLOT, UNAIDED, Policy, Pool, Worker
 from underlearn.market.kernel.tallies import count_cohort, count_cohort_pool, count_hire, count_pool
 
 as_worker = viewer(Worker)
@@ -27,16 +27,36 @@ def start_block(worker: Worker, block: int) -> None:
         long_words(worker.schedule.lane_numbers[0]) + (worker.schedule.first_run + block * WIDTH)
     )
     call(worker.source, worker.source_state, 0)
+    if worker.evolve:
+        call(worker.evolve, worker.world, 0)
     for group in range(pool.group_count):
         for kind in range(POOL_COUNTS):
             pool.counts[kind, group] = 0.0
     for index in range(worker.policy_count):
         policy = worker.policies[index]
         restart(policy.belief)
+        policy.record.last_public[0] = 0
+        if policy.remember:
+            call(policy.remember, policy.memory, 0)
         for column in range(policy.tally.column_count):
             policy.tally.columns[column] = 0.0
         for group in range(pool.group_count):
             policy.tally.true_positives[group] = 0.0
+
+
+@step
+def is_active(pool: Pool, policy: Policy, round_: int) -> bool:
+    """Whether the rule applies in any lane. Scoring drops the bonuses of lanes whose budget is spent."""
+    if not policy.start <= round_ <= policy.until or pool.initial[0]:
+        return False
+    return not policy.budgeted or any_lane(policy.bill[0] < policy.budget)
+
+
+@step
+def learn(policy: Policy, round_: int) -> None:
+    call(policy.learn, policy.record, round_)
+    if policy.remember:
+        call(policy.remember, policy.memory, round_)
 
 
 @step
@@ -63,15 +83,17 @@ def hire_one(worker: Worker, round_: int) -> None:
     count_pool(pool)
     for index in range(worker.policy_count):
         policy = worker.policies[index]
-        active = round_ <= policy.until and not pool.initial[0]
+        active = is_active(pool, policy, round_)
         decide(worker, policy, round_, active)
         pay_for_hire(pool, policy, active and policy.enforce != 0)
     # In a loop of their own, the mechanisms' updates overlap in the processor.
     for index in range(worker.policy_count):
         policy = worker.policies[index]
         reveal(pool, policy)
-        call(policy.learn, policy.record, round_)
-        count_hire(pool, policy, worker.oracles[0])
+        if policy.debrief:
+            call(policy.debrief, policy.debriefing, round_)
+        learn(policy, round_)
+        count_hire(pool, policy, worker.oracles[0], round_)
 
 
 @step
@@ -105,20 +127,22 @@ def hire_cohorts(worker: Worker, round_: int) -> None:
             count_cohort_pool(worker)
         for index in range(worker.policy_count):
             policy = worker.policies[index]
-            active = round_ <= policy.until and not pool.initial[0]
+            active = is_active(pool, policy, round_)
             decide_cohort(worker, policy, round_, active)
             if policy.fault[0]:
                 return
             if not held_out:
                 reveal_cohort(pool, policy, round_)
+                if policy.debrief:
+                    call(policy.debrief, policy.debriefing, round_)
             if not counts:
                 continue
             if pool.initial[0]:
                 pay_for_hire(pool, policy, False)
             elif active and policy.pays:
                 pay_for_cohort(pool, policy, policy.enforce != 0)
-            call(policy.learn, policy.record, round_)
-            count_cohort(worker, policy)
+            learn(policy, round_)
+            count_cohort(worker, policy, round_)
         if counts:
             return
 
@@ -142,6 +166,8 @@ def round_loop(shape: Shape, in_cohorts: bool) -> Any:
                 start_block(worker, block)
                 checkpoint = 0
                 for round_ in range(1, rounds + 1):
+                    if worker.evolve:
+                        call(worker.evolve, worker.world, round_)
                     if in_cohorts:
                         hire_cohorts(worker, round_)
                     else:
@@ -150,7 +176,7 @@ def round_loop(shape: Shape, in_cohorts: bool) -> Any:
                     for index in range(worker.policy_count):
                         policy = worker.policies[index]
                         if due:
-                            keep_measures(worker, policy, stripe, block, checkpoint, round_ == rounds)
+                            keep_measures(worker, policy, stripe, block, checkpoint, round_)
                         if policy.fault[0]:
                             schedule.halt[0] = True
                     checkpoint += due

@@ -3,7 +3,7 @@
 from underlearn.market.kernel.cohorts import list_chosen
 from underlearn.market.kernel.draws import Purpose, normal_pair, random_words, stream, uniform
 from underlearn.market.kernel.rows import copy_row
-from underlearn.market.kernel.selection import group_of, of_chosen
+from underlearn.market.kernel.selection import group_of, of_chosen, of_group
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import Lanes, doubles, long_words, where
 from underlearn.market.kernel.simd.memory import Lanes1, pick, put, tail
@@ -54,7 +54,18 @@ def skill_of(pool: Pool, slot: Lanes, ability: Lanes, luck: Lanes) -> Lanes:
     """The outcome y. `luck` is ε, or for 0/1 outcomes a uniform draw."""
     if pool.given:
         return pick(pool.skill, slot, 0)
+    if pool.unequal_noise:
+        luck *= of_group(pool, pool.noise_ratio, group_of(pool, slot))
     return where(luck < ability, 1.0, 0.0) if pool.binary else ability + luck
+
+
+@step
+def weigh(pool: Pool, lesson: Lanes1) -> None:
+    """Scale a lesson so that it counts in inverse proportion to the variance of its group's noise."""
+    root = 1.0 / of_group(pool, pool.noise_ratio, lesson[GROUP])
+    lesson[OUTCOME] *= root
+    for j in range(pool.feature_count):
+        lesson[LESSON_HEAD + j] *= root
 
 
 @step
@@ -69,13 +80,18 @@ def reveal(pool: Pool, policy: Policy) -> None:
 
 
 @step
-def own_luck(pool: Pool, round_: int, slot: Lanes) -> Lanes:
-    """A candidate's luck, which is the same under every mechanism that hires them."""
+def own_words(pool: Pool, round_: int, slot: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """A candidate's draws, which are the same under every mechanism that hires them."""
     name = doubles(0.0)
     for group in range(pool.group_count):
         first = pool.reals[pool.first[group]]
         name = where(slot >= first, slot - first + stream(Purpose.OWN_OUTCOME, group, 0), name)
-    a, b, c, _ = random_words(pool.seed, pool.run[0], round_, long_words(name))
+    return random_words(pool.seed, pool.run[0], round_, long_words(name))
+
+
+@step
+def own_luck(pool: Pool, round_: int, slot: Lanes) -> Lanes:
+    a, b, c, _ = own_words(pool, round_, slot)
     return uniform(c) if pool.binary else doubles(normal_pair(a, b)[0]) * pool.noise_sd
 
 

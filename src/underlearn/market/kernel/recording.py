@@ -18,11 +18,12 @@ from underlearn.market.kernel.tallies import measure
 
 @step
 def keep_measures(
-    worker: Worker, policy: Policy, stripe: int, block: int, checkpoint: int, last: bool
+    worker: Worker, policy: Policy, stripe: int, block: int, checkpoint: int, round_: int
 ) -> None:
     """Add the block's measures to the curves, and at the last round keep them run by run."""
     pool, recording, measures = worker.pool, policy.recording, policy.tally.columns
-    measure(pool, policy.tally)
+    measure(pool, policy.tally, round_)
+    last = round_ == worker.schedule.last_round
     sums, left_out = recording.curve_sums[stripe, checkpoint], recording.left_out[stripe, checkpoint]
     wanted = doubles(long_words(pool.run[0])) < worker.schedule.stop_run
     for column in range(policy.tally.column_count):

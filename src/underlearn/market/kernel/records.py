@@ -1,4 +1,4 @@
-"""Learning from a round's hires: one or many, at once or late, for good or for a while."""
+"""Learning from a round's hires: one or many, at once or late, for good or for a while, alone or together."""
 
 from functools import cache
 from typing import Any
@@ -11,7 +11,9 @@ from underlearn.market.kernel.simd.memory import Lanes1, call, tail
 from underlearn.market.kernel.state import (
     GROUP,
     LESSON_HEAD,
+    NOBODY,
     OUTCOME,
+    PUBLISHED,
     SIGN,
     SURPRISE_VARIANCE,
     Belief,
@@ -46,45 +48,91 @@ def linearise(belief: Belief, lesson: Lanes1) -> None:
 
 
 @step
-def recall(record: Record, round_: int, sign: float, new: bool) -> bool:
-    """Learn or forget the hires of a round. Gives whether forgetting has lost digits."""
+def copy_cells(source: Lanes1, target: Lanes1, count: int) -> None:
+    for cell in range(count):
+        target[cell] = source[cell]
+
+
+@step
+def recall(record: Record, round_: int, sign: float, new: bool, foreign: bool) -> bool:
+    """Learn or forget the hires of a round. Gives whether forgetting has lost digits.
+
+    Of a `foreign` round, which was another firm's, only what was published counts.
+    """
     belief, at, fragile = record.belief, round_ % record.length, False
-    done = 0
+    done, cells = 0, LESSON_HEAD + belief.feature_count
     if record.update_pairs and sign > 0:
         call(record.update_pairs, record, round_)
         done = record.lesson_counts[at] // 2 * 2
     for hire in range(done, record.lesson_counts[at]):
         lesson = record.lessons[at, hire]
+        if foreign and not any_lane(lesson[PUBLISHED] > 0.0):
+            continue
+        copy_cells(lesson, belief.lesson, cells)
+        if foreign:
+            belief.lesson[GROUP] = where(lesson[PUBLISHED] > 0.0, lesson[GROUP], NOBODY)
         if new and record.logistic:
-            linearise(belief, lesson)
-        for cell in range(LESSON_HEAD + belief.feature_count):
-            belief.lesson[cell] = lesson[cell]
+            linearise(belief, belief.lesson)
+            if record.window:
+                copy_cells(belief.lesson, lesson, cells)
         belief.lesson[SIGN] = sign
         call(record.update, record, round_)
         fragile |= sign < 0 and any_lane(~(belief.lesson[SURPRISE_VARIANCE] < -FRAGILE))
     return fragile
 
 
+@step
+def recall_rounds(
+    record: Record, firm: int, firms: int, after: int, through: int, sign: float, new: bool
+) -> bool:
+    """`recall` of all that one firm can see of a span of rounds."""
+    own, fragile = after + 1 + (firm - after) % firms, False
+    round_, stride = (after + 1, 1) if record.last_public[0] > after else (own, firms)
+    while round_ <= through:
+        fragile |= recall(record, round_, sign, new, firms > 1 and round_ != own)
+        if round_ == own:
+            own += firms
+        round_ += stride
+    return fragile
+
+
+@step
+def hand_over(record: Record, round_: int) -> None:
+    """Put away the belief of this round's firm, and take out the next firm's as it was left."""
+    belief = record.belief
+    copy_cells(belief.cells, record.firm_cells[(round_ - 1) % record.firms], belief.cell_count)
+    if round_ < record.firms:
+        restart(belief)
+    else:
+        copy_cells(record.firm_cells[round_ % record.firms], belief.cells, belief.cell_count)
+
+
 @cache
-def record_keeper() -> Any:
-    """The kernel that learns a round's hires `delay` rounds late, and forgets them `window` rounds after."""
+def record_keeper(private: bool) -> Any:
+    """The kernel that learns a round's hires `delay` rounds late, and forgets them `window` rounds after.
+
+    With `private` records, it brings the next round's firm up to date with all since its last turn.
+    """
 
     def keep_record(address: Any, round_: int) -> None:
         record = as_record(address)
-        belief = record.belief
+        belief, firms = record.belief, record.firms if private else 1
         if not record.in_cohorts:
-            for cell in range(LESSON_HEAD + belief.feature_count):
-                record.lessons[round_ % record.length, 0, cell] = belief.lesson[cell]
-        newest = round_ - record.delay
+            kept = record.lessons[round_ % record.length, 0]
+            copy_cells(belief.lesson, kept, LESSON_HEAD + belief.feature_count)
+        if private:
+            hand_over(record, round_)
+        firm, newest = round_ % firms, round_ - record.delay
         if newest < 1:
             return
-        recall(record, newest, 1.0, True)
-        if record.window and newest > record.window:
-            fragile = recall(record, newest - record.window, -1.0, False)
+        known, expired = max(newest - firms, 0), max(newest - record.window, 0) if record.window else 0
+        recall_rounds(record, firm, firms, max(known, expired), newest, 1.0, True)
+        if expired:
+            forgotten = max(known - record.window, 0)
+            fragile = recall_rounds(record, firm, firms, forgotten, min(known, expired), -1.0, False)
             # Forgetting subtracts, so rounding errors stay. Starting afresh now and then clears them.
-            if fragile or newest % max(record.window, REBUILD_ROUNDS) == 0:
+            if fragile or newest % max(record.window, REBUILD_ROUNDS) < firms:
                 restart(belief)
-                for earlier in range(newest - record.window + 1, newest + 1):
-                    recall(record, earlier, 1.0, False)
+                recall_rounds(record, firm, firms, expired, newest, 1.0, False)
 
-    return compile_kernel(keep_record)
+    return compile_kernel(keep_record, private)

@@ -2,13 +2,14 @@
 
 from functools import cache
 from math import inf, nan
-from typing import Any
+from typing import Any, NamedTuple
 
 from underlearn.market.candidate import Candidate
 from underlearn.market.kernel.beliefs import dot, log_det, squared_width
-from underlearn.market.kernel.door import PROGRAMS, apply_rule
+from underlearn.market.kernel.door import PROGRAMS, apply_rule, note_fault
 from underlearn.market.kernel.draws import Purpose, stream
 from underlearn.market.kernel.fields import (
+    in_chances,
     rule_uniform,
     sample_posterior,
     seats_filled,
@@ -18,43 +19,45 @@ from underlearn.market.kernel.fields import (
 from underlearn.market.kernel.pairs import squared_widths
 from underlearn.market.kernel.rows import features_of, lay_like_rows, row_dot
 from underlearn.market.kernel.selection import better_listed, nobody, so_far
-from underlearn.market.kernel.simd.compiler import ANY, Shape, compile_kernel, step
+from underlearn.market.kernel.simd.compiler import ANY, Shape, compile_kernel
 from underlearn.market.kernel.simd.elementary import logistic
 from underlearn.market.kernel.simd.lanes import (
-    WIDTH,
-    Lanes,
     absolute,
     any_lane,
     doubles,
-    in_lane,
     sqrt,
     where,
 )
 from underlearn.market.kernel.simd.memory import known, viewer
+from underlearn.market.kernel.standings import foresee_all, rank_all
 from underlearn.market.kernel.state import BEST_PREDICTED, LOWEST_BONUS, PREDICTED, SCORE, SLOT, Policy
 
 as_policy = viewer(Policy)
 
 
-@step
-def note_fault(policy: Policy, round_: int, total: Lanes) -> None:
-    """Remember a run in which the rule's answers were not all finite."""
-    for lane in range(WIDTH):
-        if not abs(in_lane(total, lane)) < inf and not policy.fault[0]:
-            policy.fault[0] = round_
-            policy.fault[1] = in_lane(policy.pool.run[0], lane)
+class Variant(NamedTuple):
+    """All but the rule that a scoring kernel is compiled for."""
+
+    shape: Shape
+    own: bool
+    shared: bool
+    varying: bool
+    log_odds: bool
+    from_table: bool
+    has_tastes: bool
+    budgeted: bool
 
 
 @cache
-def scorer(
-    fingerprint: str, shape: Shape, own: bool, shared: bool, varying: bool, log_odds: bool, from_table: bool
-) -> Any:
+def scorer(fingerprint: str, variant: Variant) -> Any:
     """The kernel that finds the largest q̂ + s under a rule, or under laissez-faire for an empty fingerprint.
 
     A bonus is never negative: if the rule gives one that is, all of the round's bonuses rise to match.
     A mandate's answers are stored for `enforce`, and do not enter the score.
     Beliefs about `log_odds` reach the rule as chances, unless it works in log-odds itself.
+    The rule sees q̂. What is kept as the prediction is the firm's value, which has its taste in it.
     """
+    shape, own, shared, varying, log_odds, from_table, has_tastes, budgeted = variant
     program = PROGRAMS.get(fingerprint)
     has_rule = program is not None
     pays = program is not None and not program.mandate
@@ -63,12 +66,13 @@ def scorer(
     needs_width = bool(reads & {"se", "width"})
     needs_sample, needs_draw = "sampled" in reads, "draw" in reads
     needs_log_det, needs_spread, needs_coin = ("log_det" in reads, "spread" in reads, "coin" in reads)
-    needs_filled = "filled" in reads
+    needs_filled, needs_rank = "filled" in reads, "rank" in reads
+    sees_round = needs_rank or "best" in reads
     as_chances = log_odds and not (program is not None and program.log_odds)
     groups, features = shape
     single = features == 1
     in_pairs = from_table and needs_width and features == ANY and not shared
-    predicts_only = from_table and not (needs_width or needs_sample)
+    predicts_only = from_table and not (needs_width or needs_sample or sees_round)
 
     def score_candidates(address: Any, round_: int) -> None:
         policy = as_policy(address)
@@ -77,7 +81,14 @@ def scorer(
         known(pool.feature_count, features)
         d = pool.feature_count
         keeps_scores = policy.keeps_scores | pool.initial[0]
-        width = sampled = draw = prepared = taught = spread = coin = unit_width = doubles(nan)
+        width = sampled = draw = prepared = taught = spread = coin = unit_width = best = rank = doubles(nan)
+        if sees_round:
+            best = foresee_all(policy, d, varying, from_table)
+            if as_chances:
+                best = logistic(best)
+        if needs_rank:
+            rank_all(pool)
+        bill = policy.bill[0]
         if needs_coin:
             coin = rule_uniform(pool, round_, stream(Purpose.RULE_COIN, 0, 0))
         filled = doubles(round_)
@@ -115,10 +126,14 @@ def scorer(
                 coin,
                 pool.usual_openings,
                 filled,
+                best,
+                bill,
+                round_ - policy.tally.last_hire[group],
+                policy.remembered[group],
             )
             if prepares:
                 unknown = doubles(nan)
-                anyone = Candidate(unknown, unknown, unknown, unknown, unknown, unknown, *common)
+                anyone = Candidate(unknown, unknown, unknown, unknown, unknown, unknown, *common, unknown)
                 prepared = apply_rule(fingerprint, "prepare", anyone, parameters)
 
             favourite, following = nobody(), policy.scratch[2]
@@ -136,9 +151,14 @@ def scorer(
                         pool, min(slot + 1, pool.stop[group] - 1), from_table, policy.scratch[2]
                     )
                     squared, squared_following = squared_widths(belief, part, x, following, d)
-                predicted = (
-                    row_dot(pool, slot, policy.scratch[1], d) if predicts_only else dot(estimate, x, d)
-                )
+                if sees_round:
+                    predicted = pool.foreseen[slot]
+                elif predicts_only:
+                    predicted = row_dot(pool, slot, policy.scratch[1], d)
+                else:
+                    predicted = dot(estimate, x, d)
+                if needs_rank:
+                    rank = pool.ranks[0, slot]
                 bonus = doubles(0.0)
                 if needs_width:
                     if single:
@@ -150,24 +170,26 @@ def scorer(
                 if needs_sample:
                     sampled = dot(policy.scratch[0], x, d)
                 if as_chances:
-                    if needs_width:
-                        width = logistic(predicted + width) - logistic(predicted)
+                    predicted, width = in_chances(predicted, width)
                     if needs_sample:
                         sampled = logistic(sampled)
-                    predicted = logistic(predicted)
                 if needs_draw:
                     draw = rule_uniform(
                         pool, round_, stream(Purpose.RULE_DRAW, group, slot - pool.first[group])
                     )
                 if has_rule:
                     se = width * belief.noise_sd
-                    candidate = Candidate(predicted, se, width, sampled, draw, prepared, *common)
+                    candidate = Candidate(predicted, se, width, sampled, draw, prepared, *common, rank)
                     bonus = apply_rule(fingerprint, "bonus", candidate, parameters)
                 if log_odds and not as_chances:
                     if pays:
                         # The last term is 0, but passes on a fault that `logistic` would hide.
                         bonus = logistic(predicted + bonus) - logistic(predicted) + bonus * 0.0
                     predicted = logistic(predicted)
+                if has_tastes:
+                    predicted += pool.taste[group]
+                if budgeted:
+                    bonus = where(bill < policy.budget, bonus, 0.0)
                 if varying:
                     present = pool.expected[slot] > -inf
                     predicted, bonus = where(present, predicted, -inf), where(present, bonus, 0.0)
@@ -188,6 +210,6 @@ def scorer(
         hire[SLOT], hire[SCORE], hire[PREDICTED] = leader.slot, leader.score, leader.detail
         hire[BEST_PREDICTED], hire[LOWEST_BONUS] = top if pays else leader.score, lowest
         if has_rule and any_lane(~(absolute(total) < inf)):
-            note_fault(policy, round_, total)
+            note_fault(pool, policy.fault, round_, total)
 
-    return compile_kernel(score_candidates, fingerprint, shape, own, shared, varying, log_odds, from_table)
+    return compile_kernel(score_candidates, fingerprint, variant)

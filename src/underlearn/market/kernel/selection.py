@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from underlearn.market.kernel.draws import INDEX_BITS, Purpose, random_words, stream
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, long_words, where
-from underlearn.market.kernel.simd.memory import Lanes1, pick, put, viewer
+from underlearn.market.kernel.simd.memory import Floats1, Lanes1, pick, put, viewer
 from underlearn.market.kernel.state import NOBODY, SCORE, SLOT, Pool, Shortlist
 
 as_shortlist = viewer(Shortlist)
@@ -71,6 +71,20 @@ def group_of(pool: Pool, slot: Lanes) -> Lanes:
 
 
 @step
+def of_group(pool: Pool, values: Floats1, group: Lanes) -> Lanes:
+    """Each lane's own group's value. Nobody has the first group's."""
+    found = doubles(values[0])
+    for index in range(1, pool.group_count):
+        found = where(group == index, values[index], found)
+    return found
+
+
+@step
+def has_seat(shortlist: Shortlist, group: int, round_: int) -> bool:
+    return shortlist.reserved[group] != 0 and shortlist.start <= round_ <= shortlist.until
+
+
+@step
 def queue_place(pool: Pool, round_: int, slot: Lanes) -> Lanes:
     """The order in which ties are won: as listed in a given round, and otherwise groups at random."""
     if pool.given:
@@ -128,10 +142,7 @@ def two_stages() -> Any:
 
         for seat in range(pool.group_count + pool.finalists):
             is_open = seat >= pool.group_count
-            if not (
-                any_lane(seats_left > 0.0)
-                and (is_open or (shortlist.reserved[seat] and round_ <= shortlist.until))
-            ):
+            if not (any_lane(seats_left > 0.0) and (is_open or (has_seat(shortlist, seat, round_)))):
                 shortlist.seats[seat] = NOBODY
                 continue
             if is_open:

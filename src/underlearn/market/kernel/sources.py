@@ -83,7 +83,7 @@ def draw_batch(source: DrawnSource, first_round: int) -> None:
 
 
 @cache
-def drawn_source(shape: Shape, resampled: bool, varying: bool, binary: bool) -> Any:
+def drawn_source(shape: Shape, resampled: bool, varying: bool, binary: bool, responsive: bool) -> Any:
     """The kernel that draws x = mean + root·z, or a row of the group's table, and then q, η and ε."""
 
     groups, features = shape
@@ -122,8 +122,9 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool, binary: bool) -> 
         first_feature = 1
         if pool.interviewed:
             first_feature += slots
-            interview_sd = source.interview_sd if source.initial_signal or not initial else 0.0
+            silent = initial and not source.initial_signal
             for slot in range(slots):
+                interview_sd = 0.0 if silent else source.interview_sd[slot]
                 pool.interview[slot] = doubles(source.normals[phase, 1 + slot]) * interview_sd
 
         d, ablest = pool.feature_count, nobody()
@@ -140,7 +141,8 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool, binary: bool) -> 
                 else:
                     z, expected = first_feature + slot * d, doubles(-0.0)
                     for j in range(d):
-                        x = mean[j] + root[j, j] * doubles(source.normals[phase, z + j])
+                        centre = pool.present_mean[group, j] if responsive else doubles(mean[j])
+                        x = centre + root[j, j] * doubles(source.normals[phase, z + j])
                         if pool.correlated:
                             for i in range(j):
                                 x += root[j, i] * doubles(source.normals[phase, z + i])
@@ -155,7 +157,7 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool, binary: bool) -> 
             ablest = so_far(pool, round_, ablest, group, leader)
         note_ablest(pool, ablest)
 
-    return compile_kernel(draw_candidates, shape, resampled, varying, binary)
+    return compile_kernel(draw_candidates, shape, resampled, varying, binary, responsive)
 
 
 @cache

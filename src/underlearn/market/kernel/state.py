@@ -28,7 +28,9 @@ SLOT, SCORE, PREDICTED, BEST_PREDICTED, LOWEST_BONUS, UNAIDED, PAID, EXPECTED, A
     HIRE_CELLS := 10
 )
 # Cells of `Belief.lesson`. The features follow. SIGN is 1 to learn and −1 to forget.
-GROUP, OUTCOME, SIGN, SURPRISE_VARIANCE = range(LESSON_HEAD := 4)
+GROUP, OUTCOME, SIGN, SURPRISE_VARIANCE, PUBLISHED = range(LESSON_HEAD := 5)
+# Cells of `Memory.notes`. They start as a lesson does.
+FORESEEN, DOUBT, WAS_INITIAL = range(OUTCOME + 1, NOTE_CELLS := 5)
 # Cells of `Shortlist.terms`: what is asked of a ranking, and what it answers.
 WANTED, FLOOR, BAR, TAKEN = range(TERMS := 4)
 # Rows of `Pool.counts`.
@@ -43,6 +45,9 @@ class Pool(Struct):
     group_count: int
     feature_count: int
     noise_sd: float
+    unequal_noise: bool
+    noise_ratio: Floats1  # group: its noise sd over the market's
+    taste: Floats1  # group
     finalists: int  # 0 in a one-stage market
     in_cohorts: bool  # whether a round may have any number of hires
     openings: int  # the most hires in a round
@@ -59,6 +64,7 @@ class Pool(Struct):
     held_out: Ints1  # whether the candidates are now of those that only count
     correlated: bool  # whether any root has entries off its diagonal
     mean: Floats2  # group, feature
+    present_mean: Lanes2  # the same in this round, where groups respond to how they are treated
     root: Floats3  # group, feature, feature: the lower triangular root of the covariance
     share: Floats1  # group: its expected share of the candidates
     first: Ints1  # group, and one more: where its slots start
@@ -83,13 +89,15 @@ class Pool(Struct):
     waiting: Lanes1  # slot, and a spare: scores of those without a seat yet
     rough: Singles1  # the same scores without gaps, and a spare
     tiebreaks: Lanes1  # slot
+    foreseen: Lanes1  # slot: x·θ̂, for rules that see the round
+    ranks: Lanes2  # each slot's rank, then the predictions in order, then whose they are
 
 
 class DrawnSource(Struct):
     """Candidates drawn at random, with Gaussian features or as rows of a table."""
 
     pool: Pool
-    interview_sd: float
+    interview_sd: Floats1  # slot
     initial_signal: bool
     initial_hires: int
     initial_by_group: bool
@@ -127,6 +135,23 @@ class GivenSource(Struct):
     features: Floats2  # row, feature
     skill: Floats1  # row
     interview: Floats1  # row
+
+
+class World(Struct):
+    """How the groups change from round to round: on a given date, or as they gain and lose hope."""
+
+    pool: Pool
+    change_round: Ints1  # group, or 0
+    changed: Floats2  # group, feature: θ from that round on
+    normal: Lanes2  # group, feature: θ at full hope
+    responds: bool
+    rate: Floats1  # group
+    low_mean: Floats2  # group, feature
+    has_low: Ints1  # group: whether its θ responds
+    low: Floats2  # group, feature: θ with no hope
+    hope: Lanes1  # group
+    hires: Lanes1  # group: the tally of the one mechanism that these groups meet
+    hires_seen: Lanes1  # group: the same a round earlier
 
 
 class Belief(Struct):
@@ -168,6 +193,36 @@ class Record(Struct):
     in_cohorts: bool  # if not, the round's one lesson comes in `Belief.lesson`
     lesson_counts: Ints1  # round modulo length: the most hires in any lane
     lessons: Lanes3  # round modulo length, hire, cell
+    firms: int
+    firm_cells: Lanes2  # firm, cell: its belief when its last round ended
+    last_public: Ints1  # the latest round with an outcome that all firms see
+
+
+class Memory(Struct):
+    """A rule's own numbers, and the hires whose outcomes it has yet to hear of."""
+
+    pool: Pool
+    start: Floats2  # group, number
+    numbers: Lanes2  # group, number
+    parameters: Floats2  # group, parameter
+    noise_sd: float  # 1 for log-odds
+    delay: int
+    length: int
+    note_counts: Ints1  # round modulo length
+    notes: Lanes3  # round modulo length, hire, cell
+    fault: Ints1  # as in `Policy`
+
+
+class Debrief(Struct):
+    """What stands between a hire's skill and the lesson that firms draw from it."""
+
+    pool: Pool
+    record: Record
+    memory: Struct  # a `Memory`, if the rule has one
+    slots: Lanes1  # hire
+    rating_bias: Floats1  # group
+    subtracts_interview: bool
+    sharing: float
 
 
 class Shortlist(Struct):
@@ -177,7 +232,8 @@ class Shortlist(Struct):
     predicted: Lanes1  # slot
     bonus: Lanes1  # slot
     reserved: Ints1  # group: whether it has a seat
-    until: int  # the last round with reserved seats
+    start: int
+    until: int  # the first and last rounds with reserved seats
     seats: Lanes1  # one per group, then the open ones: who took it
     choice: Lanes1  # SLOT and SCORE. A cohort's SCORE is the round's output
     has_bonus: bool
@@ -208,6 +264,8 @@ class Tally(Struct):
     oracle_hires: Lanes1
     never_hired: Lanes1
     under_hired: Lanes1
+    dropped: Lanes1
+    last_hire: Lanes1
     later_hires: Lanes1
     later_outcomes: Lanes1
 
@@ -238,8 +296,17 @@ class Policy(Struct):
     learn: int  # kernel, which takes the record
     enforce: int  # kernel, or 0 unless the rule is a mandate
     waves: int  # kernel, or 0 unless a cohort's bonuses are worked out afresh as seats fill
+    debrief: int  # kernel, or 0 if a lesson is just the hire's features and skill
+    debriefing: Struct
+    remember: int  # kernel, or 0 unless the rule has a memory
+    memory: Struct
+    remembered: Lanes2  # group, number
     pays: bool  # whether there is a rule
+    start: int
     until: int
+    budgeted: bool
+    budget: float
+    bill: Lanes1  # the total in the tally that the budget limits
     keeps_scores: bool  # whether `predicted` and `bonus` are needed after scoring
     parameters: Floats2  # group, parameter
     predicted: Lanes1  # slot
@@ -287,6 +354,8 @@ class Worker(Struct):
     schedule: Schedule
     source: int  # kernel
     source_state: Struct
+    evolve: int  # kernel, or 0 if the groups never change
+    world: Struct
     choose: int  # kernel, which takes a shortlist: for two stages or for cohorts
     positives: Shortlist  # for cohorts: the choice by q + η from everyone
     oracle_count: int

@@ -45,7 +45,7 @@ def count_pool(pool: Pool) -> None:
 
 
 @step
-def count_hire(pool: Pool, policy: Policy, oracle: Shortlist) -> None:
+def count_hire(pool: Pool, policy: Policy, oracle: Shortlist, round_: int) -> None:
     """Count the hire, and what it lost against the oracles."""
     hire, tally = policy.hire, policy.tally
     slot = hire[SLOT]
@@ -53,6 +53,7 @@ def count_hire(pool: Pool, policy: Policy, oracle: Shortlist) -> None:
     for group in range(pool.group_count):
         mine = belongs(pool, slot, group)
         count(tally.hires, group, mine)
+        tally.last_hire[group] = where(mine, round_, tally.last_hire[group])
         count(tally.true_positives, group, mine & was_positive)
     if not pool.initial[0]:
         tally.output[0] += where(hired, hire[ABILITY] if pool.finalists else hire[EXPECTED], 0.0)
@@ -97,13 +98,14 @@ def count_cohort_pool(worker: Worker) -> None:
 
 
 @step
-def count_cohort(worker: Worker, policy: Policy) -> None:
+def count_cohort(worker: Worker, policy: Policy, round_: int) -> None:
     """Count the hires, their output, and how far that falls short of the oracles'."""
     pool, tally, output = worker.pool, policy.tally, doubles(0.0)
     for group in range(pool.group_count):
         hires, true_positives, worth = harvest(pool, policy.shortlist.chosen, worker.positives.chosen, group)
         output += worth - hires * pool.break_even
         tally.hires[group] += hires
+        tally.last_hire[group] = where(hires > 0.0, round_, tally.last_hire[group])
         tally.true_positives[group] += true_positives
         if pool.real and not pool.initial[0]:
             tally.later_hires[group] += hires
@@ -124,7 +126,7 @@ def widened(low: Lanes, high: Lanes, part: Lanes, whole: Lanes) -> tuple[Lanes, 
 
 
 @step
-def measure(pool: Pool, tally: Tally) -> None:
+def measure(pool: Pool, tally: Tally, round_: int) -> None:
     """Bring up to date the measures that are not running totals."""
     hired_low = true_low = false_low = doubles(inf)
     hired_high = true_high = false_high = doubles(-inf)
@@ -139,6 +141,7 @@ def measure(pool: Pool, tally: Tally) -> None:
         under_hired = where((hires - initial) * 2.0 < oracle_hires - initial, 1.0, 0.0)
         tally.oracle_hires[group] = oracle_hires
         tally.never_hired[group] = where(hires == initial, 1.0, 0.0)
+        tally.dropped[group] = where(tally.last_hire[group] <= round_ >> 1, 1.0, 0.0)
         assessed = oracle_hires - initial >= tally.fewest_oracle_hires
         tally.under_hired[group] = where(assessed, under_hired, nan)
     tally.demographic_disparity[0] = hired_high - hired_low

@@ -9,23 +9,17 @@ from math import inf
 from typing import Any
 
 from underlearn.market.kernel.cohorts import copy_slots, list_chosen, valued
-from underlearn.market.kernel.outcomes import describe_in_cohort
+from underlearn.market.kernel.outcomes import describe_in_cohort, weigh
 from underlearn.market.kernel.ranking import ADDING, AFRESH, take
-from underlearn.market.kernel.records import linearise
+from underlearn.market.kernel.records import copy_cells, linearise
 from underlearn.market.kernel.scoring import as_policy
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, where
-from underlearn.market.kernel.simd.memory import Lanes1, call
+from underlearn.market.kernel.simd.memory import call
 from underlearn.market.kernel.state import BAR, OUTCOME, Policy
 
 GROWTH = 1.25
 """Waves grow by this factor, as 1, 1, 1, 1, 2, 3, 3, 4, …, so k seats take about 4·log k of them at worst."""
-
-
-@step
-def copy_cells(source: Lanes1, target: Lanes1, count: int) -> None:
-    for cell in range(count):
-        target[cell] = source[cell]
 
 
 @step
@@ -35,6 +29,8 @@ def anticipate(policy: Policy, round_: int) -> None:
     for hire in range(list_chosen(shortlist)):
         describe_in_cohort(policy.pool, shortlist.listed[hire], belief.lesson)
         belief.lesson[OUTCOME] = 0.0
+        if policy.pool.unequal_noise:
+            weigh(policy.pool, belief.lesson)
         if policy.record.logistic:
             linearise(belief, belief.lesson)
         call(policy.record.update, policy.record, round_)

@@ -1,6 +1,8 @@
 """From a rule's Python functions to a scoring kernel, and from Numba's complaints to a plain message."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -11,9 +13,10 @@ from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from underlearn.base.errors import InputError, suggest
 from underlearn.base.sources import source_digest
-from underlearn.market.candidate import PERSONAL_FIELDS, Candidate
+from underlearn.market.candidate import PERSONAL_FIELDS, Candidate, Hire
 from underlearn.market.kernel.door import PROGRAMS, Program
-from underlearn.market.kernel.scoring import scorer
+from underlearn.market.kernel.remembering import rememberer
+from underlearn.market.kernel.scoring import Variant, scorer
 from underlearn.market.kernel.simd.compiler import THIS_PROCESS
 from underlearn.market.rules.fingerprints import Survey, digest, helper, members, names_in, surroundings
 from underlearn.market.rules.formula import Formula
@@ -73,34 +76,55 @@ def _jitted(function: Any, done: dict[Any, Any]) -> Any:
 
 def _register(rule: Formula) -> str:
     """The name under which the engine knows the rule."""
-    for_prepare, for_bonus = Survey(rule.prepare), Survey(rule.bonus)
-    scope = _SOURCE if for_prepare.lasting and for_bonus.lasting else THIS_PROCESS
-    name = scope + digest(rule, for_prepare, for_bonus)
+    for_prepare, for_bonus, for_update = surveys = [*map(Survey, (rule.prepare, rule.bonus, rule.update))]
+    scope = _SOURCE if all(survey.lasting for survey in surveys) else THIS_PROCESS
+    name = scope + digest(rule, *surveys)
     if name not in PROGRAMS:
         reads = frozenset(for_prepare.names | for_bonus.names)
-        if "random" in reads:
+        if "random" in reads | for_update.names:
             remedy = "Use candidate.draw or candidate.coin, which follow the scenario's seed."
             raise rule.error("it draws its own random numbers, so no result could be repeated", remedy)
-        if too_early := for_prepare.names & set(PERSONAL_FIELDS):
+        if too_early := for_prepare.attributes & set(PERSONAL_FIELDS):
             cause = f"its prepare step reads '{min(too_early)}', which belongs to one candidate"
             raise rule.error(cause, "Read it in the rule itself.")
         if "prepared" in reads and rule.prepare is None:
             raise rule.error("it reads 'prepared' but has no prepare step", "Use @rule(prepare=function).")
-        bonus, prepare = (part and _jitted(part, {}) for part in (rule.bonus, rule.prepare))
-        PROGRAMS[name] = Program(bonus, prepare, len(rule.defaults), reads, rule.mandate, rule.log_odds)
+        bonus, prepare, update = (
+            part and _jitted(part, {}) for part in (rule.bonus, rule.prepare, rule.update)
+        )
+        memory = numba.typeof((0.0,) * len(rule.memory) if isinstance(rule.memory, tuple) else 0.0)
+        PROGRAMS[name] = Program(
+            bonus=bonus,
+            prepare=prepare,
+            update=update,
+            parameter_count=len(rule.defaults),
+            memory=memory if rule.update else numba.none,
+            reads=reads,
+            update_reads=frozenset(for_update.names),
+            mandate=rule.mandate,
+            log_odds=rule.log_odds,
+        )
     return name
 
 
-def _complaint(rule: Formula, error: Exception) -> InputError:
+def _complaint(rule: Formula, part: str, error: Exception) -> InputError:
     """The gist of a Numba error: its innermost reason, and the line of the rule's file that it names."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     lines = re.findall(rf"{re.escape(rule.bonus.__code__.co_filename)}(?: \(|\", line )(\d+)", text)
     line = int(lines[0]) if lines else None
-    if unknown := re.search(r"Unknown attribute '(\w+)' of type Candidate", text):
-        return rule.error(f"a candidate has no '{unknown[1]}'", suggest(unknown[1], Candidate._fields), line)
-    if WHOLE_CANDIDATE in text or "getiter with parameters (Candidate" in text:
+    if unknown := re.search(r"Unknown attribute '(\w+)' of type (Candidate|Hire)", text):
+        fields = (Hire if unknown[2] == "Hire" else Candidate)._fields
+        return rule.error(f"a {unknown[2].lower()} has no '{unknown[1]}'", suggest(unknown[1], fields), line)
+    if rule.update is None and "memory" in Survey(getattr(rule, part)).attributes:
+        return rule.error("it reads 'memory' but keeps none", "Use @rule(memory=0.0, update=function).", line)
+    if WHOLE_CANDIDATE in text or re.search(r"getiter with parameters \((Candidate|Hire)", text):
         remedy = "Read each field by name, as in candidate.se. Pass the candidate only to plain functions."
         return rule.error(WHOLE_CANDIDATE, remedy, line)
+    if "No conversion from" in text and part == "update":
+        wanted = f"a tuple of {len(rule.memory)} numbers" if isinstance(rule.memory, tuple) else "one number"
+        return rule.error(
+            "its update step does not return the new memory", f"Return {wanted} on every path.", line
+        )
     if "No conversion from" in text:
         return rule.error("it does not return a number", "Return one number on every path.", line)
     reasons = (reason.strip() for reason in text.splitlines())
@@ -114,21 +138,35 @@ def _complaint(rule: Formula, error: Exception) -> InputError:
     return rule.error(f"it cannot be compiled: {reason[:200].rstrip(':')}", remedy, line)
 
 
-def scoring_kernel(rule: Formula | None, *shape: Any) -> Any:
+@contextmanager
+def _in_plain_words(rule: Formula, program: Program) -> Iterator[None]:
+    """Compiled on its own, a faulty rule fails with a message about itself and not about the engine."""
+    try:
+        yield
+    except (NumbaError, UnsupportedBytecodeError):
+        for part, kind in {"prepare": Candidate, "bonus": Candidate, "update": Hire}.items():
+            fields = [
+                numba.typeof(0.0 if field is Any else field()) for field in kind.__annotations__.values()
+            ]
+            try:
+                if function := getattr(program, part):
+                    function.compile(program.signature(part, kind, fields))
+            except (NumbaError, UnsupportedBytecodeError) as error:
+                raise _complaint(rule, part, error) from None
+        raise
+
+
+def scoring_kernel(rule: Formula | None, variant: Variant) -> Any:
     """`scorer` for a rule, or for laissez-faire."""
     if rule is None:
-        return scorer("", *shape)
+        return scorer("", variant._replace(budgeted=False))
     name = _register(rule)
-    try:
-        return scorer(name, *shape)
-    except (NumbaError, UnsupportedBytecodeError):
-        # Compiled on its own, the rule fails with a message about itself and not about the engine.
-        example = Candidate(*(kind() for kind in Candidate.__annotations__.values()))
-        arguments = [numba.typeof(example)] + [numba.float64] * len(rule.defaults)
-        program = PROGRAMS[name]
-        try:
-            for part in filter(None, (program.prepare, program.bonus)):
-                part.compile(numba.float64(*arguments))
-        except (NumbaError, UnsupportedBytecodeError) as error:
-            raise _complaint(rule, error) from None
-        raise
+    with _in_plain_words(rule, PROGRAMS[name]):
+        return scorer(name, variant)
+
+
+def memory_kernel(rule: Formula) -> tuple[Any, bool]:
+    """`rememberer` for a rule with a memory, and whether its update step may read the standard error."""
+    name = _register(rule)
+    with _in_plain_words(rule, PROGRAMS[name]):
+        return rememberer(name, len(rule.memory_starts)), "se" in PROGRAMS[name].update_reads

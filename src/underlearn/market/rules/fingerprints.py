@@ -42,15 +42,15 @@ def names_in(function: FunctionType) -> tuple[str, ...]:
 
 
 @lru_cache(1024)
-def _global_names(outer: CodeType) -> list[str]:
+def _loaded(outer: CodeType, instruction: str) -> list[str]:
     steps = (step for code in _codes(outer) for step in dis.get_instructions(code))
-    return sorted({step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
+    return sorted({step.argval for step in steps if step.opname == instruction})
 
 
 def surroundings(function: FunctionType) -> dict[str, Any]:
     """The globals and enclosed variables that a function uses."""
     known = function.__globals__
-    used = {name: known[name] for name in _global_names(function.__code__) if name in known}
+    used = {name: known[name] for name in _loaded(function.__code__, "LOAD_GLOBAL") if name in known}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # it has no value yet, which the compiler will report
             used[name] = cell.cell_contents
@@ -110,6 +110,8 @@ class Survey:
     def __init__(self, function: Any) -> None:
         self.names: set[str] = set()
         """Every global and attribute that is named on the way."""
+        self.attributes: set[str] = set()
+        """Those that are named after a dot."""
         self.lasting = True
         """Whether the description means the same code in any process."""
         self._seen: dict[Any, int] = {}
@@ -160,6 +162,7 @@ class Survey:
     def _function(self, function: FunctionType) -> Any:
         names = names_in(function)
         self.names.update(names)
+        self.attributes.update(_loaded(function.__code__, "LOAD_ATTR"))
         codes = [
             (
                 (code.co_code, code.co_exceptiontable, code.co_argcount, code.co_kwonlyargcount),
@@ -182,6 +185,7 @@ class Survey:
         plain = (getattr(function, "py_func", function) for function in functions)
         seen = repr([inside._function(function) for function in plain if inspect.isfunction(function)])
         self.names |= inside.names
+        self.attributes |= inside.attributes
         _, name, first_seen = _SEALED.setdefault(id(value), (value, secrets.token_hex(16), seen))
         if seen != first_seen:
             cause = f"Numba compiled '{value.__name__}' before a value that it uses was changed"
@@ -194,9 +198,10 @@ def fingerprint(rule: Formula) -> str:
 
     If the rule uses something that cannot be seen into, no other process gets the same digest.
     """
-    return digest(rule, Survey(rule.prepare), Survey(rule.bonus))
+    return digest(rule, Survey(rule.prepare), Survey(rule.bonus), Survey(rule.update))
 
 
 def digest(rule: Formula, *surveys: Survey) -> str:
-    parts = [rule.mandate, rule.log_odds, list(rule.defaults), *(survey.description for survey in surveys)]
+    settings = [rule.mandate, rule.log_odds, list(rule.defaults), rule.memory]
+    parts = [*settings, *(survey.description for survey in surveys)]
     return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -3,7 +3,7 @@
 import inspect
 import math
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from numbers import Real
 from typing import Any, Self
@@ -12,11 +12,20 @@ from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.base.frozen import frozen, refuse_change
 
-Function = Callable[..., float]
+Function = Callable[..., Any]
+Start = float | str
+"""A number, or the name of the parameter that holds one."""
 
 RESERVED_NAMES = ("rule", "until", "learning")
+SHARED_KEYS = (*RESERVED_NAMES, "start", "budget")
+"""The keys of every mechanism. A rule's own parameter may take the place of the last two."""
+MAX_MEMORY = 64
 
 _pickling: ContextVar[bool] = ContextVar("pickling", default=False)
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
 
 
 class Formula:
@@ -24,6 +33,9 @@ class Formula:
 
     bonus: Function
     prepare: Function | None
+    update: Function | None
+    memory: Start | tuple[Start, ...] | None
+    """What each group's memory starts at."""
     mandate: bool
     log_odds: bool
     name: str
@@ -39,16 +51,47 @@ class Formula:
         mandate: bool = False,
         name: str = "",
         log_odds: bool = False,
+        memory: Start | Sequence[Start] | None = None,
+        update: Function | None = None,
     ) -> None:
-        if not inspect.isfunction(bonus) or not (prepare is None or inspect.isfunction(prepare)):
+        steps = {"prepare": prepare, "update": update}
+        if not inspect.isfunction(bonus) or not all(
+            f is None or inspect.isfunction(f) for f in steps.values()
+        ):
             raise InputError("a rule must be a plain function", "Put @rule straight above a def.")
         check_type(mandate, bool, "True or False", "mandate")
         check_type(log_odds, bool, "True or False", "log_odds")
         vars(self).update(bonus=bonus, prepare=prepare, mandate=mandate, name=name or bonus.__name__)
         vars(self).update(log_odds=log_odds, defaults=frozen(self._parameters(bonus)), __doc__=bonus.__doc__)
-        if prepare is not None and list(self._parameters(prepare)) != list(self.defaults):
-            remedy = f"Write it as def {prepare.__name__}({', '.join(['candidate', *self.defaults])})."
-            raise self.error("its prepare step takes other parameters than the rule", remedy)
+        for (step, function), first in zip(steps.items(), ("candidate", "hire"), strict=True):
+            if function is not None and list(self._parameters(function)) != list(self.defaults):
+                remedy = f"Write it as def {function.__name__}({', '.join([first, *self.defaults])})."
+                raise self.error(f"its {step} step takes other parameters than the rule", remedy)
+        if (memory is None) != (update is None):
+            cause = "a memory needs both a starting value and an update step"
+            raise self.error(cause, "Use @rule(memory=0.0, update=function).")
+        vars(self).update(update=update, memory=None if memory is None else self._starts(memory))
+
+    def _starts(self, memory: Any) -> Start | tuple[Start, ...]:
+        several = isinstance(memory, tuple | list)
+        remedy = (
+            f"Give a number or the name of one of its parameters, or a tuple of up to {MAX_MEMORY} of those."
+        )
+        if several and not 0 < len(memory) <= MAX_MEMORY:
+            raise self.error(f"its memory has {len(memory)} numbers", remedy)
+        starts: list[Start] = []
+        for start in memory if several else [memory]:
+            if not (start in self.defaults if isinstance(start, str) else _is_finite(start)):
+                raise self.error(f"its memory cannot start at {start!r}", remedy)
+            starts.append(start if isinstance(start, str) else float(start))
+        return tuple(starts) if several else starts[0]
+
+    @property
+    def memory_starts(self) -> tuple[Start, ...]:
+        """What each of a group's numbers starts at."""
+        return (
+            () if self.memory is None else self.memory if isinstance(self.memory, tuple) else (self.memory,)
+        )
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Plain pickle finds a function by its name, which now means the rule, so the code is pickled."""
@@ -67,7 +110,9 @@ class Formula:
 
     def named(self, name: str) -> Self:
         """The same rule under another name."""
-        return type(self)(self.bonus, self.prepare, self.mandate, name, self.log_odds)
+        return type(self)(
+            self.bonus, self.prepare, self.mandate, name, self.log_odds, self.memory, self.update
+        )
 
     def is_switch(self, parameter: str) -> bool:
         """Whether a parameter is declared as true or false."""
@@ -92,7 +137,7 @@ class Formula:
                 raise self.error(
                     f"every mechanism already has a key called '{name}'", "Rename the parameter."
                 )
-            if default is not parameter.empty and not (isinstance(default, Real) and math.isfinite(default)):
+            if default is not parameter.empty and not _is_finite(default):
                 raise self.error(f"the default of '{name}' is not a finite number", "Parameters are numbers.")
             defaults[name] = None if default is parameter.empty else float(parameter.default)
         return defaults

@@ -12,7 +12,7 @@ from underlearn.base.errors import InputError, suggest
 from underlearn.base.models import Model, Number, Whole
 from underlearn.base.numbers import counted
 from underlearn.market.rules import formulas
-from underlearn.market.rules.formula import RESERVED_NAMES, Formula
+from underlearn.market.rules.formula import RESERVED_NAMES, SHARED_KEYS, Formula
 from underlearn.market.spec.groups import Population
 from underlearn.market.spec.learning import Learning
 from underlearn.market.spec.limits import MAX_MAGNITUDE, NonNegative, Real, Share
@@ -20,6 +20,7 @@ from underlearn.market.spec.values import either, one_or_by_group
 
 Arguments = Mapping[str, float | Mapping[str, float]]
 RadiusName = Literal["authors", "theorem", "abbasi-yadkori"]
+Round = Annotated[Whole, Field(ge=1, lt=2**62)]
 GroupNames = Annotated[tuple[str, ...], Field(min_length=1)]
 
 
@@ -39,8 +40,12 @@ class Mechanism(Model):
 
     rule: str
     """The rule's name in a scenario file. The class sets it."""
-    until: Annotated[Whole, Field(ge=1, lt=2**62)] | None = None
+    start: Round | None = None
+    """The first round in which the rule applies. Laissez-faire comes before. None means from the outset."""
+    until: Round | None = None
     """The last round in which the rule applies. Laissez-faire follows. None means no end."""
+    budget: NonNegative | None = None
+    """It ends after the round in which its cost-saving bill (the index bill in two stages) reaches this."""
     learning: Learning | None = None
     """Settings that replace the scenario's for this mechanism, in every round."""
 
@@ -58,6 +63,20 @@ class Mechanism(Model):
     """Whether `advise` can apply it: it draws nothing at random, and keeps no count of earlier hires."""
     depends_on_applicants: ClassVar[bool] = False
     """Whether a candidate's bonus depends on who else tends to apply."""
+
+    @model_validator(mode="after")
+    def _has_something_to_limit(self) -> Self:
+        if self.start and self.until and self.start > self.until:
+            cause = f"it would start in round {self.start}, after it ends in round {self.until}"
+            raise InputError(cause, "Lower start, or raise until.", "start")
+        if type(self) is Mechanism:
+            return self
+        if self.budget is not None and not self.pays:
+            raise InputError(f"the rule '{self.rule}' pays nothing", "Remove the key.", "budget")
+        if self.start and not (self.pays or self.reserves_seats):
+            remedy = "Remove the key. A mechanism's learning table holds in every round."
+            raise InputError(f"the rule '{self.rule}' has nothing to start", remedy, "start")
+        return self
 
     @classmethod
     def variants(cls, group_count: int, at_risk: Sequence[str], finalists: int) -> Sequence["Mechanism"]:
@@ -96,6 +115,10 @@ class Mechanism(Model):
             self._action(),
         ]
         ending = f" for the next {counted(self.until, step)}" if self.until else ""
+        if self.start:
+            ending = f" from {step} {self.start:,}" + (f" to {self.until:,}" if self.until else " on")
+        if self.budget is not None:
+            ending += f", while the bill is under {self.budget:g}"
         return ", and ".join(filter(None, steps)) + ending or "choose the best predicted candidate"
 
     @property
@@ -110,7 +133,7 @@ class Mechanism(Model):
 
     def arguments(self, scenario: Context) -> Arguments:
         """Internal. The formula's parameters: one number, or some by group and 0 for other groups."""
-        return self.model_dump(exclude=set(RESERVED_NAMES))
+        return self.model_dump(exclude=set(SHARED_KEYS))
 
     def protected_groups(self, scenario: Context) -> tuple[str, ...]:
         """Internal. The groups for which the oracle of `constrained_regret` reserves a seat."""
@@ -400,12 +423,14 @@ class UserMechanism(Mechanism):
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], code: Formula | None) -> Self:
-        """From a table in which the rule's parameters stand beside `until` and `learning`."""
-        shared = {key: value for key, value in settings.items() if key in RESERVED_NAMES}
-        parameters = {key: value for key, value in settings.items() if key not in RESERVED_NAMES}
+        """From a table in which the rule's parameters stand beside the keys of every mechanism."""
+        # Without the code, `start` and `budget` may be the rule's own, and a parameter holds either kind.
+        keys = set(SHARED_KEYS) - code.defaults.keys() if code else set(RESERVED_NAMES)
+        shared = {key: value for key, value in settings.items() if key in keys}
+        parameters = {key: value for key, value in settings.items() if key not in keys}
         if code is not None:
             for key in parameters.keys() - code.defaults.keys():
-                raise InputError("unknown key", suggest(key, [*code.defaults, *RESERVED_NAMES[1:]]), key)
+                raise InputError("unknown key", suggest(key, [*code.defaults, *SHARED_KEYS[1:]]), key)
             switches = {key: _as_number(value) for key, value in parameters.items() if code.is_switch(key)}
             parameters = {**code.defaults, **parameters, **switches}
             for key in (key for key, value in parameters.items() if value is None):

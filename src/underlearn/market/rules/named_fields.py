@@ -7,13 +7,13 @@ from typing import Any
 
 from numba.core import compiler, compiler_machinery, errors, ir, typed_passes
 
-from underlearn.market.candidate import Candidate
+from underlearn.market.candidate import Candidate, Hire
 
 WHOLE_CANDIDATE = "it uses its candidate without naming a field"
 
 
 def _holds_candidate(kind: Any) -> bool:
-    return getattr(kind, "instance_class", None) is Candidate or any(
+    return getattr(kind, "instance_class", None) in (Candidate, Hire) or any(
         map(_holds_candidate, getattr(kind, "types", ()))
     )
 
@@ -22,7 +22,7 @@ def _hides_fields(step: Any, kinds: Any) -> bool:
     if not any(_holds_candidate(kinds[variable.name]) for variable in step.list_vars()):
         return False
     if step.op == "getattr":
-        return step.attr not in Candidate._fields
+        return step.attr not in Candidate._fields + Hire._fields
     if step.op == "call" and step.vararg is None:
         called = getattr(kinds[step.func.name], "dispatcher_type", kinds[step.func.name])
         return not hasattr(getattr(called, "dispatcher", None), "reads_by_name")

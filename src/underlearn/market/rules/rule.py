@@ -1,10 +1,10 @@
 """`@rule`: a plain function of one candidate becomes a mechanism."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, overload
 
 from underlearn.base.errors import InputError
-from underlearn.market.rules.formula import Formula, Function
+from underlearn.market.rules.formula import Formula, Function, Start
 from underlearn.market.rules.mechanisms import Mechanism, UserMechanism
 
 
@@ -12,7 +12,7 @@ class Rule(Formula):
     """A user's formula. Call it with parameters to get a mechanism."""
 
     def __call__(self, /, *unnamed: Any, **settings: Any) -> Mechanism:
-        """The mechanism with these parameters, and optionally `until` and `learning`."""
+        """The mechanism with these parameters, and optionally `start`, `until`, `budget` and `learning`."""
         if unnamed:
             remedy = f"Name them, as in {self.name}({next(iter(self.defaults), 'until')}=...)."
             raise InputError(f"rule '{self.name}' was given values without names", remedy)
@@ -23,7 +23,12 @@ class Rule(Formula):
 def rule(bonus: Function, /) -> Rule: ...
 @overload
 def rule(
-    *, prepare: Function | None = None, mandate: bool = False, log_odds: bool = False
+    *,
+    prepare: Function | None = None,
+    mandate: bool = False,
+    log_odds: bool = False,
+    memory: Start | Sequence[Start] | None = None,
+    update: Function | None = None,
 ) -> Callable[[Function], Rule]: ...
 def rule(
     bonus: Function | None = None,
@@ -32,6 +37,8 @@ def rule(
     prepare: Function | None = None,
     mandate: bool = False,
     log_odds: bool = False,
+    memory: Start | Sequence[Start] | None = None,
+    update: Function | None = None,
 ) -> Rule | Callable[[Function], Rule]:
     """Turn `bonus(candidate, **parameters)` into a rule that runs inside the compiled engine.
 
@@ -52,11 +59,18 @@ def rule(
     log_odds : bool, default=False
         With logistic firms, show the function predictions in log-odds and not as chances, and read its bonus
         in log-odds too. It changes nothing for linear firms.
+    memory : float, str or tuple, default=None
+        Keep a number for each group, or a tuple of numbers, as `candidate.memory`. Give the value at which it
+        starts in each run, or the name of a parameter that holds that value.
+    update : callable, default=None
+        A function of a `Hire` and the same parameters. It runs when a hire's outcome arrives, and its answer
+        is the new memory of that hire's group.
 
     Returns
     -------
     Rule
-        Call it with values for its parameters, and optionally `until` and `learning`, to get a mechanism.
+        Call it with values for its parameters, and optionally `start`, `until`, `budget` and `learning`,
+        to get a mechanism.
 
     Examples
     --------
@@ -69,6 +83,8 @@ def rule(
     >>> result.estimate("mine", "index_subsidy").mean > 0
     True
     """
-    if bonus is None:
-        return lambda function: Rule(function, prepare, mandate, log_odds=log_odds)
-    return Rule(bonus, prepare, mandate, log_odds=log_odds)
+
+    def build(function: Function) -> Rule:
+        return Rule(function, prepare, mandate, log_odds=log_odds, memory=memory, update=update)
+
+    return build if bonus is None else build(bonus)

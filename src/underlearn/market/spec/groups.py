@@ -6,20 +6,16 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BeforeValidator, Field, field_serializer, model_validator
+from pydantic import Field, field_serializer, model_validator
 
 from underlearn.base.errors import InputError, suggest
 from underlearn.base.frozen import FrozenArrays
 from underlearn.base.models import Model, Number
 from underlearn.market.spec.data import KINDS, MarketData
+from underlearn.market.spec.dynamics import Change, Response
 from underlearn.market.spec.limits import MAX_CANDIDATES, MAX_FEATURES, MAX_MAGNITUDE, NonNegative, Real
-from underlearn.market.spec.values import one_or_each
+from underlearn.market.spec.values import Coefficients, one_or_each
 
-Coefficients = Annotated[
-    tuple[Real, ...],
-    Field(min_length=1, max_length=MAX_FEATURES),
-    BeforeValidator(lambda value: [value] if isinstance(value, int | float) else value),
-]
 Covariance = tuple[tuple[Annotated[Number, Field(ge=-(MAX_MAGNITUDE**2), le=MAX_MAGNITUDE**2)], ...], ...]
 
 ROUNDING = 1e-9
@@ -48,6 +44,20 @@ class Group(Model):
     """The covariance matrix of the features, in place of `sd`."""
     coefficients: Coefficients | None = None
     """The true effect of each feature on skill, which firms must learn. Their count is that of features."""
+    noise_sd: Annotated[Number, Field(ge=1 / MAX_MAGNITUDE, le=MAX_MAGNITUDE)] | None = None
+    """Its own noise, in place of the market's. Firms know it, and weigh the group's outcomes to match."""
+    interview_sd: NonNegative | None = None
+    """The sd of what its interviews reveal, in place of the market's."""
+    prior_mean: Annotated[float | tuple[float, ...], one_or_each(Real)] | None = None
+    """The coefficients that firms believe in for this group before any hire, in place of the learner's."""
+    rating_bias: Real | None = None
+    """Added to each outcome that is recorded, and not to the true skill."""
+    taste: Real | None = None
+    """Added to the firm's value of each of its candidates. It is negative for a dislike."""
+    change: Change | None = None
+    """New true coefficients from a given round on, as a `Change` or a dictionary."""
+    response: Response | None = None
+    """How it invests less when it is not hired, as a `Response` or a dictionary."""
 
     @field_serializer("candidates")
     def _whole_if_it_is(self, candidates: float) -> int | float:

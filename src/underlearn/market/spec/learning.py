@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number, Whole
-from underlearn.market.spec.limits import MAX_MAGNITUDE, MAX_ROUNDS, Real
+from underlearn.market.spec.limits import MAX_FIRMS, MAX_MAGNITUDE, MAX_ROUNDS, Real, Share
 from underlearn.market.spec.values import one_or_each
 
 Scale = Annotated[Number, Field(ge=1 / MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
@@ -44,6 +44,12 @@ class Learning(Model):
     """Firms see only the outcomes of this many recent rounds. None means all rounds."""
     delay: Annotated[Whole, Field(ge=0, le=MAX_ROUNDS)] = 0
     """An outcome is seen this many rounds later than usual."""
+    firms: Annotated[Whole, Field(ge=1, le=MAX_FIRMS)] | None = None
+    """This many firms take turns to hire, and each keeps its own record. None means one shared record."""
+    sharing: Share = 0.0
+    """With several `firms`, the chance that an outcome is published to all of them."""
+    subtract_interview: bool = False
+    """Regress on y − η, the skill less what the interview showed. The market must have `finalists`."""
 
     @model_validator(mode="after")
     def _one_learner(self) -> Self:
@@ -54,9 +60,13 @@ class Learning(Model):
         return self
 
     def stated(self) -> dict[str, Any]:
-        """Internal. The keys that were given. Files lack None, so `window=None` is the longest window."""
-        lifted = {"window": MAX_ROUNDS} if "window" in self.model_fields_set and self.window is None else {}
-        return self.model_dump(exclude_unset=True, exclude_none=True) | lifted
+        """Internal. The keys that were given. Files lack None, so an equivalent number replaces it."""
+        lifted = {
+            key: same
+            for key, same in {"window": MAX_ROUNDS, "firms": 1}.items()
+            if key in self.model_fields_set
+        }
+        return lifted | self.model_dump(exclude_unset=True, exclude_none=True)
 
     def overridden(self, changes: "Learning | None") -> "Learning":
         """Internal. These settings, with those that `changes` states in their place."""

@@ -12,6 +12,7 @@ MAX_RUNS = 10**8
 MAX_GROUPS = 256
 MAX_FEATURES = 200
 MAX_MECHANISMS = 100
+MAX_FIRMS = 100_000
 MAX_CANDIDATES = 100_000
 MAX_ROUND_FEATURES = 2**20
 """Candidates × features in one round: each has a stream of draws."""

@@ -2,9 +2,17 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, PlainValidator, TypeAdapter
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, TypeAdapter
+
+from underlearn.market.spec.limits import MAX_FEATURES, Real
+
+Coefficients = Annotated[
+    tuple[Real, ...],
+    Field(min_length=1, max_length=MAX_FEATURES),
+    BeforeValidator(lambda value: [value] if isinstance(value, int | float) else value),
+]
 
 
 @cache

@@ -335,10 +335,10 @@ def put(typing: Any, cells: Any, rows: Any, value: Any) -> Any:
 
 
 def viewer(definition: type[Struct]) -> Any:
-    """A kernel function that takes an address as a struct of this class."""
+    """A kernel function that takes an address, or a field of no stated class, as a struct of this class."""
 
     def typer(typing: Any, address: Any) -> Any:
-        return StructType(definition)(types.voidptr), lambda context, builder, signature, values: values[0]
+        return StructType(definition)(address), lambda context, builder, signature, values: values[0]
 
     return intrinsic(typer)
 

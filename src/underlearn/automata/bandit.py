@@ -30,22 +30,31 @@ class Blocks(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Bandit:
-    """`prior` by world, `chances` by [world, arm, payoff], and each payoff as `origin + unit * reward`."""
+    """`prior` by world, `chances` by [world, arm, payoff] and `means` by [world, arm].
+
+    A mean of r stands for a pay of `origin + unit * r`. If `signalled`, what this package calls payoffs are
+    only signals, and the means do not follow from their chances.
+    """
 
     prior: Floats
     chances: Floats
-    rewards: Floats
+    means: Floats
     discount: float
-    origin: float = 0.0
-    unit: float = 1.0
+    origin: float
+    unit: float
+    signalled: bool
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
         """Every world of `problem`, in order."""
         Problem.expect(problem)
-        payoffs = np.array(problem.payoffs)
-        origin, unit = float(payoffs.min()), float(np.ptp(payoffs)) or 1.0
-        return cls(*problem.tabulate(), (payoffs - origin) / unit, problem.discount, origin, unit)
+        (prior, chances), (lowest, highest) = problem.tabulate(), problem.pay_range
+        unit = highest - lowest or 1.0
+        if problem.signals:
+            means = (problem.tabulate_mean_pay() - lowest) / unit
+        else:
+            means = chances @ ((np.array(problem.payoffs) - lowest) / unit)
+        return cls(prior, chances, means, problem.discount, lowest, unit, bool(problem.signals))
 
     def in_payoffs(self, value: Scaled) -> Scaled:
         """A value on the scale of the user's payoffs."""
@@ -55,10 +64,14 @@ class Bandit:
     def arm_count(self) -> int:
         return int(self.chances.shape[1])
 
+    @property
+    def payoff_count(self) -> int:
+        return int(self.chances.shape[2])
+
     @cached_property
-    def means(self) -> Floats:
-        """The mean reward by [world, arm]."""
-        return self.chances @ self.rewards
+    def types(self) -> Floats:
+        """By [world, arm], the numbers that say how the arm behaves."""
+        return np.dstack([self.chances, self.means]) if self.signalled else self.chances
 
     @cached_property
     def possible(self) -> NDArray[np.bool_]:
@@ -67,10 +80,11 @@ class Bandit:
 
     def restricted(self, arms: Sequence[int]) -> Self:
         """The bandit with only these arms. Equal worlds are merged and impossible ones dropped."""
-        possible = self.prior > 0
-        chances = self.chances[possible][:, list(arms)]
-        first, kind = distinct_rows(chances)
-        return replace(self, prior=sum_by(kind, self.prior[possible]), chances=chances[first])
+        worlds = np.flatnonzero(self.prior > 0)
+        first, kind = distinct_rows(self.types[worlds][:, list(arms)])
+        kept = worlds[first, None], np.array(arms)
+        prior = sum_by(kind, self.prior[worlds])
+        return replace(self, prior=prior, chances=self.chances[kept], means=self.means[kept])
 
     def distinct(self) -> Self:
         """The same bandit with no equal or impossible worlds."""
@@ -94,9 +108,9 @@ class Bandit:
     @cached_property
     def twins(self) -> Indices:
         """For each arm, the first arm that it is interchangeable with, which may be itself."""
-        worlds, arms, payoffs = self.chances.shape
-        kinds = distinct_rows(self.chances.reshape(-1, payoffs))[1].reshape(worlds, arms).astype(np.float64)
-        average = np.tensordot(self.prior, self.chances, 1)
+        worlds, arms, numbers = self.types.shape
+        kinds = distinct_rows(self.types.reshape(-1, numbers))[1].reshape(worlds, arms).astype(np.float64)
+        average = np.tensordot(self.prior, self.types, 1)
 
         def swaps(arm: int, other: int) -> bool:
             if np.abs(average[arm] - average[other]).max() > 1e-12:

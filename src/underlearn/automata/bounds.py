@@ -1,10 +1,9 @@
-"""Branch and bound over every automaton of one size: a tree of boxes for each way to give states arms."""
+"""Branch and bound over every automaton of one size: a tree of boxes for each layout."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,19 +11,22 @@ from numpy.typing import NDArray
 
 from underlearn.automata.bandit import Bandit
 from underlearn.automata.kernel.boxes import examine_halves, new_examiner
-from underlearn.automata.machine import SAME_VALUE, Machine
+from underlearn.automata.layouts import NO_ARM, Layout, free_layouts, priced_layouts
+from underlearn.automata.machine import SAME_VALUE, Kind, Machine
 from underlearn.automata.probabilities import Floats, Indices
 from underlearn.automata.workers import Spread
 from underlearn.base.progress import Progress
 
 MAX_BOX_BYTES = 256 * 2**20
-MAX_LABELLINGS = 5000
+MAX_LAYOUTS = 5000
 
 # Work is counted in rough nanoseconds of one core, from sizes alone, so that results are reproducible.
 WORK_PER_JOB = 3e6
 WORK_PER_ROUND = 3e5
 MAX_WORK_PER_BOX = 3e7
 JOBS_PER_ROUND = 32
+
+Root = tuple[Layout, float]  # with a first bound
 
 
 class Boxes(NamedTuple):
@@ -44,41 +46,19 @@ class Boxes(NamedTuple):
 class Worlds(NamedTuple):
     """The worlds in which it matters which of some arms is played, and the value of all the others."""
 
+    arms: Indices
     prior: Floats  # [world]
-    chances: Floats  # [arm, payoff, world]
+    chances: Floats  # [arm, payoff, world]; a last arm stands for none, and surely gives the first payoff
     means: Floats  # [arm, world]
     settled: float
 
 
-def labellings(twins: Indices, states: int) -> Iterator[Indices]:
-    """Each way to give the states arms, up to the names of later states and of interchangeable arms."""
-    previous_twin = {
-        arm: np.flatnonzero(twins[:arm] == twin)[-1] for arm, twin in enumerate(twins) if twin != arm
-    }
-
-    def counts(first: int, so_far: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
-        left = states - 1 - sum(so_far)
-        if left == 0:
-            yield so_far
-        elif len(so_far) < len(twins):
-            twin = previous_twin.get(len(so_far), first)
-            for count in range(left if twin == first else min(left, so_far[twin]), -1, -1):
-                yield from counts(first, (*so_far, count))
-
-    for first in np.unique(twins):
-        for later in counts(first, ()):
-            yield np.append(first, np.repeat(np.arange(len(later)), later)).astype(np.int64)
-
-
 class Tree:
-    """The open boxes of one labelling. A slot whose bound no longer passes the cutoff is free."""
+    """The open boxes of one layout. A slot whose bound no longer passes the cutoff is free."""
 
-    def __init__(self, arms: Indices, possible: NDArray[np.bool_], ceiling: float) -> None:
-        # The row of a payoff that cannot occur is fixed, so that it is never split.
-        fixed = ~possible[arms][:, :, None] & (np.arange(len(arms)) == 0)
-        edges = np.array([fixed, fixed | possible[arms][:, :, None]], np.float32).reshape(1, 2, -1)
-        self.arms, self.top = arms, ceiling
-        self.boxes = Boxes(edges, np.array([ceiling]), np.array([-1]))
+    def __init__(self, layout: Layout, bandit: Bandit, ceiling: float) -> None:
+        self.layout, self.top = layout, ceiling
+        self.boxes = Boxes(layout.whole_box(bandit).reshape(1, 2, -1), np.array([ceiling]), np.array([-1]))
 
     def pop(self, most: int, cutoff: float, lowest_first: bool) -> Boxes:
         """Take out some boxes: each twice, once for each half, except the whole box at the root."""
@@ -122,7 +102,7 @@ class Allowance:
 
 @dataclass
 class Prover:
-    """Bounds the value of all automata, or all deterministic ones, of at most `states` states.
+    """Bounds the value, less `price` for each arrow, of a class of automata with at most `states` states.
 
     Attributes:
         best: The best machine known. A better point met on the way is given to `polish`, and replaces it.
@@ -131,25 +111,28 @@ class Prover:
 
     bandit: Bandit
     states: int
-    deterministic: bool
+    kind: Kind
     best: Machine
     polish: Callable[[Machine], Machine]
     tolerance: float
     spread: Spread
+    price: float = 0.0
 
     def __post_init__(self) -> None:
-        worlds, _, payoffs = self.bandit.chances.shape
-        self._box_cost = self.states**3 * (payoffs + self.states / 4) * (80 + 6 * worlds)
+        worlds, arms, payoffs = self.bandit.chances.shape
+        nodes = self.states * (1 + arms) if self.kind is Kind.RANDOM_ARMS else self.states
+        self._box_cost = self.states * nodes**2 * (payoffs + self.states / 4) * (80 + 6 * worlds)
         self._worlds_for = lru_cache(16)(partial(_telling_worlds, self.bandit))
 
-    def bound(self, ceiling: float, allowance: Allowance, target: float = -np.inf) -> float:
-        """A bound that is at most `ceiling`. The work stops once the bound is down to `target`."""
+    def bound(self, ceilings: Floats, allowance: Allowance, target: float = -np.inf) -> float:
+        """A bound, given `ceilings` by size on the value alone. Work stops once it is down to `target`."""
+        ceiling = max(self.best.value, ceilings[self.states] - 2 * self.price)
         if self._box_cost > MAX_WORK_PER_BOX or ceiling <= self._cutoff(target):
-            return ceiling
-        most = int(min(MAX_LABELLINGS, (allowance.work + 1e9 * allowance.seconds) / WORK_PER_ROUND))
-        roots = list(islice(labellings(self.bandit.twins, self.states), most + 1))
-        if len(roots) > most:
-            return ceiling
+            return float(ceiling)
+        roots, left_out = self._roots(ceilings, allowance, self._cutoff(target))
+        if left_out >= ceiling:
+            return float(ceiling)
+        target = max(target, left_out)
         bound = self._sweep(roots, ceiling, target, allowance, depth_first=False)
         # Time is left only if memory ran out. Going depth first needs little, but must be told what to prove.
         while self._cutoff(target) < bound < ceiling and allowance.remains():
@@ -160,50 +143,71 @@ class Prover:
     def _cutoff(self, floor: float) -> float:
         return max(floor, self.best.value + self.tolerance)
 
+    def _roots(self, ceilings: Floats, allowance: Allowance, cutoff: float) -> tuple[list[Root], float]:
+        """As many layouts as can be examined, each with a first bound, and a bound on those left out."""
+        most = min(MAX_LAYOUTS, (allowance.work + 1e9 * allowance.seconds) / WORK_PER_ROUND)
+        roots: list[Root] = []
+        for layout in (priced_layouts if self.price else free_layouts)(self.bandit, self.kind, self.states):
+            rest = float(ceilings[self.states] - self.price * layout.arrows)
+            if rest <= cutoff or len(roots) >= most / (2 if self.price else 1):
+                return roots, rest
+            roots.append((layout, float(ceilings[layout.states] - self.price * layout.arrows)))
+        return roots, -np.inf
+
     def _sweep(
-        self, roots: list[Indices], ceiling: float, floor: float, allowance: Allowance, depth_first: bool
+        self, roots: list[Root], ceiling: float, floor: float, allowance: Allowance, depth_first: bool
     ) -> float:
         """Split boxes until none is above `floor`, which is the highest bound of any box given up."""
-        trees = [Tree(arms, self.bandit.possible, ceiling) for arms in roots]
+        trees = [Tree(layout, self.bandit, min(ceiling, first)) for layout, first in roots]
+        tops, sizes = np.array([tree.top for tree in trees] + [-np.inf]), np.zeros(len(trees))
         per_job = 2 * max(1, int(WORK_PER_JOB / self._box_cost / 2))
         per_round = max(1, int(JOBS_PER_ROUND * WORK_PER_JOB / self._box_cost / 2))
-        while allowance.remains():
-            floor = self._cutoff(floor)
-            trees = [tree for tree in trees if tree.top > floor]
-            if not trees:
-                break
-            tree = trees[0] if depth_first else max(trees, key=lambda tree: tree.top)
+        while allowance.remains() and tops.max() > (floor := self._cutoff(floor)):
+            chosen = np.argmax(tops > floor if depth_first else tops)
+            tree = trees[chosen]
             boxes = tree.pop(per_round, floor, depth_first)
             jobs = [
                 boxes.take(slice(first, first + per_job)) for first in range(0, len(boxes.bounds), per_job)
             ]
-            worlds = self._worlds_for(tuple(np.unique(tree.arms)))
-            found = self.spread(partial(self._examine, worlds, tree.arms, floor), jobs)
+            worlds = self._worlds_for(tuple(sorted(set(tree.layout.arms) - {NO_ARM})))
+            found = self.spread(partial(self._examine, worlds, tree.layout, floor), jobs)
             allowance.work -= WORK_PER_ROUND + self._box_cost * len(boxes.bounds)
             champion = max(found, key=lambda machine: machine.value)
             if champion.value > self.best.value + SAME_VALUE:
-                self.best = self.polish(champion)
+                self.best = max(self.best, self.polish(champion), key=lambda machine: machine.value)
             floor = max(floor, boxes.bounds[boxes.splits < 0].max(initial=floor))
             tree.push(boxes, floor)
-            if sum(tree.boxes.edges.nbytes for tree in trees) > MAX_BOX_BYTES:
+            tops[chosen], sizes[chosen] = tree.top, tree.boxes.edges.nbytes
+            if sizes.sum() > MAX_BOX_BYTES:
                 floor = _shed(trees, floor)
-        return float(min(ceiling, max([floor, self.best.value, *(tree.top for tree in trees)])))
+                sizes[:] = [tree.boxes.edges.nbytes for tree in trees]
+        return float(min(ceiling, max(floor, self.best.value, tops.max())))
 
-    def _examine(self, worlds: Worlds, arms: Indices, cutoff: float, boxes: Boxes) -> Machine:
+    def _examine(self, worlds: Worlds, layout: Layout, cutoff: float, boxes: Boxes) -> Machine:
         """Halve and bound `boxes` in place, and return the best machine met."""
-        used = np.unique(arms, return_inverse=True)[1]
-        chances, means = worlds.chances.take(used, axis=0), worlds.means.take(used, axis=0)
-        work = new_examiner(worlds.prior, chances, means, arms, self.bandit.discount, self.deterministic)
-        value = examine_halves(work, boxes.edges, boxes.bounds, boxes.splits, cutoff, worlds.settled)
-        return Machine(arms, work.champion, value)
+        held = np.where(layout.arms == NO_ARM, -1, np.searchsorted(worlds.arms, layout.arms))
+        prior, discount = worlds.prior, self.bandit.discount
+        if layout.random_arms:  # a round is two steps of the chain, and only the second pays
+            discount = discount**0.5
+            prior = prior * (1 + discount) / discount
+        chain = worlds.chances[held], worlds.means[held], layout.arms, layout.allowed, layout.entered_from
+        work = new_examiner(prior, *chain, discount, self.kind is Kind.DETERMINISTIC)
+        settled = worlds.settled - self.price * layout.arrows
+        value = examine_halves(work, boxes.edges, boxes.bounds, boxes.splits, cutoff, settled)
+        return layout.machine(work.champion, value)
 
 
 def _telling_worlds(bandit: Bandit, arms: tuple[int, ...]) -> Worlds:
     seen = bandit.restricted(arms)
     matters = np.ptp(seen.means, axis=1) > 0
     matters[0] |= not matters.any()
-    chances, means = (np.moveaxis(table[matters], 0, -1) for table in (seen.chances, seen.means))
-    return Worlds(seen.prior[matters], chances, means, float(seen.prior[~matters] @ seen.means[~matters, 0]))
+    chances, means = (
+        np.ascontiguousarray(np.moveaxis(np.insert(table[matters], len(arms), 0, axis=1), 0, -1))
+        for table in (seen.chances, seen.means)
+    )
+    chances[-1, 0] = 1
+    settled = float(seen.prior[~matters] @ seen.means[~matters, 0])
+    return Worlds(np.array(arms), seen.prior[matters], chances, means, settled)
 
 
 def _shed(trees: list[Tree], floor: float) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,6 +42,9 @@ class Diagram:
     arrows : tuple[Arrow, ...]
         Each leads from a `source` state to a `target`, by position. Its `label` lists the payoffs that cause
         the move, and it is `sure` if one of them always does.
+    mixes : tuple[tuple[str, str], ...]
+        For each state that picks its arm at random, its name and what it plays: ("A*", "A (90%), B (10%)").
+        Its `arm` is the likeliest, and its arrows name the arm before the payoffs.
 
     Examples
     --------
@@ -53,6 +57,7 @@ class Diagram:
 
     states: tuple[State, ...]
     arrows: tuple[Arrow, ...]
+    mixes: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(cls, problem: Problem, automaton: Automaton, payoff_names: Sequence[str] | None = None) -> Self:
@@ -65,7 +70,7 @@ class Diagram:
         automaton : Automaton
             The rule to draw.
         payoff_names : list of str, default=None
-            What to call each payoff on the arrows. None shows the numbers.
+            What to call each payoff on the arrows. None shows the numbers, or the signals' names.
 
         Examples
         --------
@@ -80,29 +85,44 @@ class Diagram:
         bandit = Bandit.of(problem)
         Automaton.expect(automaton)
         check_type(payoff_names, Sequence | None, "a list with a name for each payoff", "payoff_names")
-        names = name_payoffs(problem.payoffs) if payoff_names is None else list(map(str, payoff_names))
-        if len(names) != len(problem.payoffs):
-            cause = f"{len(names)} names for {len(problem.payoffs)} payoffs"
+        usual = problem.signals or name_payoffs(problem.payoffs)
+        names = usual if payoff_names is None else list(map(str, payoff_names))
+        if len(names) != len(usual):
+            cause = f"{len(names)} names for {len(usual)} {problem.observed}s"
             raise InputError(cause, "Give one for each.", "payoff_names")
-        arms, start, moves = automaton.tabulate(problem)
-        possible = bandit.possible[arms]
-        kept = np.sort(reachable(moves, possible, start))
-        moves = (moves * possible[:, :, None])[kept][:, :, kept]
+        machine, start = automaton.machine(problem)
+        usable = machine.usable(bandit.possible)
+        kept = np.sort(reachable(machine.moves, usable, start))
+        moves = (machine.moves * usable[:, :, None])[kept][:, :, kept]
+        state_names, arms, mixes = automaton.state_names, automaton.main_arms, automaton.mixes
         arrows = []
         for source, target in np.argwhere(moves.any(axis=1)).tolist():
-            chances = moves[source, :, target]
-            label = ", ".join(with_chance(names[y], chances[y]) for y in np.flatnonzero(chances).tolist())
+            chances = moves[source, :, target].reshape(-1, len(names))
+            parts = {
+                slot: ", ".join(with_chance(names[y], row[y]) for y in np.flatnonzero(row).tolist())
+                for slot, row in enumerate(chances)
+                if row.any()
+            }
+            mixed = len(mixes[kept[source]]) > 1
+            label = " or ".join(f"{problem.arm_names[slot]}: " * mixed + text for slot, text in parts.items())
             arrows.append(Arrow(source, target, label, bool(chances.max() == 1)))
-        state_names = automaton.state_names
         return cls(
-            tuple(State(state_names[s], automaton.arms[s], float(start[s])) for s in kept), tuple(arrows)
+            tuple(State(state_names[s], arms[s], float(start[s])) for s in kept),
+            tuple(arrows),
+            tuple(
+                (state_names[s], ", ".join(starmap(with_chance, mixes[s].items())))
+                for s in kept
+                if len(mixes[s]) > 1
+            ),
         )
 
     def dot(self) -> str:
         """The diagram in Graphviz's DOT language."""
         lines = ["digraph automaton {", "  rankdir=LR;", "  node [shape=circle];"]
+        mixes = dict(self.mixes)
         for index, state in enumerate(self.states):
-            lines.append(f"  s{index} [label={_quoted(state.name)}];")
+            plays = f", xlabel={_quoted(mixes[state.name])}" if state.name in mixes else ""
+            lines.append(f"  s{index} [label={_quoted(state.name)}{plays}];")
             if state.start > 0:
                 lines.append(f"  start{index} [shape=point, style=invis];")
                 label = _quoted(with_chance("start", state.start))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from underlearn.automata.automaton import Automaton
 from underlearn.automata.bandit import BLOCK_LANES, TIED_MEANS, Bandit
 from underlearn.automata.diagram import Diagram
-from underlearn.automata.kernel.chain import follow, new_chain
+from underlearn.automata.kernel.chain import follow_once, new_chain
 from underlearn.automata.probabilities import Floats
 from underlearn.automata.problem import Problem
 from underlearn.automata.yardsticks import Yardsticks, measure_yardsticks
@@ -79,9 +80,15 @@ class Evaluation:
     @property
     def first_arm_worth(self) -> float | None:
         """What is lost by starting in the best state of another arm. None if there is no such state."""
-        arms = np.array(self.automaton.arms, object)
+        arms = np.array(self.automaton.main_arms, object)
         others = self.start_values[arms != arms[np.argmax(self.automaton.start)]]
         return float(self.value - others.max()) if len(others) else None
+
+    @cached_property
+    def arrows(self) -> int:
+        """Over the states that can be reached, how many states can follow."""
+        machine, start = self.automaton.machine(self.problem)
+        return machine.arrow_count(Bandit.of(self.problem).possible, start)
 
     def diagram(self) -> Diagram:
         """The states that can be reached, and the arrows between them."""
@@ -103,17 +110,21 @@ class Evaluation:
         return pd.DataFrame(columns)
 
     def transitions(self) -> pd.DataFrame:
-        """A row for each move that has a positive probability."""
+        """A row for each move that has a positive probability. With random arms, also the arm's own."""
         import pandas as pd
 
-        moves, names = np.array(self.automaton.transitions), np.array(self.automaton.state_names, object)
-        state, payoff, target = np.nonzero(moves)
+        machine, _ = self.automaton.machine(self.problem)
+        names, seen = np.array(self.automaton.state_names, object), self.problem.observations
+        moves = machine.moves.reshape(len(names), -1, len(seen), len(names))
+        played = 1.0 if machine.plays is None else machine.plays[:, :, None, None]
+        state, slot, payoff, target = np.nonzero(moves * played)
         columns = {
             "state": names[state],
-            "arm": np.array(self.automaton.arms, object)[state],
-            "payoff": np.array(self.problem.payoffs)[payoff],
+            "arm": np.array(self.problem.arm_names, object)[machine.arms[state] + slot],
+            **({} if machine.plays is None else {"arm_probability": machine.plays[state, slot]}),
+            self.problem.observed: np.array(seen, object if self.problem.signals else float)[payoff],
             "next_state": names[target],
-            "probability": moves[state, payoff, target],
+            "probability": moves[state, slot, payoff, target],
         }
         return pd.DataFrame(columns)
 
@@ -124,6 +135,7 @@ class Evaluation:
             **(self.yardsticks.to_json() if self.yardsticks else {}),
             "best_arm_share": self.best_arm_share,
             "first_arm_worth": self.first_arm_worth,
+            "arrows": self.arrows,
             "automaton": self.automaton.to_json(),
             "start_values": self.start_values.tolist(),
             "state_shares": self.state_shares.tolist(),
@@ -177,7 +189,8 @@ def evaluate_on(
     bandit: Bandit, problem: Problem, automaton: Automaton, yardsticks: Yardsticks | None
 ) -> Evaluation:
     """As `evaluate`, given `bandit`, the arrays of `problem`."""
-    arms, start, moves = automaton.tabulate(problem)
+    (arms, moves, mixed, _), start = automaton.machine(problem)
+    plays = np.ones((len(arms), 1)) if mixed is None else mixed
     # Fewer lanes for a large automaton keep each compiled call short enough to interrupt.
     blocks = bandit.blocks(int(np.clip(2**27 // automaton.states**3, 4, BLOCK_LANES)))
     chain, leak = new_chain(automaton.states, blocks.prior.shape[1]), 1 - bandit.discount
@@ -186,12 +199,12 @@ def evaluate_on(
     for block, (prior, chances, means) in enumerate(
         zip(blocks.prior, blocks.chances, blocks.means, strict=True)
     ):
-        follow(chain, chances, means, arms, moves, start, leak)
+        follow_once(chain, chances, means, arms, plays, moves, start, leak)
         world_values[block] = start @ chain.values
         start_values += chain.values @ prior
         state_shares += leak * chain.visits @ prior
         is_best = (means >= means.max(axis=0) - TIED_MEANS).astype(np.float64)
-        follow(chain, chances, is_best, arms, moves, start, LONG_RUN_LEAK)
+        follow_once(chain, chances, is_best, arms, plays, moves, start, LONG_RUN_LEAK)
         on_best[block] = np.minimum(start @ chain.values, 1).round(15)
     worlds = len(bandit.prior)
     return Evaluation(

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from underlearn.automata.machine import Kind
 from underlearn.automata.options import Options
 from underlearn.automata.problem import Problem
 from underlearn.automata.solution import Solution
 from underlearn.automata.solver import Solver
 from underlearn.automata.workers import workers
-from underlearn.automata.yardsticks import Yardsticks
+from underlearn.automata.yardsticks import Yardstick, Yardsticks
 from underlearn.base.errors import InputError
 from underlearn.base.progress import Progress
 
@@ -47,7 +50,7 @@ class Frontier:
     fewest_states_within_epsilon : Size
         The smallest size that surely comes within `epsilon` of the Bayes value.
     best_size : Size
-        The size of highest value less `state_cost` for each state.
+        The size of highest value less `state_cost` for each state, and any cost of its arrows.
 
     Examples
     --------
@@ -93,7 +96,7 @@ class Frontier:
         return self[next((size.states for size in sizes if size.states), len(self.solutions))]
 
     def net_value(self, solution: Solution) -> float:
-        """The value of one size less the cost of its states.
+        """The value of one size less the cost of its states and arrows.
 
         Parameters
         ----------
@@ -108,7 +111,7 @@ class Frontier:
         >>> round(found.net_value(found[1]), 3)
         0.49
         """
-        return solution.value - (self.state_cost or 0) * solution.states
+        return solution.value_less_arrows - (self.state_cost or 0) * solution.states
 
     def summary(self) -> pd.DataFrame:
         """A row for each size."""
@@ -121,6 +124,8 @@ class Frontier:
                 "loss": solution.bayes_value - solution.value,
                 "net_value": self.net_value(solution),
                 "best_arm_share": solution.evaluation.best_arm_share,
+                "arrows": solution.arrows,
+                "automaton_class": solution.automaton_class,
             }
             for solution in self.solutions
         ]
@@ -129,6 +134,7 @@ class Frontier:
     def to_json(self) -> dict[str, Any]:
         """What `automaton frontier --json` prints."""
         document = self.yardsticks.to_json() | {"epsilon": self.epsilon, "state_cost": self.state_cost}
+        document |= {key: getattr(self.chosen, key) for key in ("arrow_cost", "automaton_class")}
         for name in SIZES:
             document[name], document[f"{name}_proved"] = getattr(self, name)
         points = [solution.to_json() | {"net_value": self.net_value(solution)} for solution in self.solutions]
@@ -144,8 +150,10 @@ def frontier(
     max_states: int,
     *,
     state_cost: float | None = None,
+    arrow_cost: float | None = None,
     epsilon: float | None = None,
     deterministic: bool = False,
+    random_arms: bool = False,
     certify: float = 0.0,
     tolerance: float | None = None,
     effort: float = 1.0,
@@ -163,10 +171,15 @@ def frontier(
         The largest size to search.
     state_cost : float, default=None
         The cost of one state, on the scale of the values. If given, the answer names the best size.
+    arrow_cost : float, default=None
+        The cost of each arrow, from a state to one that can follow it. If given, each size gets the automaton
+        of highest value less these costs, and the answer names the best size.
     epsilon : float, default=None
         How near the Bayes value is near enough. None means 0.001 of the payoffs' range.
     deterministic : bool, default=False
         Search only automata that make no random moves.
+    random_arms : bool, default=False
+        Let each state pick its arm at random. By default, each state plays one fixed arm.
     certify : float, default=0.0
         The most seconds to spend on tightening the bounds, for all sizes together.
     tolerance : float, default=None
@@ -194,9 +207,10 @@ def frontier(
     >>> found.fewest_states.states, found.best_size.states
     (3, 2)
     """
-    search = {"deterministic": deterministic, "effort": effort, "seed": seed}
-    limits = {"certify": certify, "tolerance": tolerance, "epsilon": epsilon, "state_cost": state_cost}
-    options = Options.from_document({"max_states": max_states, **search, **limits})
+    search = {"deterministic": deterministic, "random_arms": random_arms, "effort": effort, "seed": seed}
+    limits = {"certify": certify, "tolerance": tolerance, "epsilon": epsilon}
+    costs = {"state_cost": state_cost, "arrow_cost": arrow_cost}
+    options = Options.from_document({"max_states": max_states, **search, **limits, **costs})
     sizes = range(1, options.max_states + 1)
     with workers(threads) as spread:
         solver = Solver(problem, options, spread)
@@ -204,10 +218,8 @@ def frontier(
         fewest = _fewest_that_reach_bayes(solver)
         solutions = tuple(solver.solutions(sizes))
     near = DEFAULT_EPSILON * solver.bandit.unit if options.epsilon is None else options.epsilon
-    within = _fewest_within(solutions, near, fewest)
-    return Frontier(
-        solutions, near, options.state_cost, fewest, within, _best_size(solutions, options.state_cost)
-    )
+    within = _fewest_within(solver, solutions[0].yardsticks.bayes, near, fewest)
+    return Frontier(solutions, near, options.state_cost, fewest, within, _best_size(solutions, options))
 
 
 def _fewest_that_reach_bayes(solver: Solver) -> Size:
@@ -215,31 +227,37 @@ def _fewest_that_reach_bayes(solver: Solver) -> Size:
 
     So the bound on deterministic automata, which is much the easier, can show that a size falls short.
     """
-    short = solver.bayes.low - 1e-11
+    short, free = solver.bayes.low - 1e-11, solver.free
     while True:
-        reaching = (states for states, best in solver.best.items() if best.value >= solver.bayes_reached)
-        states = next(reaching, None)
+        states = next(
+            (states for states, best in free.best.items() if best.value >= free.bayes_reached), None
+        )
         smaller = states - 1 if states else solver.largest
         if smaller == 0:
             return Size(states, True)
-        solver.bound(True, smaller, target=short)
-        if solver.best[smaller].value < solver.bayes_reached:
-            return Size(states, bool(solver.bounds[True][smaller] <= short))
+        free.bound(Kind.DETERMINISTIC, smaller, target=short)
+        if free.best[smaller].value < free.bayes_reached:
+            return Size(states, bool(free.bounds[Kind.DETERMINISTIC][smaller] <= short))
 
 
-def _fewest_within(solutions: tuple[Solution, ...], epsilon: float, fewest: Size) -> Size:
-    bayes = solutions[0].yardsticks.bayes
-    near = (s for s in solutions if s.value >= bayes.high - epsilon or s.states == fewest.states)
-    states = next((solution.states for solution in near), None)
-    smaller = solutions[: states - 1] if states else solutions
-    proved = all(solution.value + solution.gap < bayes.low - epsilon for solution in smaller)
+def _fewest_within(solver: Solver, bayes: Yardstick, epsilon: float, fewest: Size) -> Size:
+    free = solver.free
+    values = {states: solver.bandit.in_payoffs(best.value) for states, best in free.best.items()}
+    states = next(
+        (m for m, value in values.items() if value >= bayes.high - epsilon or m == fewest.states), None
+    )
+    smaller = range(1, states or solver.largest + 1)
+    proved = all(values[m] + solver.bandit.unit * free.gap(m) < bayes.low - epsilon for m in smaller)
     return Size(states, proved or (epsilon == 0 and fewest.proved))
 
 
-def _best_size(solutions: tuple[Solution, ...], cost: float | None) -> Size:
-    if cost is None:
+def _best_size(solutions: tuple[Solution, ...], options: Options) -> Size:
+    if options.state_cost is None and options.arrow_cost is None:
         return Size(None, False)
-    best = max(solutions, key=lambda solution: solution.value - cost * solution.states)
-    rivals = [other.value + other.gap - cost * other.states for other in solutions if other is not best]
-    beyond = best.yardsticks.bayes.high - cost * (len(solutions) + 1)
-    return Size(best.states, max([beyond, *rivals]) <= best.value - cost * best.states + best.tolerance)
+    cost, first = options.state_cost or 0.0, solutions[0]
+    nets = [solution.value_less_arrows - cost * solution.states for solution in solutions]
+    best = int(np.argmax(nets))
+    rivals = [net + other.gap for net, other in zip(nets, solutions, strict=True) if other.states != best + 1]
+    # A larger automaton earns at most the Bayes value, and has an arrow from each state.
+    beyond = first.yardsticks.bayes.high - (cost + (options.arrow_cost or 0.0)) * (len(solutions) + 1)
+    return Size(best + 1, max([beyond, *rivals]) <= nets[best] + first.tolerance)

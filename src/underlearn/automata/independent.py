@@ -39,7 +39,7 @@ def are_independent(bandit: Bandit) -> bool:
     """Whether the prior is the product of the arms' own. The worlds must be distinct and possible."""
     product = np.ones(len(bandit.prior))
     for arm in range(bandit.arm_count):
-        kind = distinct_rows(bandit.chances[:, arm])[1]
+        kind = distinct_rows(bandit.types[:, arm])[1]
         product *= sum_by(kind, bandit.prior)[kind]
     return bool(np.abs(product - bandit.prior).sum() + abs(1 - product.sum()) < 1e-11)
 

@@ -1,12 +1,15 @@
 """A bandit problem as a user states it: a list of worlds, or independent arms."""
 
 import math
+from collections.abc import Collection
+from functools import cached_property
+from itertools import product
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import tomli_w
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from underlearn.automata.probabilities import (
     Distribution,
@@ -49,7 +52,9 @@ class World(Model):
     prior: Probability | None = None
     """The probability of this world. Leave it out of every world to make them equally likely."""
     arms: dict[str, Distribution]
-    """By the arm's name, its probability of each payoff, in the problem's order."""
+    """By the arm's name, its probability of each payoff or signal, in the problem's order."""
+    mean_pay: dict[str, Payoff] | None = None
+    """In a problem with `signals`: by the arm's name, what it pays on average."""
 
 
 class Arm(Model):
@@ -70,13 +75,15 @@ class Arm(Model):
     beta: tuple[BetaShape, BetaShape] | None = None
     """As `success`, with a Beta(a, b) prior on the rate."""
     types: Annotated[tuple[Distribution, ...], Field(min_length=1)] | None = None
-    """It draws from one of these distributions over the payoffs."""
+    """It draws from one of these distributions over the payoffs or signals."""
+    mean_pay: tuple[Payoff, ...] | None = None
+    """In a problem with `signals`: what the arm pays on average, for each entry of `types`."""
     prior: Distribution | None = None
     """The probability of each entry of `pays`, `success` or `types`. None makes them equally likely."""
     nodes: Annotated[Whole, Field(ge=1, le=500)] | None = None
     """How many success rates stand in for a Beta prior. None means 20, or fewer with over two Beta arms."""
 
-    @field_validator("pays", "success", mode="before")
+    @field_validator("pays", "success", "mean_pay", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return (value,) if isinstance(value, int | float) else value
@@ -91,9 +98,12 @@ class Arm(Model):
             raise InputError("a Beta arm has its prior already", "Remove this key.", "prior")
         if self.nodes and not self.beta:
             raise InputError("only a Beta arm has nodes", "Remove this key.", "nodes")
-        if self.prior and len(self.prior) != self.count(0):
-            cause = f"{len(self.prior)} probabilities for {self.count(0)} entries of {given[0]}"
-            raise InputError(cause, "Give one for each.", "prior")
+        if self.mean_pay is not None and not self.types:
+            raise InputError("only an arm with types has a mean pay", "Give its types.", "mean_pay")
+        for key, what in (("prior", "probabilities"), ("mean_pay", "values")):
+            if (values := getattr(self, key)) is not None and len(values) != self.count(0):
+                cause = f"{len(values)} {what} for {self.count(0)} entries of {given[0]}"
+                raise InputError(cause, "Give one for each.", key)
         return self
 
     def count(self, default_nodes: int) -> int:
@@ -118,6 +128,8 @@ class Arm(Model):
 class Problem(Model):
     """A discounted bandit with finitely many worlds. Give `worlds`, or `arms` if they are independent.
 
+    The learner sees its `payoffs`. With `signals` it sees only those, and each arm earns a `mean_pay`.
+
     Examples
     --------
     >>> import underlearn as ul
@@ -131,8 +143,10 @@ class Problem(Model):
 
     discount: Number
     """How much the next payoff counts beside this one: above 0 and below 1."""
-    payoffs: tuple[Payoff, ...]
+    payoffs: tuple[Payoff, ...] = ()
     """Every payoff that an arm can give."""
+    signals: tuple[str, ...] | None = None
+    """In place of `payoffs`: the name of everything that the learner can see after a play."""
     worlds: tuple[World, ...] | None = None
     """The ways that things might be, as `World` objects or dictionaries."""
     arms: dict[str, Arm] | None = None
@@ -162,12 +176,29 @@ class Problem(Model):
 
     def to_toml(self) -> str:
         """The text of a file that `load` reads."""
-        return tomli_w.dumps(self.model_dump(exclude_none=True))
+        return tomli_w.dumps(self.model_dump(exclude_defaults=True))
 
     @property
     def arm_names(self) -> tuple[str, ...]:
         """The arms, in the order given."""
         return tuple(self.worlds[0].arms if self.worlds else self.arms or ())
+
+    @property
+    def observations(self) -> tuple[float, ...] | tuple[str, ...]:
+        """What the learner can see after a play: the signals, or else the payoffs."""
+        return self.signals or self.payoffs
+
+    @property
+    def observed(self) -> str:
+        """What one of the `observations` is called: "signal" or "payoff"."""
+        return "signal" if self.signals else "payoff"
+
+    @cached_property
+    def pay_range(self) -> tuple[float, float]:
+        """The lowest and the highest payoff, or with signals mean pay."""
+        pays = [*self.payoffs, *(pay for arm in (self.arms or {}).values() for pay in arm.mean_pay or ())]
+        pays += [pay for world in self.worlds or () for pay in (world.mean_pay or {}).values()]
+        return min(pays), max(pays)
 
     @property
     def world_count(self) -> int:
@@ -186,13 +217,20 @@ class Problem(Model):
             prior = [1.0 if world.prior is None else world.prior for world in self.worlds]
             return normalised(prior), normalised([[world.arms[a] for a in names] for world in self.worlds])
         payoffs, nodes = np.array(self.payoffs), self._default_nodes()
-        weights, chances = np.ones(1), np.empty((1, 0, len(payoffs)))
+        weights, chances = np.ones(1), np.empty((1, 0, len(self.observations)))
         for arm in (self.arms or {}).values():
             type_prior, types = arm.tabulate(payoffs, nodes)
             added = np.tile(types, (len(weights), 1))[:, None]
             chances = np.concatenate([np.repeat(chances, len(types), axis=0), added], axis=1)
             weights = np.outer(weights, type_prior).ravel()
         return weights, chances
+
+    def tabulate_mean_pay(self) -> Floats:
+        """Internal. Of a problem with signals, the mean pay by [world, arm]."""
+        if self.worlds:
+            names = self.arm_names
+            return np.array([[(world.mean_pay or {})[arm] for arm in names] for world in self.worlds])
+        return np.array(list(product(*(arm.mean_pay or () for arm in (self.arms or {}).values()))))
 
     def _default_nodes(self) -> int:
         beta_arms = sum(arm.beta is not None for arm in (self.arms or {}).values())
@@ -208,17 +246,28 @@ class Problem(Model):
             raise InputError(f"{discount!r} is too close to 1 to compute with", "Use at most 1 - 1e-12.")
         return discount
 
-    @field_validator("payoffs")
+    @field_validator("payoffs", "signals")
     @classmethod
-    def _distinct(cls, payoffs: tuple[float, ...]) -> tuple[float, ...]:
-        if not 1 <= len(payoffs) <= MAX_PAYOFFS:
-            raise InputError(f"there are {len(payoffs)} payoffs", f"List from 1 to {MAX_PAYOFFS}.")
-        if len(set(payoffs)) < len(payoffs):
-            raise InputError(f"{max(payoffs, key=payoffs.count):g} is listed twice", "List each payoff once.")
-        return payoffs
+    def _distinct(cls, seen: tuple[Any, ...] | None, info: ValidationInfo) -> tuple[Any, ...] | None:
+        if seen is None or (not seen and info.field_name == "payoffs"):
+            return seen
+        if not 1 <= len(seen) <= MAX_PAYOFFS:
+            raise InputError(f"there are {len(seen)} {info.field_name}", f"List from 1 to {MAX_PAYOFFS}.")
+        if any(isinstance(name, str) and not name.strip() for name in seen):
+            raise InputError("a signal has an empty name", "Name it.")
+        if len(set(seen)) < len(seen):
+            twice = max(seen, key=seen.count)
+            shown = f"'{twice}'" if isinstance(twice, str) else f"{twice:g}"
+            raise InputError(f"{shown} is listed twice", f"List each {str(info.field_name)[:-1]} once.")
+        return seen
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.payoffs and self.signals:
+            remedy = "Give payoffs if the learner sees what it earns, and otherwise signals."
+            raise InputError("the problem has both payoffs and signals", remedy, "signals")
+        if not self.observations:
+            raise InputError("there are no payoffs", "List every payoff that an arm can give.", "payoffs")
         if bool(self.worlds) == bool(self.arms):
             cause = "the problem has " + ("both worlds and arms" if self.worlds else "no worlds and no arms")
             raise InputError(cause, "Give [[worlds]], or an [arms.NAME] table for each independent arm.")
@@ -226,6 +275,7 @@ class Problem(Model):
         if self.worlds:
             self._check_worlds(self.worlds)
         for name, arm in (self.arms or {}).items():
+            self._check_mean_pay(arm, f"arms.{name}")
             for index, chances in enumerate(arm.types or ()):
                 self._check_length(chances, f"arms.{name}.types[{index}]")
             for payoff in set(arm.pays or ()) - set(self.payoffs):
@@ -238,15 +288,25 @@ class Problem(Model):
             raise InputError(f"there are {arms} arms", f"Give from 1 to {MAX_ARMS}.", place)
         if not all(name.strip() for name in self.arm_names):
             raise InputError("an arm has an empty name", "Name it.", place)
-        limit = min(MAX_WORLDS, MAX_PROBABILITIES // (arms * len(self.payoffs)))
+        limit = min(MAX_WORLDS, MAX_PROBABILITIES // (arms * len(self.observations)))
         if self.world_count > limit:
             cause = f"there are {self.world_count:,} worlds, and the limit for this problem is {limit:,}"
             raise InputError(cause, "Use fewer worlds, arms, types or nodes.", place)
 
     def _check_length(self, chances: tuple[float, ...], place: str) -> None:
-        if len(chances) != len(self.payoffs):
-            cause = f"{len(chances)} probabilities for {len(self.payoffs)} payoffs"
-            raise InputError(cause, "Give one probability for each payoff, in the same order.", place)
+        if len(chances) != len(self.observations):
+            cause = f"{len(chances)} probabilities for {len(self.observations)} {self.observed}s"
+            raise InputError(
+                cause, f"Give one probability for each {self.observed}, in the same order.", place
+            )
+
+    def _check_mean_pay(self, part: World | Arm, place: str) -> None:
+        if self.signals and part.mean_pay is None:
+            what = "mean_pay for each arm" if isinstance(part, World) else "types, and a mean_pay for each"
+            raise InputError("signals do not say what an arm earns", f"Give {what}.", place)
+        if not self.signals and part.mean_pay is not None:
+            remedy = "Remove this key, or give signals in place of payoffs."
+            raise InputError("the payoffs say what an arm earns", remedy, f"{place}.mean_pay")
 
     def _check_worlds(self, worlds: tuple[World, ...]) -> None:
         names = worlds[0].arms
@@ -254,13 +314,20 @@ class Problem(Model):
             place = f"worlds[{index}]"
             if (world.prior is None) != (worlds[0].prior is None):
                 raise InputError("only some worlds have a prior", "Give all of them one, or none.", place)
+            self._check_mean_pay(world, place)
+            _check_arms(world.arms, names, place, "arms")
+            if world.mean_pay is not None:
+                _check_arms(world.mean_pay, names, place, "mean_pay")
             for name, chances in world.arms.items():
-                if name not in names:
-                    cause = "the first world has no such arm"
-                    raise InputError(cause, suggest(name, names), f"{place}.arms.{name}")
                 self._check_length(chances, f"{place}.arms.{name}")
-            for name in names:
-                if name not in world.arms:
-                    raise InputError(f"arm '{name}' is missing", "Give every world the same arms.", place)
         if worlds[0].prior is not None:
             check_sum([world.prior or 0.0 for world in worlds], "worlds", "priors")
+
+
+def _check_arms(given: Collection[str], names: Collection[str], place: str, key: str) -> None:
+    for name in given:
+        if name not in names:
+            raise InputError("the first world has no such arm", suggest(name, names), f"{place}.{key}.{name}")
+    for name in names:
+        if name not in given:
+            raise InputError(f"arm '{name}' is missing", f"Name every arm in each world's {key}.", place)

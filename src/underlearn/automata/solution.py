@@ -5,6 +5,7 @@ from typing import Any
 
 from underlearn.automata.automaton import Automaton
 from underlearn.automata.evaluation import Evaluation
+from underlearn.automata.machine import Kind
 from underlearn.automata.problem import Problem
 from underlearn.automata.yardsticks import Yardsticks
 
@@ -22,13 +23,19 @@ class Solution:
     states : int
         The most states that were allowed.
     upper_bound : float
-        No automaton of that size is worth more, whether random or deterministic.
+        No automaton of that size in the `bound_class` is worth more, whether its moves are random or not.
     deterministic_bound : float | None
         The same for deterministic automata, if only those were searched.
     tolerance : float
         How near its bound a value must be to count as optimal.
     seed : int
         The seed of the search.
+    random_arms_value : float | None
+        For the default class, a higher value that states with random arms reach, if a short search found one.
+    arrow_cost : float | None
+        The cost of one arrow, if one was given.
+    net_gap : float | None
+        If arrows cost something, the `gap` in value less their cost.
 
     Examples
     --------
@@ -48,6 +55,9 @@ class Solution:
     deterministic_bound: float | None
     tolerance: float
     seed: int
+    random_arms_value: float | None = None
+    arrow_cost: float | None = None
+    net_gap: float | None = None
 
     @property
     def problem(self) -> Problem:
@@ -80,8 +90,38 @@ class Solution:
         return self.deterministic_bound is not None
 
     @property
+    def random_arms(self) -> bool:
+        """Whether states were allowed to pick their arm at random."""
+        return self.automaton.plays is not None
+
+    @property
+    def bound_class(self) -> str:
+        """The automata that `upper_bound` holds for: "fixed arms" or "random arms"."""
+        return (Kind.RANDOM_ARMS if self.random_arms else Kind.FIXED_ARMS).value
+
+    @property
+    def automaton_class(self) -> str:
+        """The automata that were searched, and that `gap` and `optimal` hold for.
+
+        It is "deterministic", "fixed arms" or "random arms".
+        """
+        return Kind.DETERMINISTIC.value if self.deterministic else self.bound_class
+
+    @property
+    def arrows(self) -> int:
+        """The automaton's arrows: over the states that it can reach, the states that can follow."""
+        return self.evaluation.arrows
+
+    @property
+    def value_less_arrows(self) -> float:
+        """The value less `arrow_cost` for each arrow, which is what was maximised."""
+        return self.value - (self.arrow_cost * self.arrows if self.arrow_cost else 0.0)
+
+    @property
     def gap(self) -> float:
-        """The most by which another automaton of the kind searched could do better."""
+        """The most by which another automaton of its class could do better, after any cost of arrows."""
+        if self.net_gap is not None:
+            return self.net_gap
         bound = self.upper_bound if self.deterministic_bound is None else self.deterministic_bound
         return bound - self.value
 
@@ -92,10 +132,11 @@ class Solution:
 
     def to_json(self) -> dict[str, Any]:
         """What `automaton solve --json` prints."""
-        keys = "value upper_bound deterministic_bound gap optimal tolerance states deterministic seed"
+        keys = "value upper_bound deterministic_bound gap optimal tolerance states deterministic seed "
+        keys += "random_arms automaton_class bound_class random_arms_value arrow_cost value_less_arrows"
         return {key: getattr(self, key) for key in keys.split()} | self.evaluation.to_json()
 
     def __repr__(self) -> str:
         status = "optimal" if self.optimal else f"best found, gap {self.gap:.2g}"
-        size = f"{self.automaton.states} of {self.states} states"
+        size = f"{self.automaton.states} of {self.states} states ({self.automaton_class})"
         return f"<Solution with {size}: value {self.value:.9g}, {status}>"

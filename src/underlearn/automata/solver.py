@@ -1,6 +1,5 @@
 """Search and bounds together: the best automaton of a given size."""
 
-import time
 from collections.abc import Sequence
 from functools import cache
 
@@ -8,24 +7,20 @@ import numpy as np
 
 from underlearn.automata.automaton import Automaton
 from underlearn.automata.bandit import Bandit
-from underlearn.automata.bounds import Allowance, Prover
+from underlearn.automata.climbing import Climbs
+from underlearn.automata.contest import Contest
 from underlearn.automata.evaluation import evaluate_on
-from underlearn.automata.machine import SAME_VALUE, Machine
+from underlearn.automata.machine import Kind, Machine
 from underlearn.automata.options import Options
 from underlearn.automata.problem import Problem
 from underlearn.automata.search import Search
 from underlearn.automata.solution import Solution
 from underlearn.automata.workers import Spread, workers
-from underlearn.automata.yardsticks import TOLERANCE, bayes_bracket, measure_yardsticks
+from underlearn.automata.yardsticks import bayes_bracket, measure_yardsticks
 from underlearn.base.errors import InputError
 from underlearn.base.progress import Progress, part_of
 
 DEFAULT_TOLERANCE = 1e-6
-
-# The work spent on a bound without `certify`, in rough nanoseconds. Above the easy sizes, that much work
-# seldom gives a bound below the Bayes value, so only the smaller amount is spent.
-BOUND_WORK, GLANCE_WORK = 5e8, 2e7
-EASY_STATES, EASY_DETERMINISTIC_STATES = 3, 6
 
 
 def solve(
@@ -33,6 +28,8 @@ def solve(
     states: int,
     *,
     deterministic: bool = False,
+    random_arms: bool = False,
+    arrow_cost: float | None = None,
     certify: float = 0.0,
     tolerance: float | None = None,
     effort: float = 1.0,
@@ -50,6 +47,11 @@ def solve(
         The most states allowed.
     deterministic : bool, default=False
         Search only automata that make no random moves.
+    random_arms : bool, default=False
+        Let each state pick its arm at random. By default, each state plays one fixed arm.
+    arrow_cost : float, default=None
+        The cost of each arrow, from a state to one that can follow it, on the scale of the values. The best
+        automaton is then that of highest value less these costs.
     certify : float, default=0.0
         The most seconds to spend on tightening the bound.
     tolerance : float, default=None
@@ -80,6 +82,8 @@ def solve(
     options = Options(
         states=states,
         deterministic=deterministic,
+        random_arms=random_arms,
+        arrow_cost=arrow_cost,
         certify=certify,
         tolerance=tolerance,
         effort=effort,
@@ -92,102 +96,101 @@ def solve(
 
 
 class Solver:
-    """The best machine and the best bounds known for each size, with payoffs scaled to [0, 1]."""
+    """The contests that some options call for.
+
+    A wider class sets out from the winners of the narrower one, so it never does worse. Likewise a contest
+    with a price on arrows sets out from the free one, whose bounds it uses.
+    """
 
     def __init__(self, problem: Problem, options: Options, spread: Spread) -> None:
         self.problem, self.options, self.spread = problem, options, spread
         self.all_worlds = Bandit.of(problem)
-        self.bandit = self.all_worlds.distinct()
-        self.tolerance = options.tolerance or DEFAULT_TOLERANCE * self.bandit.unit
-        self.searches = {
-            kind: Search(self.bandit, kind, options.seed, options.effort, spread) for kind in (False, True)
-        }
+        self.bandit = bandit = self.all_worlds.distinct()
+        self.tolerance = options.tolerance or DEFAULT_TOLERANCE * bandit.unit
         self.largest = max(options.states, options.max_states)
-        self._refuse_if_too_large()
-        self.bayes = bayes_bracket(self.bandit, options.effort)
-        self.bayes_reached = max(self.bayes.low, self.bayes.high - TOLERANCE) - SAME_VALUE
-        self.best = dict.fromkeys(range(1, self.largest + 1), self.searches[False].best_single_state())
-        # Bounds by size, on all automata and on deterministic ones.
-        self.bounds = {kind: np.full(self.largest + 1, self.bayes.high) for kind in (False, True)}
-        self._record_bound(False, 1, self.best[1].value)
+        kinds = [Kind.FIXED_ARMS] * options.random_arms + [options.kind]
+        # An arrow that costs more than the payoffs' whole range is never worth it, whatever it costs.
+        prices = dict.fromkeys([0.0, min((options.arrow_cost or 0.0) / bandit.unit, 2.0)])
+        searches = [self._search(kind, price) for kind in kinds for price in prices]
+        self._refuse_if_too_large(searches[-1])
+        self.bayes = bayes_bracket(bandit, options.effort)
+        self.contests: list[Contest] = []
+        for search in searches:
+            tolerance = self.tolerance / bandit.unit
+            self.contests.append(Contest(search, self.largest, self.bayes, tolerance, self.contests[:]))
+        self.asked, self.free = self.contests[-1], self.contests[-len(prices)]
 
     def run(self, sizes: Sequence[int], progress: Progress | None) -> None:
-        """Search every size up to the largest, then bound these sizes."""
-        options = self.options
-        searching = self.largest / (self.largest + 2 + options.certify)
-        searched = part_of(progress, 0, searching)
-        for states in range(2, self.largest + 1):
-            if self.best[states].value < self.bayes_reached:
-                self._record_machine(self.searches[options.deterministic].grow(self.bayes_reached))
-            searched(states / self.largest)
-        deadline = time.monotonic() + options.certify
-        for done, states in enumerate(sizes):
-            # Small sizes close soonest, and leave their time to the rest.
-            seconds = max(0, deadline - time.monotonic()) / (len(sizes) - done)
-            share = (1 - searching) / len(sizes)
-            self.bound(
-                options.deterministic, states, seconds, part_of(progress, searching + done * share, share)
-            )
-        for states in sizes if options.deterministic else ():
-            self.bound(False, states)
-
-    def bound(
-        self,
-        deterministic: bool,
-        states: int,
-        seconds: float = 0,
-        progress: Progress | None = None,
-        target: float = -np.inf,
-    ) -> None:
-        """Tighten one bound, but not below `target`. A better machine met on the way is kept."""
-        easy = states <= (EASY_DETERMINISTIC_STATES if deterministic else EASY_STATES)
-        allowance = Allowance(self.options.effort * (BOUND_WORK if easy else GLANCE_WORK), seconds, progress)
-        # Aiming just inside the tolerance keeps rounding from deciding the verdict.
-        aim = 0.99 * self.tolerance / self.bandit.unit if np.isinf(target) else 0.0
-        polish = self.searches[deterministic].polished
-        prover = Prover(self.bandit, states, deterministic, self.best[states], polish, aim, self.spread)
-        self._record_bound(
-            deterministic, states, prover.bound(self.bounds[deterministic][states], allowance, target)
-        )
-        if deterministic or not self.options.deterministic:
-            self._record_machine(prover.best)
+        """Search every size up to the largest, then bound these sizes. Only the last contest is certified."""
+        share = (self.largest + 2) / ((self.largest + 2) * len(self.contests) + self.options.certify)
+        for done, contest in enumerate(self.contests[:-1]):
+            contest.run(sizes, 0.0, part_of(progress, done * share, share))
+        before = share * (len(self.contests) - 1)
+        self.asked.run(sizes, self.options.certify, part_of(progress, before, 1 - before))
 
     def solutions(self, sizes: Sequence[int]) -> list[Solution]:
         """What is known of these sizes, in the user's terms."""
-        attained = self.best[self.largest].value
-        yardsticks = measure_yardsticks(self.bandit, self.options.effort, self.bayes, attained)
-        evaluate = cache(lambda automaton: evaluate_on(self.all_worlds, self.problem, automaton, yardsticks))
-        solutions = []
+        options, free, in_payoffs = self.options, self.free, self.bandit.in_payoffs
+        yardsticks = measure_yardsticks(
+            self.bandit, options.effort, self.bayes, free.best[self.largest].value
+        )
+        wider = self._random_arm_values(sizes)
+        solutions: list[Solution] = []
         for states in sizes:
-            evaluation = evaluate(self._automaton(self.best[states]))
-            upper, deterministic = (
-                max(evaluation.value, self.bandit.in_payoffs(float(bounds[states])))
-                for bounds in self.bounds.values()
-            )
-            limits = upper, deterministic if self.options.deterministic else None
+            automaton = self._automaton(self.asked.best[states])
+            if not solutions or automaton != solutions[-1].automaton:
+                evaluation = evaluate_on(self.all_worlds, self.problem, automaton, yardsticks)
+            bounds = {
+                kind: max(evaluation.value, in_payoffs(float(by_size[states])))
+                for kind, by_size in free.bounds.items()
+            }
             solutions.append(
-                Solution(evaluation, yardsticks, states, *limits, self.tolerance, self.options.seed)
+                Solution(
+                    evaluation,
+                    yardsticks,
+                    states,
+                    upper_bound=bounds[Kind.RANDOM_ARMS if options.random_arms else Kind.FIXED_ARMS],
+                    deterministic_bound=bounds[Kind.DETERMINISTIC] if options.deterministic else None,
+                    tolerance=self.tolerance,
+                    seed=options.seed,
+                    random_arms_value=wider.get(states),
+                    arrow_cost=options.arrow_cost,
+                    net_gap=self.bandit.unit * self.asked.gap(states) if self.asked is not free else None,
+                )
             )
         return solutions
 
-    def _record_machine(self, machine: Machine) -> None:
-        for states in range(len(machine.arms), self.largest + 1):
-            known = self.best[states]
-            lead = machine.value - known.value
-            if lead > SAME_VALUE or (lead > -SAME_VALUE and len(machine.arms) < len(known.arms)):
-                self.best[states] = machine
+    def _search(self, kind: Kind, price: float) -> Search:
+        return Search(Climbs(self.bandit, kind, price, self.spread), self.options.seed, self.options.effort)
 
-    def _record_bound(self, deterministic: bool, states: int, bound: float) -> None:
-        """A bound holds for smaller automata too, and a bound on all holds for deterministic ones."""
-        for kind in {True, deterministic}:
-            self.bounds[kind][: states + 1] = np.minimum(self.bounds[kind][: states + 1], bound)
+    def _random_arm_values(self, sizes: Sequence[int]) -> dict[int, float]:
+        """For the default class, by size, a higher value that a glance at random arms finds."""
+        if self.options.kind is not Kind.FIXED_ARMS or self.asked is not self.free:
+            return {}
+        found, reached, search = {}, -np.inf, cache(lambda: self._search(Kind.RANDOM_ARMS, 0.0))
+        for states in sizes:
+            best = self.free.best[states]
+            enough = best.value + self.free.tolerance
+            if states > 1 and enough < self.bayes.high:
+                reached = max(reached, search().glance(best, states))
+            if reached > enough:
+                found[states] = self.bandit.in_payoffs(reached)
+        return found
 
     def _automaton(self, machine: Machine) -> Automaton:
-        arms = tuple(self.problem.arm_names[arm] for arm in machine.arms)
-        return Automaton(arms=arms, start=np.eye(len(arms))[0], transitions=machine.moves.tolist())
+        names, states = self.problem.arm_names, len(machine.arms)
+        start = np.eye(states)[0]
+        if machine.plays is None:
+            arms = tuple(names[arm] for arm in machine.arms)
+            return Automaton(arms=arms, start=start, transitions=machine.moves.tolist())
+        _, moves, plays, _ = machine.turned(0 * machine.arms)
+        return Automaton(
+            plays=tuple(dict(zip(names, row, strict=True)) for row in np.asarray(plays).tolist()),
+            start=start,
+            transitions=moves.reshape(states, len(names), -1, states).tolist(),
+        )
 
-    def _refuse_if_too_large(self) -> None:
-        most = self.searches[False].most_states()
-        if self.largest > most:
+    def _refuse_if_too_large(self, search: Search) -> None:
+        if self.largest > (most := search.most_states()):
             cause = f"{self.largest} states are too many to search with {len(self.bandit.prior):,} worlds"
             raise InputError(cause, f"Ask for at most {most}, or use fewer worlds or payoffs.")

@@ -7,12 +7,12 @@ For any numbers U_w[s], every T in the box has the value
 The residuals are linear in T. Only the visits D are not, and interval decision processes give their ranges.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.automata.kernel.chain import Chain, copy, dot, fill, follow, new_chain
+from underlearn.automata.kernel.chain import Chain, dot, fill, follow, new_chain
 from underlearn.automata.kernel.compiler import kernel, step
 from underlearn.automata.kernel.intervals import Processes, maximise, new_processes
 from underlearn.automata.probabilities import Floats, Indices
@@ -34,12 +34,15 @@ class Examiner(NamedTuple):
     chances: Floats  # [state, payoff, world]
     means: Floats  # [state, world]
     arms: Indices  # [state]
+    allowed: NDArray[np.bool_]  # [state, next]: the moves that the automata in question may make
+    entered_from: Indices  # [state]: itself, or the only state that leads to it
     discount: float
     deterministic: bool
     ranges: Processes  # groups of lanes: most value, least value, then each state's most and least visits
     races: Processes  # group u stops at state u
     chain: Chain
     states: Indices  # 0, 1, 2, ...
+    plays: Floats  # [state, 1]: ones
     start: Floats  # [state]
     scores: Floats  # [state]
     spot: Floats  # [state]
@@ -56,9 +59,16 @@ class Examiner(NamedTuple):
 
 
 def new_examiner(
-    prior: Floats, chances: Floats, means: Floats, arms: Indices, discount: float, deterministic: bool
+    prior: Floats,
+    chances: Floats,
+    means: Floats,
+    arms: Indices,
+    allowed: NDArray[np.bool_],
+    entered_from: Indices,
+    discount: float,
+    deterministic: bool,
 ) -> Examiner:
-    """`chances` is by [state, payoff, world] and `means` by [state, world]."""
+    """The arguments are the first fields of `Examiner`."""
     states, payoffs, worlds = chances.shape
     at_state = np.broadcast_to(np.eye(states)[:, :, None], (states, states, worlds))
     rewards = np.concatenate([means[:, None], -means[:, None], at_state, -at_state], axis=1)
@@ -70,11 +80,12 @@ def new_examiner(
         "lead": (states, states, worlds),
         "low high point slope champion": (states, payoffs, states),
     }
-    space = {name: np.zeros(shape) for names, shape in shapes.items() for name in names.split()}
-    chain, order, start = new_chain(states, worlds), np.arange(states), np.eye(states)[0]
-    return Examiner(
-        prior, chances, means, arms, discount, deterministic, ranges, races, chain, order, start, **space
-    )
+    space: dict[str, Any] = {
+        name: np.zeros(shape) for names, shape in shapes.items() for name in names.split()
+    }
+    given = prior, chances, means, arms, allowed, entered_from, discount, deterministic
+    rule = np.arange(states), np.ones((states, 1)), np.eye(states)[0]
+    return Examiner(*given, ranges, races, new_chain(states, worlds), *rule, **space)
 
 
 @step
@@ -211,7 +222,8 @@ def _evaluate_point(work: Examiner) -> float:
                 spare, width = spare - low[t], width + high[t] - low[t]
             for t in range(states):
                 point[t] = low[t] + (high[t] - low[t]) * spare / width
-    follow(work.chain, work.chances, work.means, work.states, work.point, work.start, 1 - work.discount)
+    leak = 1 - work.discount
+    follow(work.chain, work.chances, work.means, work.states, work.plays, work.point, work.start, leak)
     return dot(work.prior, work.chain.values[0])
 
 
@@ -236,7 +248,8 @@ def _cut_by_gradient(work: Examiner) -> bool:
     """Keep what may hold the best automaton of all. False if nothing does.
 
     That automaton starts in its best state, and never moves to t where ∂J/∂T[s,y,t] < ∂J/∂T[s,y,u].
-    A state that may go unvisited counts as visited a vanishing amount, which only breaks ties.
+    A state that may go unvisited counts as visited a vanishing amount, which only breaks ties. The visits
+    to a state with one way in are, in every world, the same share of the visits to the state before.
     """
     _find_leads(work)
     states, payoffs, _ = work.low.shape
@@ -245,14 +258,15 @@ def _cut_by_gradient(work: Examiner) -> bool:
             if t == u:
                 continue
             lead = work.lead[t, u]
-            if t == 0 and dot(work.prior, lead) < -ROUNDING:
+            if t == 0 and work.entered_from[u] == u and dot(work.prior, lead) < -ROUNDING:
                 return False
             for s in range(states):
+                most, least = work.most_visits[work.entered_from[s]], work.least_visits[work.entered_from[s]]
                 for y in range(payoffs):
-                    if work.high[s, y, t] > 0:
+                    if work.high[s, y, t] > 0 and work.allowed[s, u]:
                         advantage = 0.0
                         for w in range(len(lead)):
-                            visits = work.most_visits[s, w] if lead[w] > 0 else work.least_visits[s, w]
+                            visits = most[w] if lead[w] > 0 else least[w]
                             term = work.prior[w] * work.chances[s, y, w] * (visits + 1e-100) * lead[w]
                             advantage += term + TIE * abs(term)
                         if advantage < 0:
@@ -320,7 +334,8 @@ def _examine(work: Examiner, bound: float, cutoff: float, record: float) -> tupl
         value = _evaluate_point(work)
         if value > record:
             record = value
-            copy(work.champion, work.point)
+            for index in range(work.point.size):
+                work.champion.flat[index] = work.point.flat[index]
         if not work.deterministic:
             bound = min(bound, _cut_by_values(work, work.chain.values, cutoff))
             if bound <= cutoff or not _cut_by_gradient(work):

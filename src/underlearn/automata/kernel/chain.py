@@ -39,8 +39,8 @@ def fill(out: Floats, value: float) -> None:
 
 @step
 def copy(out: Floats, source: Floats) -> None:
-    for index in range(out.size):
-        out.flat[index] = source.flat[index]
+    for index in range(len(out)):
+        out[index] = source[index]
 
 
 @step
@@ -140,25 +140,58 @@ def solve_left(chain: Chain, x: Floats) -> None:
                 add_product(x[s], flow[k, s], x[k])
 
 
-@kernel
+@step
+def arm_in_slot(first: int, slot: int, arm_count: int) -> int:
+    """A state's slots hold the arms in a ring, from its `first`."""
+    return first + slot - arm_count * (first + slot >= arm_count)
+
+
+@step
 def follow(
-    chain: Chain, chances: Floats, means: Floats, arms: Indices, moves: Floats, start: Floats, leak: float
+    chain: Chain,
+    chances: Floats,
+    means: Floats,
+    arms: Indices,
+    plays: Floats,
+    moves: Floats,
+    start: Floats,
+    leak: float,
 ) -> None:
     """Set `values` V = (1−δ)A⁻¹r and `visits` D = start·A⁻¹ in one block of worlds, where `leak` is 1 − δ.
 
-    P[s,t] = Σ_y chances[arm(s),y]·moves[s,y,t], and r[s] = means[arm(s)].
+    State s plays the arm a in its slot k with probability plays[s,k]. A state with a fixed arm has one slot.
+    P[s,t] = Σ_k plays[s,k] Σ_y chances[a,y]·moves[s,(k,y),t], and r[s] = Σ_k plays[s,k]·means[a].
     """
-    states, payoffs, _ = moves.shape
+    states, slots = plays.shape
+    arm_count, payoffs, _ = chances.shape
     reset(chain, leak)
     for s in range(states):
-        for y in range(payoffs):
-            for t in range(states):
-                if moves[s, y, t] > 0 and t != s:
-                    link(chain, s, t)
-                    add_scaled(chain.flow[s, t], (1 - leak) * moves[s, y, t], chances[arms[s], y])
         fill(chain.values[s], 0.0)
-        add_scaled(chain.values[s], leak, means[arms[s]])
         fill(chain.visits[s], start[s])
+        for k in range(slots):
+            arm = arm_in_slot(arms[s], k, arm_count)
+            add_scaled(chain.values[s], leak * plays[s, k], means[arm])
+            for y in range(payoffs):
+                for t in range(states):
+                    move = plays[s, k] * moves[s, k * payoffs + y, t]
+                    if move > 0 and t != s:
+                        link(chain, s, t)
+                        add_scaled(chain.flow[s, t], (1 - leak) * move, chances[arm, y])
     factor(chain)
     solve_right(chain, chain.values)
     solve_left(chain, chain.visits)
+
+
+@kernel
+def follow_once(
+    chain: Chain,
+    chances: Floats,
+    means: Floats,
+    arms: Indices,
+    plays: Floats,
+    moves: Floats,
+    start: Floats,
+    leak: float,
+) -> None:
+    """`follow`, for Python to call."""
+    follow(chain, chances, means, arms, plays, moves, start, leak)

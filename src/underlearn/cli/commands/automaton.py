@@ -34,6 +34,13 @@ Dot = Annotated[
 
 def _search_options(
     deterministic: Annotated[bool, typer.Option("--deterministic", help="Allow no random moves.")] = False,
+    random_arms: Annotated[
+        bool, typer.Option("--random-arms", help="Let each state pick its arm at random.")
+    ] = False,
+    arrow_cost: Annotated[
+        float | None,
+        typer.Option(metavar="C", help="The cost of each arrow from a state to one that can follow it."),
+    ] = None,
     certify: Annotated[
         float, typer.Option(metavar="SECONDS", help="Time to spend on tightening the bound.")
     ] = 0.0,

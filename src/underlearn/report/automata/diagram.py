@@ -114,11 +114,14 @@ def _captions(diagram: Diagram) -> tuple[list[str], list[str]]:
     """The text in each circle. If a name would be cut, letters stand for the arms, with a key."""
     captions = [label(state.name, NAME_WIDTH) for state in diagram.states]
     if all(text.split() == state.name.split() for text, state in zip(captions, diagram.states, strict=True)):
-        return captions, []
+        return captions, [label(f"{name} plays {mix}", 60) for name, mix in diagram.mixes]
     arms = dict.fromkeys(state.arm for state in diagram.states)
     letters = dict(zip(arms, ascii_uppercase + ascii_lowercase, strict=False))
     captions = [letters[arm] + name.removeprefix(arm).strip(" #") for name, arm, _ in diagram.states]
-    return captions, [label(f"{letter}: {arm}", 60) for arm, letter in letters.items()]
+    short = {state.name: caption for state, caption in zip(diagram.states, captions, strict=True)}
+    key = [f"{letter}: {arm}" for arm, letter in letters.items()]
+    key += [f"{short[name]} plays {mix}" for name, mix in diagram.mixes]
+    return captions, [label(line, 60) for line in key]
 
 
 def _curve(centres: Points, source: int, target: int, two_way: bool) -> Points:

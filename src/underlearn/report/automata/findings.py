@@ -1,9 +1,11 @@
 """An evaluation, a solution or a frontier in plain sentences."""
 
+from collections.abc import Sequence
+
 from underlearn.automata import Frontier, Solution
 from underlearn.automata.frontiers import Size
-from underlearn.base.numbers import counted, number, percent
-from underlearn.report.automata.terms import Answer, loss_text, shown_evaluation, value_text
+from underlearn.base.numbers import counted, listed, number, percent
+from underlearn.report.automata.terms import Answer, class_text, loss_text, shown_evaluation, value_text
 
 
 def findings(result: Answer) -> list[str]:
@@ -16,9 +18,11 @@ def findings(result: Answer) -> list[str]:
         if isinstance(result, Solution)
         else f"This automaton is worth {value_text(problem, result.value)}."
     ]
+    if isinstance(result, Solution):
+        sentences += _wider_class([result])
     if result.yardsticks:
         bayes, myopic = result.yardsticks
-        costs = "Forgetting costs" if isinstance(result, Solution) else "It loses"
+        costs = "Forgetting costs" if isinstance(result, Solution) and not result.arrow_cost else "It loses"
         sentences.append(
             f"{costs} {loss_text(problem, bayes, result.value)} against the Bayes learner. Myopia, with "
             "perfect memory and no experiments, costs "
@@ -33,8 +37,9 @@ def findings(result: Answer) -> list[str]:
 
 
 def _verdict(solution: Solution) -> str:
-    noun = "deterministic automaton" if solution.deterministic else "automaton"
-    kind = f"{noun} with at most {counted(solution.states, 'state')}"
+    kind = f"{class_text(solution.automaton_class)} with at most {counted(solution.states, 'state')}"
+    if solution.arrow_cost:
+        kind += f", after a cost of {solution.arrow_cost:.6g} an arrow,"
     if solution.optimal:
         return f"Optimal: by a numerical bound, no {kind} does better by more than {solution.tolerance:.3g}."
     return (
@@ -43,12 +48,25 @@ def _verdict(solution: Solution) -> str:
     )
 
 
+def _wider_class(solutions: Sequence[Solution]) -> list[str]:
+    gains = [
+        f"{value_text(s.problem, s.random_arms_value)} with {counted(s.states, 'state')}"
+        for s in solutions
+        if s.random_arms_value is not None
+    ]
+    if not gains:
+        return []
+    return [f"States that pick their arm at random earn more: at least {listed(gains)}. Add --random-arms."]
+
+
 def _frontier_findings(frontier: Frontier) -> list[str]:
     def fewest(size: Size, goal: str) -> str:
         if size.states is None:
             found = "" if size.proved else " found"
-            return f"No automaton{found} with up to {counted(len(frontier.solutions), 'state')} {goal}."
-        fewer = "No smaller one does." if size.proved else "No smaller one was found, but one may exist."
+            kind = class_text(frontier.chosen.automaton_class)
+            return f"No {kind}{found} with up to {counted(len(frontier.solutions), 'state')} {goal}."
+        smaller = f"No smaller {class_text(frontier.chosen.automaton_class)}"
+        fewer = f"{smaller} does." if size.proved else f"{smaller} was found, but one may exist."
         return f"An automaton with {counted(size.states, 'state')} {goal}. {fewer}"
 
     bayes, myopic = frontier.yardsticks
@@ -62,7 +80,14 @@ def _frontier_findings(frontier: Frontier) -> list[str]:
     if ahead:
         sentences.append(f"{counted(ahead, 'state')} can beat the myopic learner, which forgets nothing.")
     if frontier.best_size.states:
-        best = counted(frontier.best_size.states, "state")
-        found = "" if frontier.best_size.proved else " found"
-        sentences.append(f"At a cost of {frontier.state_cost:.6g} a state, the best size{found} is {best}.")
-    return sentences
+        sentences.append(_best_size(frontier))
+    return sentences + _wider_class(frontier.solutions)
+
+
+def _best_size(frontier: Frontier) -> str:
+    chosen = frontier.chosen
+    prices = {"a state": frontier.state_cost, "an arrow": chosen.arrow_cost}
+    costs = listed([f"{cost:.6g} {each}" for each, cost in prices.items() if cost is not None])
+    found = "" if frontier.best_size.proved else " found"
+    arrows = "" if chosen.arrow_cost is None else f" and {counted(chosen.arrows, 'arrow')}"
+    return f"At a cost of {costs}, the best size{found} is {counted(chosen.states, 'state')}{arrows}."

@@ -59,7 +59,9 @@ def _solution(problem: Problem, summary: Any) -> Solution:
     plain = {
         key: summary[key] for key in ("states", "upper_bound", "deterministic_bound", "tolerance", "seed")
     }
-    return Solution(_evaluation(problem, summary), _yardsticks(summary), **plain)
+    plain |= {key: summary.get(key) for key in ("random_arms_value", "arrow_cost")}
+    net_gap = summary["gap"] if plain["arrow_cost"] else None
+    return Solution(_evaluation(problem, summary), _yardsticks(summary), **plain, net_gap=net_gap)
 
 
 def _codec(restore: Callable[[Problem, Any], Answer]) -> Codec[Answer]:

@@ -1,15 +1,25 @@
 """Automata and their values as tables, for the terminal and the report alike."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from underlearn.automata import Evaluation, Frontier, Solution
 from underlearn.automata.diagram import with_chance
 from underlearn.base.numbers import counted, percent
-from underlearn.report.automata.terms import Answer, describe, loss_text, value_text, yardstick_text
+from underlearn.report.automata.terms import (
+    Answer,
+    class_text,
+    describe,
+    loss_text,
+    value_text,
+    yardstick_text,
+)
 from underlearn.report.terminal import TextTable
 
 MAX_WORLD_ROWS = 30
 MAX_RULE_ARROWS = 1024
+MAX_MIXES = 64
 
 
 def value_table(result: Answer) -> TextTable:
@@ -24,36 +34,47 @@ def value_table(result: Answer) -> TextTable:
     bayes, myopic = yardsticks
     rows[0].append(loss_text(problem, bayes, result.value))
     if isinstance(result, Solution):
-        if result.deterministic_bound is not None:
-            rows.append(["Bound, deterministic", value_text(problem, result.deterministic_bound), ""])
-        rows.append(
-            [f"Bound on any {counted(result.states, 'state')}", value_text(problem, result.upper_bound), ""]
-        )
+        rows += [[name, value_text(problem, value), ""] for name, value in _bound_rows(result).items()]
     myopia = loss_text(problem, bayes, myopic.value, myopic.exact)
     rows.append(["Bayes: perfect memory", yardstick_text(problem, bayes), ""])
     rows.append(["Myopic: never experiments", yardstick_text(problem, myopic), myopia])
     return TextTable(describe(problem), ["Learner", "Value", "Loss"], rows, note)
 
 
+def _bound_rows(solution: Solution) -> dict[str, float]:
+    size = counted(solution.states, "state")
+    if solution.arrow_cost:
+        net = solution.value_less_arrows
+        return {
+            f"Less the cost of {counted(solution.arrows, 'arrow')}": net,
+            f"Its bound, {solution.automaton_class}": net + solution.gap,
+        }
+    bounds = {"deterministic": solution.deterministic_bound, solution.bound_class: solution.upper_bound}
+    return {f"Bound on {size}, {kind}": bound for kind, bound in bounds.items() if bound is not None}
+
+
 def _frontier_table(frontier: Frontier) -> TextTable:
-    problem, (bayes, myopic) = frontier.problem, frontier.yardsticks
-    headers = ["States", "Status", "Value", "Bound", "Loss", "Less cost"]
-    rows = [
-        [
-            str(solution.states),
-            "optimal" if solution.optimal else "best found",
-            value_text(problem, solution.value),
-            value_text(problem, solution.value + solution.gap),
-            loss_text(problem, bayes, solution.value),
-            value_text(problem, frontier.net_value(solution)),
-        ]
-        for solution in frontier.solutions
-    ]
-    shown = len(headers) - (frontier.state_cost is None)
+    problem, (bayes, myopic), solutions = frontier.problem, frontier.yardsticks, frontier.solutions
+
+    def values(numbers: Iterable[float]) -> list[str]:
+        return [value_text(problem, number) for number in numbers]
+
+    priced = frontier.chosen.arrow_cost is not None
+    columns = {
+        "States": [str(s.states) for s in solutions],
+        "Status": ["optimal" if s.optimal else "best found" for s in solutions],
+        "Arrows": [str(s.arrows) for s in solutions] * priced,
+        "Value": values(s.value for s in solutions),
+        "Bound": values(s.value + s.gap for s in solutions) * (not priced),
+        "Loss": [loss_text(problem, bayes, s.value) for s in solutions],
+        "Less cost": values(map(frontier.net_value, solutions)) * (priced or frontier.state_cost is not None),
+        "Its bound": values(frontier.net_value(s) + s.gap for s in solutions) * priced,
+    }
+    shown = {name: cells for name, cells in columns.items() if cells}
     note = f"Bayes value {yardstick_text(problem, bayes)}. Myopic value {yardstick_text(problem, myopic)}."
-    if frontier.chosen.deterministic:
-        note += " Values and bounds are for deterministic automata."
-    return TextTable(describe(problem), headers[:shown], [row[:shown] for row in rows], note, text_columns=2)
+    note += f" Values and bounds are for {class_text(frontier.chosen.automaton_class, 'automata')}."
+    rows = [list(row) for row in zip(*shown.values(), strict=True)]
+    return TextTable(describe(problem), list(shown), rows, note, text_columns=2)
 
 
 def rule_table(evaluation: Evaluation) -> TextTable:
@@ -66,16 +87,19 @@ def rule_table(evaluation: Evaluation) -> TextTable:
         [state.name, with_chance("start", state.start) if state.start else "", ";  ".join(row)]
         for state, row in zip(diagram.states, moves, strict=True)
     ]
-    note = (
-        "A state plays the arm that it is named for. A percentage is the chance of a move after that payoff."
-    )
+    seen = evaluation.problem.observed
+    note = "".join(f"{name} plays {mix}. " for name, mix in diagram.mixes[:MAX_MIXES])
+    note += f"{'A state with no star' if note else 'A state'} plays the arm that it is named for. "
+    note += f"A percentage {'on a move ' * bool(diagram.mixes)}is the chance of the move after that {seen}."
     if unreached := automaton.states - len(rows):
         note += f" {counted(unreached, 'state')} cannot be reached."
     shown = int(np.searchsorted(np.cumsum(list(map(len, moves))), MAX_RULE_ARROWS, side="right"))
     if shown < len(rows):
         note += f" These are the first {shown} of {len(rows)} states. --json and --out give them all."
     title = f"The rule with {counted(automaton.states, 'state')}"
-    return TextTable(title, ["State", "", "Payoff → next state"], rows[:shown], note, text_columns=3)
+    return TextTable(
+        title, ["State", "", f"{seen.capitalize()} → next state"], rows[:shown], note, text_columns=3
+    )
 
 
 def world_table(evaluation: Evaluation) -> TextTable:

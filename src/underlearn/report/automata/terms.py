@@ -17,16 +17,21 @@ def shown_evaluation(result: Answer) -> Evaluation:
 def describe(problem: Problem) -> str:
     """A problem in one line."""
     sizes = zip(
-        (len(problem.arm_names), len(problem.payoffs), problem.world_count),
-        ("arm", "payoff", "world"),
+        (len(problem.arm_names), len(problem.observations), problem.world_count),
+        ("arm", problem.observed, "world"),
         strict=True,
     )
     return f"{', '.join(counted(*size) for size in sizes)}, discount {problem.discount:.12g}"
 
 
+def class_text(name: str, noun: str = "automaton") -> str:
+    """A class of automata as a noun: "deterministic automaton", "fixed-arm automaton"."""
+    return f"{name.replace(' arms', '-arm')} {noun}"
+
+
 def value_text(problem: Problem, value: float) -> str:
     """A value to about a millionth of the payoffs' range."""
-    unit = max(problem.payoffs) - min(problem.payoffs) or 1
+    unit = problem.pay_range[1] - problem.pay_range[0] or 1
     decimals = 6 - round(math.log10(unit))
     return f"{value:z,.{max(0, decimals)}f}" if -9 < decimals < 13 and abs(value) < 1e18 else f"{value:.7g}"
 

@@ -7,7 +7,7 @@ from underlearn.base.numbers import counted
 from underlearn.report.automata.charts import figures, plot
 from underlearn.report.automata.findings import findings
 from underlearn.report.automata.tables import rule_table, value_table, world_table
-from underlearn.report.automata.terms import Answer, describe, shown_evaluation
+from underlearn.report.automata.terms import Answer, class_text, describe, shown_evaluation
 from underlearn.report.pages import render_page
 from underlearn.report.view import View
 
@@ -18,7 +18,8 @@ def page(result: Answer, svgs: Mapping[str, bytes]) -> str:
     """The HTML report."""
     evaluation, source = shown_evaluation(result), result.problem.to_toml()
     if isinstance(result, Solution):
-        title = f"The best rule found with at most {counted(result.states, 'state')}"
+        rule = class_text(result.automaton_class, "rule")
+        title = f"The best {rule} found with at most {counted(result.states, 'state')}"
     else:
         title = "Value against memory" if isinstance(result, Frontier) else "The value of an automaton"
     return render_page(

@@ -38,8 +38,9 @@ from .market.spec.learning import Learning as Learning
 from .market.trace import trace as trace
 from .papers.record import Replication as Replication
 from .papers.replicate import replicate as replicate
+from .report.latex import latex as latex
+from .report.plotting import plot as plot
 from .report.saving import save as save
-from .report.view import plot as plot
 from .report.view import report_html as report_html
 from .store.reading import load as load
 from .studies.design.recommendation import Design as Design

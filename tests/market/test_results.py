@@ -21,9 +21,7 @@ def result():
 
 
 def row(table, measure, group=None):
-    (found,) = table[
-        (table["measure"] == measure) & (table["group"].fillna("") == (group or ""))
-    ].itertuples()
+    (found,) = table[(table["measure"] == measure) & (table["group"] == (group or "all"))].itertuples()
     return found
 
 

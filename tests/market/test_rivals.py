@@ -84,7 +84,7 @@ def test_information_beats_the_hybrid_on_the_papers_market():
     result = simulate(
         paper_market(mechanisms={rule: {"rule": rule} for rule in ("hybrid", "information")}, runs=10_000)
     )
-    means = result.summary().query("group.isna()").pivot_table("mean", "measure", "mechanism")
+    means = result.summary().query("group == 'all'").pivot_table("mean", "measure", "mechanism")
     assert means.loc["cost_saving_subsidy", "information"] <= means.loc["cost_saving_subsidy", "hybrid"] / 2
     assert means.loc["regret", "information"] <= means.loc["regret", "hybrid"]
     assert result.estimate("information", "never_hired", "minority").high < 0.001

@@ -157,7 +157,7 @@ def test_a_figure_that_does_not_exist_says_so():
 
 def test_a_legend_keeps_awkward_names():
     figure = ul.plot(simulated("awkward names"))
-    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["_a", "<b>$y$"]
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["_a", r"<b>\$y\$"]
     assert b"&lt;b&gt;$y$" in figure_files(figure, ["svg"])["svg"]
 
 

@@ -12,6 +12,7 @@ from underlearn.auditing.fitting.cadence import Cadence
 from underlearn.auditing.fitting.saved_fit import SavedFit
 from underlearn.auditing.question import Question
 from underlearn.base.errors import InputError
+from underlearn.base.results import Displayed, check_level, measure_columns
 from underlearn.market.rules.mechanisms import Mechanism
 from underlearn.market.scenario import Scenario
 
@@ -63,7 +64,7 @@ def _by(key: str, frame: pd.DataFrame) -> dict[str, Any]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Audit:
+class Audit(Displayed):
     """What `audit` found. With too few rows to forecast, the tables of the forecast are empty.
 
     Attributes
@@ -165,6 +166,26 @@ class Audit:
             raise InputError("this audit had too little data to recommend a policy", "Name a rule instead.")
         return self.scenario.mechanisms[self.recommended]
 
+    def summary(self, measure: str | None = None, level: float = 0.9) -> pd.DataFrame:
+        """The table `groups`.
+
+        Parameters
+        ----------
+        measure : str, default=None
+            Keep only this measure's columns, such as "risk" or "hires". None keeps all.
+        level : float, default=0.9
+            An audit keeps its intervals at 90% only, so any other level is refused.
+
+        Examples
+        --------
+        >>> columns = {"group": "school", "outcome": "performance", "features": ["test_score", "experience"]}
+        >>> found = ul.audit(ul.example("locked-out"), **columns, rounds=100, effort=0.1)
+        >>> list(found.summary("risk").columns)
+        ['group', 'risk', 'risk_low', 'risk_high']
+        """
+        check_level(level, only=LEVEL)
+        return measure_columns(self.groups, ["group"], measure)
+
     def to_json(self) -> dict[str, Any]:
         """The object that `audit --json` prints."""
         policies = _by("policy", self.policies)
@@ -197,7 +218,7 @@ class Audit:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Advice:
+class Advice(Displayed):
     """What `advise` found: whom to choose today, and what it takes.
 
     Attributes
@@ -253,6 +274,28 @@ class Advice:
         """The position, from 0, of the first choice. None if nobody clears the cutoff."""
         ranks = self.candidates["rank"].where(self.candidates["hire"]).to_numpy()
         return int(np.nanargmin(ranks)) if self.candidates["hire"].any() else None
+
+    def summary(self, measure: str | None = None, level: float = 0.9) -> pd.DataFrame:
+        """The table `candidates`.
+
+        Parameters
+        ----------
+        measure : str, default=None
+            Keep only this column, such as "bonus". "predicted" comes with its interval. None keeps all.
+        level : float, default=0.9
+            Advice keeps its intervals at 90% only, so any other level is refused.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> table = ul.example("locked-out")
+        >>> columns = {"group": "school", "outcome": "performance", "features": ["test_score", "experience"]}
+        >>> list(ul.advise(table, pd.read_csv(table).head(5), **columns).summary("bonus").columns)
+        ['candidate', 'group', 'bonus']
+        """
+        check_level(level, only=LEVEL)
+        ends = ["low", "high"] if measure == "predicted" else []
+        return measure_columns(self.candidates, ["candidate", "group"], measure).join(self.candidates[ends])
 
     def to_json(self) -> dict[str, Any]:
         """The object that `advise --json` prints."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from underlearn.base.results import Displayed, check_level, measure_columns
 from underlearn.market.measures import TOTALS, check_name
 from underlearn.market.scenario import Scenario
 
@@ -14,7 +15,7 @@ _WHO = ["round", "initial", "position", "group"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Decisions:
+class Decisions(Displayed):
     """Every mechanism's choices among the same candidates. Rounds count from 1, and positions from 0."""
 
     scenario: Scenario
@@ -75,11 +76,27 @@ class Decisions:
         positions = self.candidates.loc[hired, "position"].to_numpy()
         return [part.tolist() for part in np.split(positions, rounds["hires"].cumsum().to_numpy()[:-1])]
 
-    def summary(self) -> pd.DataFrame:
-        """A row per mechanism: its totals, and its hires from each group as `hires.GROUP`."""
+    def summary(self, measure: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """A row per mechanism: its totals, and its hires from each group as `hires.GROUP`.
+
+        Parameters
+        ----------
+        measure : str, default=None
+            Keep only this measure's columns. None keeps all.
+        level : float, default=0.95
+            As for other results. The totals of one history are exact, and have no intervals.
+
+        Examples
+        --------
+        >>> run = ul.trace(ul.Scenario.load(ul.example("hiring")), 0, rounds=20)
+        >>> list(run.summary("hires").columns)
+        ['mechanism', 'hires.majority', 'hires.minority']
+        """
+        check_level(level)
         last = self.rounds.drop_duplicates("mechanism", keep="last").set_index("mechanism")[list(TOTALS)]
         hires = self.hires().groupby(["mechanism", "group"], observed=False).size().unstack()
-        return last.join(hires.rename(columns=lambda group: f"hires.{group}")).reset_index()
+        table = last.join(hires.rename(columns=lambda group: f"hires.{group}")).reset_index()
+        return measure_columns(table, ["mechanism"], measure)
 
     def to_json(self) -> dict[str, Any]:
         """Each mechanism's hires and totals: the object that `replay --json` prints.

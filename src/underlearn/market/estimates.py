@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from underlearn.base.errors import InputError
+from underlearn.base.results import check_level
 
 
 @dataclass(frozen=True)
@@ -24,8 +23,7 @@ class Estimate:
 
 
 def _tail(level: float) -> float:
-    if not isinstance(level, Real) or not 0 < level < 1:
-        raise InputError(f"a confidence level of {level!r} is not between 0 and 1", "Write 95% as 0.95.")
+    check_level(level)
     return (1 - level) / 2
 
 
@@ -40,16 +38,29 @@ def risk_interval(events: Any, runs: Any, level: float = 0.95) -> tuple[Any, Any
     return low.tolist(), high.tolist()
 
 
+def mean_interval(mean: Any, se: Any, runs: Any, level: float = 0.95) -> tuple[Any, Any]:
+    """Student's interval. It takes numbers, or arrays of them."""
+    reach = se * special.stdtrit(np.maximum(runs - 1, 1), 1 - _tail(level))
+    return mean - reach, mean + reach
+
+
+def interval(mean: Any, se: Any, runs: Any, is_risk: Any, level: float) -> NDArray[np.float64]:
+    """The `low` and `high` of estimates whose runs are gone."""
+    exact = risk_interval(np.rint(np.where(is_risk, mean * runs, np.nan)), runs, level)
+    return np.where(is_risk, exact, mean_interval(mean, se, runs, level))
+
+
 def estimate_mean(values: NDArray[np.float64], level: float = 0.95) -> Estimate | None:
     """The mean with Student's interval, or None if every run is left out."""
-    tail, missing = _tail(level), np.isnan(values)
+    check_level(level)
+    missing = np.isnan(values)
     kept = values[~missing] if missing.any() else values
     if not len(kept):
         return None
     mean = float(kept.mean())
     se = float(kept.std(ddof=1)) / math.sqrt(len(kept)) if len(kept) > 1 else math.nan
-    reach = se * float(special.stdtrit(max(len(kept) - 1, 1), 1 - tail))
-    return Estimate(mean, se, mean - reach, mean + reach, len(kept))
+    low, high = mean_interval(mean, se, len(kept), level)
+    return Estimate(mean, se, float(low), float(high), len(kept))
 
 
 def estimate_risk(values: NDArray[np.float64], level: float = 0.95) -> Estimate | None:
@@ -71,14 +82,21 @@ def estimate_risk_difference(changes: NDArray[np.float64], level: float = 0.95) 
     if plain is None:
         return None
     rises, falls = (int(np.count_nonzero(changes == sign)) for sign in (1, -1))
-    up, down = rises / plain.runs, falls / plain.runs
-    (up_low, up_high), (down_low, down_high) = (risk_interval(n, plain.runs, level) for n in (rises, falls))
+    low, high = risk_difference_interval(rises, falls, plain.runs, level)
+    return Estimate(plain.mean, plain.se, float(low), float(high), plain.runs)
+
+
+def risk_difference_interval(rises: Any, falls: Any, runs: Any, level: float) -> tuple[Any, Any]:
+    """The interval of `estimate_risk_difference`. It takes counts, or arrays of them."""
+    up, down = rises / runs, falls / runs
+    (up_low, up_high), (down_low, down_high) = (
+        np.array(risk_interval(n, runs, level)) for n in (rises, falls)
+    )
     # A run cannot both rise and fall, so the two shares err in opposite directions.
-    opposition = math.sqrt(up * down / ((1 - up) * (1 - down))) if rises and falls else 0.0
+    opposition = np.sqrt(up * down / np.where(up * down > 0, (1 - up) * (1 - down), 1))
 
-    def reach(a: float, b: float) -> float:
-        return math.sqrt(a * a + b * b + 2 * opposition * a * b)
+    def reach(a: Any, b: Any) -> Any:
+        return np.sqrt(a * a + b * b + 2 * opposition * a * b)
 
-    low = plain.mean - reach(up - up_low, down_high - down)
-    high = plain.mean + reach(up_high - up, down - down_low)
-    return Estimate(plain.mean, plain.se, low, high, plain.runs)
+    change = (rises - falls) / runs
+    return change - reach(up - up_low, down_high - down), change + reach(up_high - up, down - down_low)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, fields
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,7 +12,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from underlearn.base.errors import InputError
-from underlearn.market.estimates import Estimate, estimate_mean, estimate_risk, estimate_risk_difference
+from underlearn.base.results import EVERYONE, Displayed
+from underlearn.market.estimates import (
+    Estimate,
+    estimate_mean,
+    estimate_risk,
+    estimate_risk_difference,
+    mean_interval,
+)
 from underlearn.market.measures import GROUP_MEASURES, RISKS, check_name, columns, measures_of
 from underlearn.market.scenario import Scenario
 
@@ -23,7 +31,7 @@ UNDEFINED = Estimate(math.nan, math.nan, math.nan, math.nan, 0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Displayed):
     """Every measure of every mechanism in every run. All mechanisms met the same candidates.
 
     Attributes
@@ -101,8 +109,10 @@ class Result:
             if group is None:
                 raise InputError(f"'{measure}' is measured by group", "Name the group too.")
             check_name(group, self.scenario.groups, "group")
-        elif group is not None:
+        elif group not in (None, EVERYONE):
             raise InputError(f"'{measure}' is not measured by group", "Leave the group out.")
+        else:
+            group = None
         values: NDArray[np.float64] = self.per_run[mechanism][self._rows[measure, group]].view()
         values.flags.writeable = False
         return values
@@ -134,13 +144,16 @@ class Result:
         values = self.values(mechanism, measure, group)
         return (estimate_risk if measure in RISKS else estimate_mean)(values, level)
 
-    def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """A row per mechanism, measure and group: `mean`, `se`, the interval `low` to `high`, and `runs`.
+    def summary(self, measure: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """A row per mechanism, measure and group: the `mean` over `runs` runs, and its `se`.
 
-        `runs` counts those in the mean: `under_hired` leaves some out, and an undefined measure all.
+        `low` to `high` is the mean's confidence interval. `under_hired` leaves some runs out, and an
+        undefined measure all. The `group` of a measure that is not by group is "all".
 
         Parameters
         ----------
+        measure : str, default=None
+            Keep only this measure's rows. None keeps all. A number here is taken as the level.
         level : float, default=0.95
             The confidence level of the intervals.
 
@@ -148,13 +161,18 @@ class Result:
         --------
         >>> import underlearn as ul
         >>> result = ul.simulate(ul.Scenario.load(ul.example("hiring"), {"runs": 64}))
-        >>> result.summary().query("measure == 'regret'")["runs"].tolist()
+        >>> result.summary("regret")["runs"].tolist()
         [64, 64, 64]
         """
+        if isinstance(measure, Real):
+            measure, level = None, measure
+        if measure is not None:
+            check_name(measure, measures_of(self.scenario), "measure")
         rows = [
-            (name, measure, group, *astuple(self.estimate(name, measure, group, level) or UNDEFINED))
+            (name, what, group or EVERYONE, *astuple(self.estimate(name, what, group, level) or UNDEFINED))
             for name in self.scenario.mechanisms
-            for measure, group in self._rows
+            for what, group in self._rows
+            if measure in (None, what)
         ]
         return pd.DataFrame(rows, columns=["mechanism", "measure", "group", *ESTIMATE_COLUMNS])
 
@@ -182,18 +200,21 @@ class Result:
         for measure, group in self._rows:
             changes = self.values(mechanism, measure, group) - self.values(baseline, measure, group)
             estimator = estimate_risk_difference if measure in RISKS else estimate_mean
-            rows.append((measure, group, *astuple(estimator(changes, level) or UNDEFINED)))
+            rows.append((measure, group or EVERYONE, *astuple(estimator(changes, level) or UNDEFINED)))
         return pd.DataFrame(rows, columns=["measure", "group", *ESTIMATE_COLUMNS])
 
-    def curves(self, measure: str | None = None) -> pd.DataFrame:
+    def curves(self, measure: str | None = None, interval: str = "runs") -> pd.DataFrame:
         """A table by `mechanism`, `measure`, `group` and `round`, with the `mean` over all runs and its `se`.
 
-        `low` and `high` are the 5–95% band of the first 2,048 runs. For a risk they are its 95% interval.
+        The column `interval` says what each row's `low` and `high` are: "5-95% of runs" or "95% confidence".
 
         Parameters
         ----------
         measure : str, default=None
             Keep only this measure's rows. None keeps all.
+        interval : str, default="runs"
+            "runs" gives the band that holds the middle 90% of the first 2,048 runs, which more runs do not
+            narrow. "confidence" gives the mean's 95% interval, as in `summary`. A risk always has the latter.
 
         Examples
         --------
@@ -202,10 +223,19 @@ class Result:
         >>> int(result.curves("regret")["round"].max())
         1000
         """
-        if measure is None:
-            return self._curves.copy()
-        check_name(measure, measures_of(self.scenario), "measure")
-        return self._curves[self._curves["measure"] == measure].reset_index(drop=True)
+        check_name(interval, ["runs", "confidence"], "interval")
+        table = self._curves
+        if measure is not None:
+            check_name(measure, measures_of(self.scenario), "measure")
+            table = table[table["measure"] == measure]
+        table = table.reset_index(drop=True)
+        is_band = ~table["measure"].isin(RISKS).to_numpy()
+        if interval == "confidence":
+            ends = mean_interval(table["mean"], table["se"], self.scenario.runs)
+            table["low"], table["high"] = np.where(is_band, ends, table[["low", "high"]].to_numpy().T)
+        return table.assign(
+            interval=np.where(is_band & (interval == "runs"), "5-95% of runs", "95% confidence")
+        )
 
     def beliefs(self) -> pd.DataFrame:
         """The final `estimate` by `mechanism`, `run`, `group` and `feature`, for the first 2,048 runs."""
@@ -285,7 +315,9 @@ class Result:
 
     def __repr__(self) -> str:
         summary = self.summary().query("runs > 0")
-        label = (summary["measure"] + "." + summary["group"]).fillna(summary["measure"])
+        label = summary["measure"] + ("." + summary["group"]).where(
+            summary["measure"].isin(GROUP_MEASURES), ""
+        )
         means = summary.pivot_table("mean", label, "mechanism", sort=False).rename_axis(
             index=None, columns=None
         )
@@ -298,7 +330,7 @@ class Result:
 
     @cached_property
     def _curves(self) -> pd.DataFrame:
-        return _table(self.make_curves)
+        return _table(self.make_curves).fillna({"group": EVERYONE})
 
 
 def _column_names(scenario: Scenario) -> list[str]:

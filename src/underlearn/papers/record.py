@@ -8,6 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from underlearn.base.errors import InputError, suggest
+from underlearn.base.results import Displayed, check_level, measure_columns
 
 HOLDS, HOLDS_IN_PART, DOES_NOT_HOLD = VERDICTS = ("holds", "holds in part", "does not hold")
 Status = Literal["met", "unclear", "not met"]
@@ -113,7 +114,7 @@ class Paper:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Replication:
+class Replication(Displayed):
     """What `replicate` found: the figures and claims of one or more papers.
 
     Attributes
@@ -167,6 +168,25 @@ class Replication:
             The figure's number in that paper.
         """
         return self.paper(paper).chart(figure).data.copy()
+
+    def summary(self, measure: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """A row per paper, and a column per verdict with its number of claims.
+
+        Parameters
+        ----------
+        measure : str, default=None
+            Keep only this verdict's column. None keeps all.
+        level : float, default=0.95
+            As for other results. These counts have no intervals.
+
+        Examples
+        --------
+        >>> ul.replicate("borgers-morales").summary("holds")["holds"].tolist()
+        [10]
+        """
+        check_level(level)
+        rows = [(paper.name, *paper.tally()) for paper in self.papers]
+        return measure_columns(pd.DataFrame(rows, columns=["paper", *VERDICTS]), ["paper"], measure)
 
     def claims(self) -> pd.DataFrame:
         """A row per claim: `paper`, `source`, `claim`, `premises`, `measured` and `verdict`."""

@@ -1,83 +1,67 @@
-"""The one figure style: sized for a paper's text width, and readable without colour."""
+"""Where a figure is drawn: panels of a new figure or the user's own axes, with their labels and legend."""
 
 import io
-import textwrap
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import math
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import Any
 
-import matplotlib.style
+from matplotlib import rcParams
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 
-from underlearn.base.text import printable
+from underlearn.base.errors import InputError
+from underlearn.base.numbers import counted
+from underlearn.report.style import GREY as GREY
+from underlearn.report.style import INK as INK
+from underlearn.report.style import WIDTH as WIDTH
+from underlearn.report.style import Look, current_look
+from underlearn.report.style import label as label
+from underlearn.report.style import paper_style as paper_style
+from underlearn.report.style import series_style as series_style
 
 FORMATS = ("svg", "pdf", "png")
-WIDTH = 6.4
-INK, GREY, LIGHT_GREY = "#1a1a1a", "#6b6b6b", "#e3e3e3"
-
-# Okabe and Ito's palette, without the yellow that vanishes on white.
-_COLOURS = (INK, "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", GREY)
-_DASHES = ("-", (0, (5, 2)), (0, (1, 1.4)), (0, (6, 1.5, 1, 1.5)), (0, (3, 1, 1, 1, 1, 1)))
-_MARKERS = "os^Dv<>PX"
-
-_STYLE: dict[Any, Any] = {
-    "font.family": "sans-serif",
-    "font.sans-serif": ["DejaVu Sans"],
-    "font.size": 9,
-    "text.color": INK,
-    "text.parse_math": False,
-    "text.usetex": False,
-    "axes.formatter.use_mathtext": False,
-    "axes.formatter.useoffset": False,
-    "axes.formatter.limits": (-5, 8),
-    "axes.titlesize": 9.5,
-    "axes.titlelocation": "left",
-    # A fixed position spares Matplotlib a search for a free one at every draw.
-    "axes.titley": 1.0,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": GREY,
-    "axes.axisbelow": True,
-    "grid.color": LIGHT_GREY,
-    "grid.linewidth": 0.6,
-    "lines.linewidth": 1.5,
-    "lines.markersize": 4.5,
-    "legend.frameon": False,
-    "legend.handlelength": 3.2,
-    "savefig.dpi": 200,
-    # Publishers refuse Type 3 fonts.
-    "pdf.fonttype": 42,
-    "ps.fonttype": 42,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "underlearn",
-}
-
-
-# Matplotlib has one set of settings for all threads, so only one may borrow it at a time.
-_drawing = threading.RLock()
-
-
-@contextmanager
-def paper_style() -> Iterator[None]:
-    """Use the style, and none of the user's, within a block. It belongs on every function that draws."""
-    with _drawing, matplotlib.style.context(["default", _STYLE]):
-        yield
+_NARROWEST_PANEL, _BEST_SHAPE = 2.0, 1.5
 
 
 class PaperFigure(Figure):
-    """A figure that keeps the style when it is shown or saved later, and shows itself in a notebook."""
+    """A figure that keeps its style when it is shown or saved later, and shows itself in a notebook."""
+
+    look = Look()
+    _entries: tuple[Sequence[Artist], Sequence[str]] = ((), ())
+    _fitted_width = 0.0
 
     def draw(self, renderer: RendererBase) -> None:
-        with paper_style():
+        with paper_style(self.look):
+            if self.legends and self._entries[0] and self._fitted_width != self.get_figwidth():
+                self.legends[0].remove()
+                self.legend_above(*self._entries)
             super().draw(renderer)
 
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with paper_style():
+        with paper_style(self.look):
             super().savefig(*arguments, **options)
+
+    def legend_above(self, handles: Sequence[Artist], labels: Sequence[str]) -> float:
+        """A legend in as many columns as fit, now and if the figure is resized. Gives its height."""
+        self._entries, self._fitted_width = (handles, labels), self.get_figwidth()
+        em = _inches(rcParams["legend.fontsize"])
+        gap = em * rcParams["legend.columnspacing"]
+        beside = em * (rcParams["legend.handlelength"] + rcParams["legend.handletextpad"]) + gap
+        widths = sorted((beside + self._text_width(text) for text in labels), reverse=True)
+        fitting = max(1, sum(total <= self._fitted_width + gap - 2 * em for total in accumulate(widths)))
+        rows = math.ceil(len(labels) / fitting)
+        self.legend(handles, labels, loc="outside upper center", ncols=math.ceil(len(labels) / rows))
+        return 1.5 * em * rows * max(text.count("\n") + 1 for text in labels)
+
+    def _text_width(self, text: str) -> float:
+        probe = self.text(0, 0, text, size=rcParams["legend.fontsize"])
+        width = probe.get_window_extent().width / self.dpi
+        probe.remove()
+        return float(width)
 
     def _repr_png_(self) -> bytes:
         stream = io.BytesIO()
@@ -85,39 +69,177 @@ class PaperFigure(Figure):
         return stream.getvalue()
 
 
-def new_figure(height: float = 3.4, width: float = WIDTH) -> Figure:
-    """An empty figure, in inches, that pyplot knows nothing of."""
-    return PaperFigure(figsize=(width, height), layout="constrained")
+def _inches(font_size: Any) -> float:
+    return float(FontProperties(size=font_size).get_size_in_points() / 72)
 
 
-def series_style(index: int) -> dict[str, Any]:
-    """Colour, dashes and marker of the `index`th series. Any of the three tells neighbours apart."""
-    return {
-        "color": _COLOURS[index % len(_COLOURS)],
-        "linestyle": _DASHES[index % len(_DASHES)],
-        "marker": _MARKERS[index % len(_MARKERS)],
-    }
+def letters_in(inches: float) -> int:
+    """About how many letters of an axis's label fit in this length."""
+    return int(inches / (0.56 * _inches(rcParams["axes.labelsize"])))
 
 
-def label(text: object, width: int = 28) -> str:
-    """A user's name as a label of at most three lines."""
-    return textwrap.fill(printable(text), width, max_lines=3, placeholder="…")
+def new_figure(height: float = 3.4, width: float = WIDTH) -> PaperFigure:
+    """An empty figure that pyplot knows nothing of. A size that the user gave overrides this one."""
+    look = current_look()
+    figure = PaperFigure(figsize=(look.width or width, look.height or height), layout="constrained")
+    figure.look = look
+    return figure
 
 
 def add_legend(figure: Figure, handles: Sequence[Artist], names: Sequence[object]) -> None:
-    """A legend above the axes. The figure grows by the room that it takes."""
-    labels = [label(name) for name in names]
-    inches = sorted((0.82 + 0.07 * max(map(len, text.split("\n"))) for text in labels), reverse=True)
-    columns = max(1, sum(total <= figure.get_figwidth() for total in accumulate(inches)))
-    lines = -(-len(labels) // columns) * max(text.count("\n") + 1 for text in labels)
-    figure.set_figheight(figure.get_figheight() + 0.19 * lines)
-    figure.legend(handles, labels, loc="outside upper center", ncols=columns)
+    """A legend above the axes of a `new_figure`."""
+    _legend_above(figure, handles, [label(name) for name in names])
+
+
+def _legend_above(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> None:
+    assert isinstance(figure, PaperFigure)
+    room = figure.legend_above(handles, labels)
+    if figure.look.height is None:
+        figure.set_figheight(figure.get_figheight() + room)
+
+
+class Sheet:
+    """The panels of one plot. Draw on `axes`, and return `finish(...)`.
+
+    `titles` are labels, one for each panel. `height` is that of a row of panels at full width, in inches. It
+    shrinks with the width, unless the panel `is_list`, with a line for each item. `columns` fixes how many
+    stand side by side.
+    """
+
+    def __init__(
+        self,
+        titles: Sequence[str] = ("",),
+        height: float | None = None,
+        is_list: bool = False,
+        columns: int | None = None,
+    ) -> None:
+        self.look = look = current_look()
+        count = len(titles)
+        self.width, room = _room(look.axes[0]) if look.axes else (look.width or WIDTH, look.height)
+        self.columns = 1 if look.axes[1:] else columns or _columns(count, self.width, room)
+        rows = math.ceil(count / self.columns)
+        if look.axes:
+            self.axes = _users_axes(look.axes, count, rows, self.columns)
+            figure = self.axes[0].get_figure(root=True)
+            assert figure is not None
+            self.figure: Figure = figure
+        else:
+            natural = height or (3.2 if count == 1 else 2.5 if self.columns < 3 else 2.0)
+            shrunk = natural if is_list else natural * max(0.65, min(1, self.width / WIDTH))
+            self.figure = new_figure(rows * shrunk + 0.3 * (count > 1))
+            self.axes = [self.figure.add_subplot(rows, self.columns, at + 1) for at in range(count)]
+        self.panel_width = self.width / self.columns
+        beside = _room(self.axes[0])[1] if look.axes else self.figure.get_figheight()
+        self.height = max(1.3, beside - (0.45 if look.height is None else 0.8))
+        """The inches that a label beside the panels may take."""
+        for panel, title in zip(self.axes, titles, strict=True):
+            if title:
+                panel.set_title(title)
+            if not look.axes:
+                panel.locator_params(
+                    "x", nbins=6 if self.panel_width > 5 else 4 if self.panel_width > 2.5 else 3
+                )
+                panel.locator_params("y", nbins=5)
+
+    def starts_row(self, panel: Axes) -> bool:
+        """Whether no panel of this plot is known to stand on its left."""
+        return self.axes.index(panel) % self.columns == 0
+
+    def item_labels(self, names: Iterable[object]) -> list[str]:
+        """Labels for the lines of a list, which leave most of the width to the marks."""
+        return [label(name, letters_in(0.42 * self.width), lines=2) for name in names]
+
+    def across(self, text: str, key: str | None = None) -> str:
+        """A label that fits below the plot."""
+        return label(text, letters_in(self.width - (0 if self.axes[1:] else _margin(self.axes[0]))), key)
+
+    def upright(self, text: str, key: str | None = None) -> str:
+        """A label that fits beside the plot."""
+        return label(text, letters_in(self.height), key)
+
+    def finish(self, x: str = "", y: str = "", legend: Sequence[tuple[Artist, str]] | None = None) -> Figure:
+        """Add the labels that the panels share, and a legend: by default, of the lines that have a label."""
+        look = self.look
+        self._name("x", x, look.xlabel)
+        self._name("y", y, look.ylabel)
+        if legend is None:
+            lines = {str(line.get_label()): line for panel in self.axes for line in panel.lines}
+            legend = [(line, text.strip()) for text, line in lines.items() if not text.startswith("_")]
+        is_inside = bool(look.axes) or isinstance(look.legend, str) or bool(look.title and self.axes[1:])
+        if legend and look.legend:
+            handles, labels = zip(*legend, strict=True)
+            if is_inside:
+                place: Any = None if look.legend is True else look.legend
+                self.axes[0].legend(handles, labels, loc=place)
+            else:
+                _legend_above(self.figure, handles, labels)
+        if look.title is not None:
+            (self.axes[0].set_title if look.axes or not self.axes[1:] else self.figure.suptitle)(look.title)
+        return self.figure
+
+    def _name(self, axis: str, ours: str, given: str | None) -> None:
+        text = ours if given is None else given
+        if given is not None:
+            for panel in self.axes:
+                panel.set(**{f"{axis}label": ""})
+        if not text:
+            return
+        if self.axes[1:] and not self.look.axes:
+            (self.figure.supxlabel if axis == "x" else self.figure.supylabel)(
+                text, fontsize=rcParams["axes.labelsize"]
+            )
+            return
+        last_row = self.axes if self.look.axes[1:] else self.axes[-self.columns :]
+        for panel in last_row if axis == "x" else filter(self.starts_row, self.axes):
+            panel.set(**{f"{axis}label": text})
+
+
+def _room(axes: Axes) -> tuple[float, float]:
+    """The inches that the user's axes may take, with their labels."""
+    return (axes.bbox.width / axes.figure.dpi + 0.4, axes.bbox.height / axes.figure.dpi + 0.4)
+
+
+def _margin(axes: Axes) -> float:
+    """Roughly the inches that the ticks' labels take on the left."""
+    names = (text.get_text().split("\n") for text in axes.get_yticklabels())
+    longest = max((len(line) for lines in names for line in lines), default=0)
+    return 0.3 + longest / letters_in(1)
+
+
+def _columns(count: int, width: float, height: float | None) -> int:
+    if height is not None:
+
+        def misshapen(columns: int) -> float:
+            return abs(math.log(width / columns / (height / math.ceil(count / columns)) / _BEST_SHAPE))
+
+        return min(range(1, count + 1), key=misshapen)
+    usual = count if count <= 3 else 2 if count == 4 else 3
+    return min(usual, max(int(width / _NARROWEST_PANEL), 1 if count <= 3 else 2))
+
+
+def _users_axes(given: Sequence[Axes], count: int, rows: int, columns: int) -> list[Axes]:
+    """As many as there are panels. A single subplot gives up part of its place to the others."""
+    if len(given) == count:
+        return list(given)
+    first, place = given[0], given[0].get_subplotspec()
+    if len(given) > 1 or place is None:
+        cause = f"this figure has {counted(count, 'panel')}, and {len(given)} axes were given"
+        raise InputError(cause, "Give axes for each panel, or choose fewer panels, as with groups=.", "ax")
+    cells = place.subgridspec(rows, columns)
+    first.set_subplotspec(cells[0])
+    return [first, *(first.figure.add_subplot(cells[at]) for at in range(1, count))]
+
+
+def line_label(name: object) -> str:
+    """A name as the label of a line. Matplotlib leaves one that starts with _ out of every legend."""
+    text = label(name)
+    return f" {text}" if text.startswith("_") else text
 
 
 def figure_files(figure: Figure, formats: Sequence[str] = FORMATS) -> dict[str, bytes]:
     """A finished figure in each format. No date is recorded, so the same result gives the same bytes."""
     metadata = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-    with paper_style():
+    with paper_style(figure.look if isinstance(figure, PaperFigure) else None):
         # Laying out is most of the cost of drawing, and one layout serves every format.
         if engine := figure.get_layout_engine():
             engine.execute(figure)

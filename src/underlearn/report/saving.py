@@ -1,6 +1,7 @@
 """Writing a result folder."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -9,15 +10,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from underlearn.base.arguments import as_path, check_type
+from underlearn.base.errors import InputError
 from underlearn.base.interrupts import stop_if_interrupted
 from underlearn.base.writing import json_pieces
 from underlearn.kinds import KINDS, kind_name
 from underlearn.report.figures import figure_files
+from underlearn.report.latex import latex
 from underlearn.report.view import view_of
 from underlearn.store.claim import claimed
 from underlearn.store.destination import check_destination, staged_result
 from underlearn.store.layout import FIGURES, REPORT, SUMMARY, table_file
 from underlearn.version import __version__
+
+LATEX_TABLE = "table.tex"
 
 
 def save(result: object, folder: str | Path, force: bool = False) -> Path:
@@ -79,6 +84,10 @@ def _report_files(result: object) -> dict[str, str | bytes]:
         drawn = figure_files(figure)
         svgs[name] = drawn["svg"]
         files |= {f"{FIGURES}/{name}.{suffix}": content for suffix, content in drawn.items()}
+    if view.table:
+        # A sweep may have too many rows for any page.
+        with suppress(InputError):
+            files[LATEX_TABLE] = latex(result)
     return files | {REPORT: view.page(result, svgs)}
 
 

@@ -33,6 +33,8 @@ class TextTable:
     rows: Sequence[Sequence[str]]
     note: str = ""
     text_columns: int = 1
+    header_parts: Sequence[Sequence[tuple[str, str]]] = ()
+    """For LaTeX, each header as (name, words) pairs. The user's label for a name replaces its words."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         if self.title:

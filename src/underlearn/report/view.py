@@ -1,13 +1,18 @@
-"""How each type of result is drawn, and the public functions that draw any of them."""
+"""How each type of result is shown."""
 
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from matplotlib.figure import Figure
 
+from underlearn.base.arguments import check_type
+from underlearn.base.errors import InputError, suggest
 from underlearn.kinds import KINDS, kind_name
-from underlearn.report.figures import figure_files, paper_style
+from underlearn.report.figures import figure_files
+from underlearn.report.terminal import TextTable
 
 ResultT = TypeVar("ResultT")
 
@@ -22,6 +27,10 @@ class View(Generic[ResultT]):
     """The figures of a result folder, by file name without suffix. Never use users' text in a name."""
     page: Callable[[ResultT, Mapping[str, bytes]], str]
     """The HTML report, given those figures as SVG."""
+    blocks: Callable[[ResultT], Iterable[str | TextTable]] = lambda result: ()
+    """The sentences and tables that a notebook shows, and from which `latex` takes a table by its title."""
+    table: Callable[..., TextTable] | None = None
+    """The main table for `latex`, given the result and the options. By default it is the first block's."""
 
 
 def view_of(result: object) -> View[Any]:
@@ -30,37 +39,22 @@ def view_of(result: object) -> View[Any]:
     return view
 
 
-def plot(result: object, *what: Any, **options: Any) -> Figure:
-    """A Matplotlib figure of a result. Your Matplotlib style is neither used nor changed.
+def check_options(function: Callable[..., object], options: Iterable[str]) -> None:
+    """Refuse an option that this type of result does not have."""
+    known = list(inspect.signature(function).parameters)[1:]
+    for name in options:
+        if name not in known:
+            remedy = suggest(name, known) if known else "Leave it out."
+            raise InputError(f"there is no option '{name}' here", remedy)
 
-    Parameters
-    ----------
-    result : object
-        What a function such as `simulate`, `audit` or `automata.solve` returned.
-    *what : str or int
-        Which figure to draw. For a simulation: a measure ("regret" by default), "subsidies", "risks" or
-        "beliefs". For a trace or a replay: "learning" (the default), "beliefs", "hires", a regret or a
-        subsidy. For a sweep: a measure. For automata: "diagram" or "frontier". For a replication: a paper's
-        name and a figure's number. A design, an audit and advice have one figure each.
-    **options : object
-        Figures of a market take `mechanisms` and `groups`, the lists of names to show. Beliefs take
-        `feature`, the coefficient to draw, from 1. A simulation takes `band`, whether to shade the range of
-        runs. A sweep takes `x` and `y`, the keys on the axes, and `at`, the values of other keys. Automata
-        take `axes` to draw on, and a replication takes `caption=False`.
 
-    Returns
-    -------
-    matplotlib.figure.Figure
-        Keep it with `.savefig(path)`.
-
-    Examples
-    --------
-    >>> import underlearn as ul
-    >>> result = ul.simulate(ul.Scenario.load(ul.example("hiring"), {"runs": 64}))
-    >>> ul.plot(result, "regret", mechanisms=["baseline", "ucb"]).savefig("regret.svg")
-    """
-    with paper_style():
-        return view_of(result).plot(result, *what, **options)
+def check_labels(labels: Mapping[str, str] | None) -> dict[str, str]:
+    """The user's words for names."""
+    wanted = 'names with their labels, such as {"ucb": "UCB"}'
+    check_type(labels, Mapping | None, wanted, "labels")
+    for text in chain.from_iterable((labels or {}).items()):
+        check_type(text, str, wanted, "labels")
+    return dict(labels or {})
 
 
 def report_html(result: object) -> str:

@@ -10,7 +10,8 @@ from underlearn.auditing.backtesting.policies import YARDSTICKS
 from underlearn.auditing.backtesting.question import BacktestQuestion
 from underlearn.auditing.results import records_of
 from underlearn.base.errors import InputError
-from underlearn.market.estimates import Estimate
+from underlearn.base.results import EVERYONE, Displayed
+from underlearn.market.estimates import Estimate, mean_interval
 from underlearn.market.measures import check_name
 from underlearn.market.results import ESTIMATE_COLUMNS
 
@@ -18,7 +19,7 @@ Verdict = Literal["exploring pays", "doing nothing wins", "no clear difference"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Backtest:
+class Backtest(Displayed):
     """How each policy would have done on a table's real outcomes. Read `verdict` and `best` first.
 
     Attributes
@@ -104,6 +105,30 @@ class Backtest:
             remedy = "Leave the group out." if group else "Name a group too."
             raise InputError(f"'{measure}' is not measured for {group or 'everyone'}", remedy)
         return Estimate(*(rows[column].item() for column in ESTIMATE_COLUMNS))
+
+    def summary(self, measure: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """`estimates`, with "all" as the `group` of everyone, or "(all)" if a group has that name.
+
+        Parameters
+        ----------
+        measure : str, default=None
+            Keep only this measure's rows. None keeps all.
+        level : float, default=0.95
+            The confidence level of the intervals from `low` to `high`.
+
+        Examples
+        --------
+        >>> found = ul.backtest(ul.example("acs12"), "income", ["age", "edu"], drop_unknown=True, runs=16)
+        >>> len(found.summary("gain")) == len(found.policies)
+        True
+        """
+        rows = self.estimates
+        everyone = f"({EVERYONE})" if (rows["group"] == EVERYONE).any() else EVERYONE
+        if measure is not None:
+            check_name(measure, rows["measure"].unique(), "measure")
+            rows = rows[rows["measure"] == measure].reset_index(drop=True)
+        low, high = mean_interval(rows["mean"], rows["se"], rows["runs"], level)
+        return rows.assign(group=rows["group"].astype(object).fillna(everyone), low=low, high=high)
 
     def to_json(self) -> dict[str, Any]:
         """The object that `backtest --json` prints."""

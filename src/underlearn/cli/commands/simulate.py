@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,10 +10,6 @@ from underlearn.base.errors import InputError
 from underlearn.cli.options import Force, Json, Out, Rules, ScenarioFile, Settings, Threads, parse_settings
 from underlearn.cli.output import Output
 from underlearn.cli.progress import progress_line
-
-if TYPE_CHECKING:
-    from underlearn.market.results import Result
-    from underlearn.report.terminal import TextTable
 
 TracedRun = Annotated[
     int | None, typer.Option("--trace", metavar="RUN", help="Show this one run (from 0), round by round.")
@@ -43,10 +39,11 @@ def command(
     scenario = Scenario.load(scenario_file, parse_settings(settings), rules or ())
     if run is None:
         from underlearn.market.simulate import simulate
+        from underlearn.report.market.findings import simulation_blocks
 
         with progress_line("Simulating") as progress:
             result = simulate(scenario, threads, progress, curves=out is not None)
-        output.deliver(result, result.to_json, lambda: _blocks(result))
+        output.deliver(result, result.to_json, lambda: simulation_blocks(result))
     else:
         from underlearn.market.trace import trace
         from underlearn.report.market.history_text import history_blocks
@@ -54,16 +51,3 @@ def command(
         with progress_line("Tracing") as progress:
             history = trace(scenario, run, rounds, progress)
         output.deliver(history, history.to_json, lambda: history_blocks(history))
-
-
-def _blocks(result: Result) -> list[str | TextTable]:
-    from underlearn.report.market.findings import findings, run_to_inspect
-    from underlearn.report.market.tables import costs_table, differences_tables, groups_table
-    from underlearn.report.market.terms import simulation_outline
-
-    tables = [costs_table(result), groups_table(result), *differences_tables(result)]
-    blocks: list[str | TextTable] = [f"{simulation_outline(result.scenario)}.", *tables, *findings(result)]
-    if found := run_to_inspect(result):
-        run, sentence = found
-        blocks.append(f"{sentence} To see how, run the same scenario with --trace {run}.")
-    return blocks

@@ -31,6 +31,9 @@ def command(
     max_runs: Annotated[
         int, typer.Option(metavar="N", help="With --precision, the most runs for a point.")
     ] = 200_000,
+    keep_runs: Annotated[
+        bool, typer.Option("--keep-runs", help="With --out, also save every run's values.")
+    ] = False,
     settings: Settings = None,
     rules: Rules = None,
     scheduler: Scheduler = None,
@@ -47,6 +50,8 @@ def command(
         measure: parse_share(text, f"--precision {measure}")
         for measure, text in _pairs(precision or (), "--precision", "regret=0.5")
     }
+    if keep_runs and out is None:
+        raise InputError("there is no folder to keep the runs in", "Name one with --out.", "--keep-runs")
     output, checkpoints = resuming_output(as_json, out, force)
     from underlearn.market.scenario import Scenario
     from underlearn.report.studies.sweep_text import sweep_blocks
@@ -59,6 +64,7 @@ def command(
             grid,
             precision=widths,
             max_runs=max_runs,
+            keep_runs=keep_runs,
             threads=threads,
             scheduler=scheduler,
             checkpoints=checkpoints,

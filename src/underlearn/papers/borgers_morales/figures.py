@@ -53,9 +53,9 @@ class AutomatonFigures:
         )
         edge = _rows("Edge of p = 1", CLOSED_FORM, closed_forms.sure_boundary(_DISCOUNTS), _DISCOUNTS)
         x = np.linspace(0.001, 0.5, 200)
-        printed = _rows("The paper's boundary", CLOSED_FORM, x, (1 - 2 * x) / (1 - x))
+        printed = _rows("Inequality (16)", CLOSED_FORM, x, (1 - 2 * x) / (1 - x))
         caption = f"Where experiments are sure, random or never made: {P_MEANING}. "
-        caption += "The paper's boundary, from its inequality (16), encloses only part of p = 1."
+        caption += "The paper draws its inequality (16). Past that line, its equation (19) still caps p at 1."
         return _formula(
             number, "regions", caption, X_LABEL, DISCOUNT_LABEL, _threshold_line(), edge, printed, dots
         )

@@ -87,7 +87,7 @@ class AutomatonFindings:
             _most("Largest ratio of that to the loss at 1 − 1e-4", np.divide(nearer, near), 0.2),
         )
         statement = "A very patient learner loses almost nothing by having only two states."
-        conditions = f"payoffs times 1 − δ, without which the loss diverges; {X_GRID}"
+        conditions = f"payoffs times 1 − δ, as in the paper's Section 7; {X_GRID}"
         return Claim("Introduction, finding 4", statement, conditions, checks)
 
     def threshold(self) -> Claim:
@@ -136,7 +136,10 @@ class AutomatonFindings:
             "Figure 5's automaton is the best with two states, at the p of equation (19) or at p = 0 or 1."
         )
         return Claim(
-            "Section 5", statement, f"equation (19) only where inequality (16) holds; {GRID}", checks
+            "Section 5",
+            statement,
+            f"equation (19) where inequality (16) holds, as in the paper; {GRID}",
+            checks,
         )
 
     def chosen_size(self) -> Claim:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from underlearn.auditing.backtesting.policies import RANDOM
 from underlearn.auditing.backtesting.results import Backtest
@@ -12,7 +12,8 @@ from underlearn.auditing.results import DO_NOTHING
 from underlearn.base.errors import InputError
 from underlearn.market.measures import check_name
 from underlearn.report.auditing.backtest_text import gain_title
-from underlearn.report.figures import GREY, add_legend, label, new_figure, paper_style, series_style
+from underlearn.report.figures import Sheet, line_label
+from underlearn.report.style import GREY, as_percent, grid, label, paper_style, series_style
 
 DRAWN_POLICIES, DRAWN_GROUPS = 8, 12
 
@@ -34,48 +35,47 @@ def plot_backtest(found: Backtest, what: str = "gains") -> Figure:
 
 
 def _gains(found: Backtest, policies: Sequence[str]) -> Figure:
-    figure = new_figure(0.8 + 0.3 * len(policies))
-    axes = figure.add_subplot()
+    sheet = Sheet(height=0.8 + 0.3 * len(policies), is_list=True)
+    (axes,) = sheet.axes
     axes.axvline(0, color=GREY, linewidth=0.8)
     for place, name in enumerate(policies):
         gain, style = found.estimate(name, "gain"), series_style(found.policies.index(name))
         axes.hlines(place, gain.low, gain.high, color=style["color"])
         axes.plot(gain.mean, place, **{**style, "linestyle": ""})
-    axes.set_yticks(range(len(policies)), [label(name, 20) for name in policies])
-    axes.set(
-        xlabel=label(f"Gain over doing nothing, in {gain_title(found)}", 80), ylim=(len(policies) - 0.5, -0.5)
-    )
-    axes.grid(axis="x")
-    return figure
+    axes.set_yticks(range(len(policies)), sheet.item_labels(policies))
+    axes.set_ylim(len(policies) - 0.5, -0.5)
+    grid(axes, "x")
+    return sheet.finish(sheet.across(f"Gain over doing nothing, in {gain_title(found)}", "gain"))
 
 
 def _by_round(found: Backtest, policies: Sequence[str], column: str, title: str) -> Figure:
-    figure = new_figure(3.0)
-    axes, handles = figure.add_subplot(), []
+    sheet = Sheet(height=3.0)
+    (axes,) = sheet.axes
     for name in policies:
         rows, style = found.curves[found.curves["policy"] == name], series_style(found.policies.index(name))
-        handles += axes.plot(rows["round"], rows[column], markevery=max(1, len(rows) // 8), **style)
-    axes.set(xlabel="Round", ylabel=title)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-    axes.grid(axis="y")
-    add_legend(figure, handles, policies)
-    return figure
+        axes.plot(
+            rows["round"], rows[column], label=line_label(name), markevery=max(1, len(rows) // 8), **style
+        )
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    grid(axes, "y")
+    return sheet.finish(label("Round", key="round"), sheet.upright(title, column))
 
 
 def _groups(found: Backtest, policies: Sequence[str]) -> Figure:
     if found.question.group is None:
         raise InputError("this backtest has no groups", "Name their column with --group.")
     groups = list(found.groups["group"][:DRAWN_GROUPS])
-    figure = new_figure(0.7 + (0.15 + 0.09 * len(policies)) * len(groups))
-    axes, places, handles = figure.add_subplot(), np.arange(len(groups)), []
+    sheet = Sheet(height=0.7 + (0.15 + 0.09 * len(policies)) * len(groups), is_list=True)
+    axes, places = sheet.axes[0], np.arange(len(groups))
     for index, name in enumerate(policies):
         shares = [found.estimate(name, "share", group).mean for group in groups]
         heights = places + 0.7 * ((index + 0.5) / len(policies) - 0.5)
-        handles += axes.plot(shares, heights, clip_on=False, **{**series_style(index), "linestyle": ""})
-    axes.set_yticks(places, [label(name, 20) for name in groups])
-    axes.set(xlabel="Share of the selections", ylim=(len(groups) - 0.5, -0.5))
+        axes.plot(
+            shares, heights, label=line_label(name), clip_on=False, **{**series_style(index), "linestyle": ""}
+        )
+    axes.set_yticks(places, sheet.item_labels(groups))
+    axes.set_ylim(len(groups) - 0.5, -0.5)
     axes.set_xlim(left=0)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(axis="x")
-    add_legend(figure, handles, policies)
-    return figure
+    axes.xaxis.set_major_formatter(as_percent)
+    grid(axes, "x")
+    return sheet.finish(sheet.across("Share of the selections", "share"))

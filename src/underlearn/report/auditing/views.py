@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from underlearn.auditing.backtesting.results import Backtest
 from underlearn.auditing.results import Advice, Audit
 from underlearn.report.auditing import backtest_text
-from underlearn.report.auditing.advice_text import advice_findings, candidate_tables
-from underlearn.report.auditing.audit_text import UNDER_HIRING, forecast_tables
+from underlearn.report.auditing.advice_text import advice_blocks, advice_findings, candidate_tables
+from underlearn.report.auditing.audit_text import UNDER_HIRING, audit_blocks, forecast_tables
 from underlearn.report.auditing.backtest_charts import plot_backtest
 from underlearn.report.auditing.charts import plot_advice, plot_audit
 from underlearn.report.auditing.first_page import actions, findings, headline
@@ -42,7 +42,7 @@ def _audit_page(audit: Audit, svgs: Mapping[str, bytes]) -> str:
     )
 
 
-AUDIT = View(plot_audit, _audit_figures, _audit_page)
+AUDIT = View(plot_audit, _audit_figures, _audit_page, audit_blocks)
 
 
 def _advice_page(advice: Advice, svgs: Mapping[str, bytes]) -> str:
@@ -57,7 +57,7 @@ def _advice_page(advice: Advice, svgs: Mapping[str, bytes]) -> str:
     )
 
 
-ADVICE = View(plot_advice, lambda advice: {"candidates": plot_advice(advice)}, _advice_page)
+ADVICE = View(plot_advice, lambda advice: {"candidates": plot_advice(advice)}, _advice_page, advice_blocks)
 
 
 def _backtest_figures(found: Backtest) -> dict[str, Figure]:
@@ -78,4 +78,4 @@ def _backtest_page(found: Backtest, svgs: Mapping[str, bytes]) -> str:
     )
 
 
-BACKTEST = View(plot_backtest, _backtest_figures, _backtest_page)
+BACKTEST = View(plot_backtest, _backtest_figures, _backtest_page, backtest_text.backtest_blocks)

@@ -1,6 +1,5 @@
 """The figures of a simulation."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,19 +12,11 @@ from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.market.measures import GROUP_MEASURES, RISKS, TITLES, check_name, measures_of
 from underlearn.market.results import Result
-from underlearn.report.figures import GREY, INK, add_legend, label, paper_style
-from underlearn.report.market.panels import (
-    TRUTH_STYLE,
-    BeliefScale,
-    Names,
-    Selection,
-    by_round,
-    legend_of_lines,
-    named,
-    panels,
-)
+from underlearn.report.figures import Sheet, letters_in, line_label
+from underlearn.report.market.panels import TRUTH_STYLE, BeliefScale, Selection, by_round, group_panels
 from underlearn.report.market.tables import TOO_RARE
-from underlearn.report.market.terms import SUBSIDIES
+from underlearn.report.market.terms import SUBSIDIES, Names
+from underlearn.report.style import GREY, as_percent, grid, ground, ink, label, paper_style
 
 # More bands than this hide one another.
 MAX_BANDS = 4
@@ -38,7 +29,7 @@ def plot_simulation(
     *,
     mechanisms: Names = None,
     groups: Names = None,
-    band: bool | None = None,
+    band: bool | str | None = None,
     feature: int | None = None,
 ) -> Figure:
     """A measure by round, or "subsidies", "risks" or "beliefs"."""
@@ -48,53 +39,51 @@ def plot_simulation(
         return _risks(result, shown)
     if measure == "beliefs":
         return _beliefs(result, shown, BeliefScale(result.scenario, feature))
-    check_type(band, bool | None, "True or False", "band")
-    band = len(shown.mechanisms) <= MAX_BANDS if band is None else band
+    check_type(band, bool | str | None, '"runs", "confidence" or False', "band")
+    interval = band if isinstance(band, str) else "runs"
+    has_band = len(shown.mechanisms) <= MAX_BANDS if band is None else band is not False
     if measure in GROUP_MEASURES:
-        figure = _group_curves(result, measure, shown, band)
+        sheet, title = _group_curves(result, measure, shown, interval, has_band)
     else:
-        figure = _market_curves(result, SUBSIDIES if measure == "subsidies" else [measure], shown, band)
-    figure.supxlabel("Round", fontsize="medium")
-    legend_of_lines(figure)
-    return figure
+        sheet, title = _market_curves(result, measure, shown, interval, has_band)
+    return sheet.finish(label("Round", key="round"), sheet.upright(title, measure))
 
 
-def _as_percent(share: float, _position: object) -> str:
-    return f"{100 * share:g}%"
-
-
-def _market_curves(result: Result, measures: Sequence[str], shown: Selection, band: bool) -> Figure:
-    curves = {measure: result.curves(measure).dropna(subset="mean") for measure in measures}
+def _market_curves(
+    result: Result, what: str, shown: Selection, interval: str, band: bool
+) -> tuple[Sheet, str]:
+    measures = SUBSIDIES if what == "subsidies" else [what]
+    curves = {measure: result.curves(measure, interval).dropna(subset="mean") for measure in measures}
     curves = {name: rows for name, rows in curves.items() if rows["mechanism"].isin(shown.mechanisms).any()}
     if not curves:
         remedy = "Choose a measure that summary() gives a value for."
         raise InputError(f"'{measures[0]}' is not defined for these mechanisms in this market", remedy)
-    figure, axes = panels([TITLES[measure] for measure in curves] if len(curves) > 1 else [""])
-    for panel, rows in zip(axes, curves.values(), strict=True):
+    sheet = Sheet([label(TITLES[name], key=name) for name in curves] if len(curves) > 1 else [""])
+    for panel, rows in zip(sheet.axes, curves.values(), strict=True):
         _draw_curves(panel, rows, shown, band)
     title = TITLES[next(iter(curves))] if len(curves) == 1 else "Subsidy"
-    axes[0].set_ylabel(title if "disparity" in title else f"{title} so far")
-    return figure
+    return sheet, title if "disparity" in title else f"{title} so far"
 
 
-def _group_curves(result: Result, measure: str, shown: Selection, band: bool) -> Figure:
-    figure, axes = panels(shown.groups)
-    curves, oracle = result.curves(measure).dropna(subset="mean"), result.curves("oracle_hires")
-    for panel, group in zip(axes, shown.groups, strict=True):
+def _group_curves(
+    result: Result, measure: str, shown: Selection, interval: str, band: bool
+) -> tuple[Sheet, str]:
+    curves, oracle = result.curves(measure, interval).dropna(subset="mean"), result.curves("oracle_hires")
+    sheet = group_panels(shown.groups)
+    for panel, group in zip(sheet.axes, shown.groups, strict=True):
         rows = curves[curves["group"] == group]
         _draw_curves(panel, rows, shown, band, error_bar=measure not in RISKS)
         if measure == "hires":
             ideal = oracle[(oracle["group"] == group) & (oracle["mechanism"] == shown.mechanisms[0])]
-            panel.plot(ideal["round"], ideal["mean"], label=named("oracle's hires"), **TRUTH_STYLE)
+            name = label("oracle's hires", key="oracle_hires")
+            panel.plot(ideal["round"], ideal["mean"], label=name, **TRUTH_STYLE)
         if measure in RISKS:
-            panel.yaxis.set_major_formatter(_as_percent)
+            panel.yaxis.set_major_formatter(as_percent)
             panel.set_ylim(0, max(0.01, min(1.02, panel.get_ylim()[1])))
         if rows.empty:
-            panel.text(0.5, 0.5, TOO_RARE, ha="center", color=GREY, transform=panel.transAxes)
+            panel.text(0.5, 0.5, label(TOO_RARE), ha="center", color=GREY, transform=panel.transAxes)
             panel.set(yticks=[], xlim=(0, result.scenario.rounds))
-    title = f"{TITLES[measure]}, share of runs" if measure in RISKS else f"{TITLES[measure]} so far"
-    figure.supylabel(title, fontsize="medium")
-    return figure
+    return sheet, f"{TITLES[measure]}, share of runs" if measure in RISKS else f"{TITLES[measure]} so far"
 
 
 def _draw_curves(
@@ -124,8 +113,9 @@ def draw_curve(
 
 
 def _risks(result: Result, shown: Selection) -> Figure:
-    figure, axes = panels(shown.groups, row_height=0.8 + 0.4 * len(shown.mechanisms))
-    marks = {"under_hired": (-0.15, "o", INK), "never_hired": (0.15, "s", "white")}
+    sheet = group_panels(shown.groups, 0.7 + 0.35 * len(shown.mechanisms), is_list=True)
+    axes = sheet.axes
+    marks = {"under_hired": (-0.15, "o", ink()), "never_hired": (0.15, "s", ground())}
     highest = 0.01
     for panel, group in zip(axes, shown.groups, strict=True):
         for row, name in enumerate(shown.mechanisms):
@@ -133,42 +123,41 @@ def _risks(result: Result, shown: Selection) -> Figure:
                 risk = result.estimate(name, measure, group)
                 if risk is None:
                     where = panel.get_yaxis_transform()
-                    panel.text(0.03, row + shift, TOO_RARE, va="center", color=GREY, size=8, transform=where)
+                    panel.text(
+                        0.03, row + shift, label(TOO_RARE), va="center", color=GREY, size=8, transform=where
+                    )
                     continue
-                panel.plot([risk.low, risk.high], [row + shift] * 2, color=INK, linewidth=1)
+                panel.plot([risk.low, risk.high], [row + shift] * 2, color=ink(), linewidth=1)
                 panel.plot(
-                    risk.mean, row + shift, marker, color=INK, markerfacecolor=fill, clip_on=False, zorder=3
+                    risk.mean, row + shift, marker, color=ink(), markerfacecolor=fill, clip_on=False, zorder=3
                 )
                 highest = max(highest, risk.high)
     for panel in axes:
-        spec = panel.get_subplotspec()
-        names = [label(name, 18) if spec and spec.is_first_col() else "" for name in shown.mechanisms]
+        width = min(18, letters_in(sheet.width / 3))
+        names = [label(name, width) if sheet.starts_row(panel) else "" for name in shown.mechanisms]
         panel.set_yticks(range(len(names)), names)
         panel.set(xlim=(0, min(1, 1.08 * highest)), ylim=(len(names) - 0.5, -0.5))
-        panel.xaxis.set_major_formatter(_as_percent)
-        panel.grid(axis="x")
-    figure.supxlabel("Share of runs, with its 95% interval", fontsize="medium")
-    handles = [
-        Line2D([], [], color=INK, marker=marker, markerfacecolor=fill) for _, marker, fill in marks.values()
+        panel.xaxis.set_major_formatter(as_percent)
+        grid(panel, "x")
+    legend = [
+        (Line2D([], [], color=ink(), marker=marker, markerfacecolor=fill), label(TITLES[name], key=name))
+        for name, (_, marker, fill) in marks.items()
     ]
-    add_legend(figure, handles, [TITLES[measure] for measure in marks])
-    return figure
+    return sheet.finish(sheet.across("Share of runs, with its 95% interval", "risks"), legend=legend)
 
 
 def _beliefs(result: Result, shown: Selection, scale: BeliefScale) -> Figure:
-    figure, axes = panels(shown.groups)
+    sheet = group_panels(shown.groups)
     beliefs, shares = result.beliefs(), np.linspace(0, 1, 401)
     data = result.scenario.data
-    for panel, group in zip(axes, shown.groups, strict=True):
+    for panel, group in zip(sheet.axes, shown.groups, strict=True):
         for name in shown.mechanisms:
             quantiles = np.quantile(scale.values(beliefs, name, group), shares, method="inverted_cdf")
             panel.plot(quantiles, shares, **shown.style(name))
         if scale.has_truth:
             truth = "mean truth" if data and data.truths else "truth"
-            panel.axvline(scale.truth(group), label=named(truth), **TRUTH_STYLE)
-        panel.yaxis.set_major_formatter(_as_percent)
-        panel.grid(axis="y")
-    figure.supxlabel(f"{scale.title} after the last round", fontsize="medium")
-    figure.supylabel("Share of runs at or below", fontsize="medium")
-    legend_of_lines(figure)
-    return figure
+            panel.axvline(scale.truth(group), label=line_label(truth), **TRUTH_STYLE)
+        panel.yaxis.set_major_formatter(as_percent)
+        grid(panel, "y")
+    across = sheet.across(f"{scale.title} after the last round", "beliefs")
+    return sheet.finish(across, sheet.upright("Share of runs at or below"))

@@ -7,10 +7,26 @@ import numpy as np
 from underlearn.base.numbers import counted, listed, number, percent
 from underlearn.market.estimates import Estimate
 from underlearn.market.results import Result
-from underlearn.report.market.terms import NEVER_ADDED, mechanism_with_rule
+from underlearn.report.market.tables import costs_table, differences_tables, groups_table
+from underlearn.report.market.terms import NEVER_ADDED, mechanism_with_rule, simulation_outline
+from underlearn.report.terminal import TextTable
 
 _GROUPS_TOLD = 3
 _MECHANISMS_TOLD = 6
+
+
+def simulation_blocks(result: Result) -> list[str | TextTable]:
+    """What the terminal shows."""
+    blocks = summary_blocks(result)
+    if found := run_to_inspect(result):
+        run, sentence = found
+        blocks.append(f"{sentence} To see how, run the same scenario with --trace {run}.")
+    return blocks
+
+
+def summary_blocks(result: Result) -> list[str | TextTable]:
+    tables = [costs_table(result), groups_table(result), *differences_tables(result)]
+    return [f"{simulation_outline(result.scenario)}.", *tables, *findings(result)]
 
 
 def findings(result: Result) -> list[str]:

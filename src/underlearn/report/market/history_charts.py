@@ -10,18 +10,11 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFor
 from underlearn.base.errors import InputError
 from underlearn.market.decisions import Decisions
 from underlearn.market.measures import TITLES, TOTALS, check_name
-from underlearn.report.figures import LIGHT_GREY, label, new_figure, paper_style
+from underlearn.report.figures import Sheet, letters_in, line_label
 from underlearn.report.market.history_text import hires_of, rounds_of
-from underlearn.report.market.panels import (
-    TRUTH_STYLE,
-    BeliefScale,
-    Names,
-    Selection,
-    by_round,
-    legend_of_lines,
-    named,
-    panels,
-)
+from underlearn.report.market.panels import TRUTH_STYLE, BeliefScale, Selection, by_round, group_panels
+from underlearn.report.market.terms import Names
+from underlearn.report.style import GREY, label, paper_style
 
 _POINTS = 600
 # A lock-out is settled in the first few rounds, which a longer linear axis would squeeze out of sight.
@@ -41,29 +34,32 @@ def plot_history(
     check_name(measure, ["learning", "beliefs", "hires", *TOTALS], "figure")
     shown, scale = Selection(history.scenario, mechanisms, groups), BeliefScale(history.scenario, feature)
     if measure in TOTALS:
-        figure = _total(history, measure, shown)
+        sheet, title = _total(history, measure, shown), f"{TITLES[measure]} so far"
     elif measure == "learning":
-        figure = new_figure(0.4 + 2.0 * len(shown.groups))
-        grid = figure.subplots(len(shown.groups), 2, squeeze=False)
-        for (left, right), group in zip(grid, shown.groups, strict=True):
-            _draw_beliefs(left, history, group, shown, scale)
-            _draw_hires(right, history, group, shown)
-            left.set_ylabel(label(group, 22), fontweight="bold")
-        grid[0, 0].set_title(scale.title)
-        grid[0, 1].set_title("Hires so far")
+        sheet, title = _learning(history, shown, scale), ""
     else:
-        figure, axes = panels(shown.groups)
-        for panel, group in zip(axes, shown.groups, strict=True):
+        sheet, title = group_panels(shown.groups), scale.title if measure == "beliefs" else "Hires so far"
+        for panel, group in zip(sheet.axes, shown.groups, strict=True):
             if measure == "beliefs":
                 _draw_beliefs(panel, history, group, shown, scale)
             else:
                 _draw_hires(panel, history, group, shown)
-        figure.supylabel(scale.title if measure == "beliefs" else "Hires so far", fontsize="medium")
     shading = "; initial hires are shaded" if history.rounds["initial"].any() else ""
-    scaling = " (log scale for beliefs)" if figure.axes[0].get_xscale() == "log" else ""
-    figure.supxlabel(f"Round{scaling}{shading}", fontsize="medium")
-    legend_of_lines(figure)
-    return figure
+    scaling = " (log scale for beliefs)" if sheet.axes[0].get_xscale() == "log" else ""
+    across = sheet.across(f"Round{scaling}{shading}", "round")
+    return sheet.finish(across, title and sheet.upright(title, measure))
+
+
+def _learning(history: Decisions, shown: Selection, scale: BeliefScale) -> Sheet:
+    sheet = Sheet(["", ""] * len(shown.groups), height=2.0, columns=2)
+    for left, right, group in zip(sheet.axes[::2], sheet.axes[1::2], shown.groups, strict=True):
+        _draw_beliefs(left, history, group, shown, scale)
+        _draw_hires(right, history, group, shown)
+        left.set_ylabel(label(group, 18), fontweight="bold")
+    width = letters_in(sheet.panel_width - 0.4)
+    sheet.axes[0].set_title(label(scale.title, width, "beliefs"))
+    sheet.axes[1].set_title(label("Hires so far", width, "hires"))
+    return sheet
 
 
 def _draw_by_round(axes: Axes, values: Any, style: dict[str, Any]) -> None:
@@ -80,13 +76,13 @@ def _finish(axes: Axes, history: Decisions, may_be_log: bool = False) -> None:
     if may_be_log and len(initial) > _LINEAR_ROUNDS:
         axes.set_xlim(1, len(initial))
         axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(numticks=5))
+        axes.xaxis.set_major_locator(LogLocator(numticks=5 if axes.bbox.width > 1.6 * axes.figure.dpi else 3))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.xaxis.set_minor_locator(NullLocator())
     edges = np.flatnonzero(np.diff(initial, prepend=False, append=False)).reshape(-1, 2)
     spans = [(start + 0.5, stop - start) for start, stop in edges]
     where = axes.get_xaxis_transform()
-    axes.broken_barh(spans, (0, 1), transform=where, color=LIGHT_GREY, alpha=0.6, linewidth=0, zorder=0)
+    axes.broken_barh(spans, (0, 1), transform=where, color=GREY, alpha=0.12, linewidth=0, zorder=0)
 
 
 def _draw_beliefs(axes: Axes, history: Decisions, group: str, shown: Selection, scale: BeliefScale) -> None:
@@ -94,7 +90,7 @@ def _draw_beliefs(axes: Axes, history: Decisions, group: str, shown: Selection, 
         _draw_by_round(axes, scale.values(history.beliefs, name, group), shown.style(name))
     if scale.has_truth:
         truth = scale.values(history.beliefs, shown.mechanisms[0], group, "truth")
-        _draw_by_round(axes, truth, TRUTH_STYLE | {"label": named("truth, or oracle")})
+        _draw_by_round(axes, truth, TRUTH_STYLE | {"label": line_label("truth, or oracle")})
     _finish(axes, history, may_be_log=True)
 
 
@@ -105,7 +101,9 @@ def _draw_hires(axes: Axes, history: Decisions, group: str, shown: Selection) ->
 
     for name in shown.mechanisms:
         _draw_by_round(axes, so_far(hires_of(history, name)), shown.style(name))
-    _draw_by_round(axes, so_far(history.oracle_hires()), TRUTH_STYLE | {"label": named("truth, or oracle")})
+    _draw_by_round(
+        axes, so_far(history.oracle_hires()), TRUTH_STYLE | {"label": line_label("truth, or oracle")}
+    )
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     # Matplotlib puts ticks only on whole numbers if at least two are in view.
@@ -113,14 +111,14 @@ def _draw_hires(axes: Axes, history: Decisions, group: str, shown: Selection) ->
     _finish(axes, history)
 
 
-def _total(history: Decisions, total: str, shown: Selection) -> Figure:
-    figure, (axes,) = panels([""])
+def _total(history: Decisions, total: str, shown: Selection) -> Sheet:
+    sheet = Sheet()
+    (axes,) = sheet.axes
     for name in shown.mechanisms:
         values = rounds_of(history, name)[total]
         if values.notna().any():
             _draw_by_round(axes, values, shown.style(name))
     if not axes.lines:
         raise InputError(f"'{total}' is not defined for these mechanisms", "Choose another figure.")
-    axes.set_ylabel(f"{TITLES[total]} so far")
     _finish(axes, history)
-    return figure
+    return sheet

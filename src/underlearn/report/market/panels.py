@@ -1,25 +1,22 @@
 """What the market's figures share: the choice of what to show, a panel per group, and beliefs as a number."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from underlearn.base.errors import InputError
-from underlearn.market.measures import check_name
 from underlearn.market.scenario import Scenario
-from underlearn.report.figures import GREY, WIDTH, add_legend, label, new_figure, series_style
+from underlearn.report.figures import Sheet, line_label
+from underlearn.report.market.terms import Names, chosen_names
+from underlearn.report.style import grid, label, series_style
 
 MAX_SHOWN = 8
-_NAMED = " "
-TRUTH_STYLE: dict[str, Any] = {"color": GREY, "linewidth": 4, "alpha": 0.35, "zorder": 1}
-
-Names = str | Iterable[str] | None
+TRUTH_STYLE: dict[str, Any] = {"color": "0.55", "linewidth": 4, "alpha": 0.45, "zorder": 1}
 
 
 class Selection:
@@ -29,9 +26,9 @@ class Selection:
         self.scenario = scenario
         smallest = sorted(scenario.groups, key=lambda name: scenario.groups[name].candidates)[:MAX_SHOWN]
         self.mechanisms = (
-            _chosen(mechanisms, scenario.mechanisms, "mechanism") or [*scenario.mechanisms][:MAX_SHOWN]
+            chosen_names(mechanisms, scenario.mechanisms, "mechanism") or [*scenario.mechanisms][:MAX_SHOWN]
         )
-        self.groups = _chosen(groups, scenario.groups, "group") or [
+        self.groups = chosen_names(groups, scenario.groups, "group") or [
             name for name in scenario.groups if name in smallest
         ]
 
@@ -39,7 +36,7 @@ class Selection:
         """A mechanism's line, the same in every figure. Markers are staggered, so equal lines both show."""
         index = list(self.scenario.mechanisms).index(mechanism)
         return series_style(index) | {
-            "label": named(mechanism),
+            "label": line_label(mechanism),
             "markevery": (0.04 + 0.07 * (index % 4), 0.28),
         }
 
@@ -51,44 +48,19 @@ class Selection:
         return f"The figures show {' and '.join(parts)}; the tables hold all." if parts else ""
 
 
-def _chosen(names: Names, known: Iterable[str], kind: str) -> list[str]:
-    several = isinstance(names, Iterable) and not isinstance(names, str)
-    chosen: list[Any] = [] if names is None else list(names) if several else [names]
-    for name in chosen:
-        check_name(name, known, kind)
-    return chosen
-
-
-def panels(titles: Sequence[str], row_height: float = 2.5) -> tuple[Figure, list[Axes]]:
-    """A figure with a titled panel for each title, two or three to a row."""
-    columns = len(titles) if len(titles) <= 3 else 2 if len(titles) == 4 else 3
-    rows = -(-len(titles) // columns)
-    figure = new_figure(3.2 if len(titles) == 1 else 0.3 + rows * row_height * (0.8 if columns == 3 else 1))
-    axes = [figure.add_subplot(rows, columns, index + 1) for index in range(len(titles))]
-    for panel, title in zip(axes, titles, strict=True):
-        panel.set_title(label(title, int(9 * WIDTH / columns)))
-        panel.locator_params(nbins={1: 6, 2: 4, 3: 3}[columns])
-    return figure, axes
+def group_panels(groups: Sequence[str], height: float | None = None, is_list: bool = False) -> Sheet:
+    """A titled panel for each group."""
+    return Sheet([label(group, 54 // min(len(groups), 3)) for group in groups], height, is_list)
 
 
 def by_round(axes: Axes) -> None:
     """Make the horizontal axis one of rounds."""
-    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 2.5, 5, 10]))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.set_xlim(left=0)
-    axes.grid(axis="y")
-
-
-def legend_of_lines(figure: Figure) -> None:
-    """A legend of the lines labelled with `named`, each name once."""
-    lines = {str(line.get_label()): line for axes in figure.axes for line in axes.lines}
-    handles = {text.removeprefix(_NAMED): line for text, line in lines.items() if text.startswith(_NAMED)}
-    add_legend(figure, list(handles.values()), list(handles))
-
-
-def named(name: str) -> str:
-    """A line's label. Matplotlib gives unnamed lines one that starts with _, as a user's name may too."""
-    return _NAMED + name
+    if axes.get_xscale() == "linear":
+        most = 4 if axes.bbox.width > 1.6 * axes.figure.dpi else 2
+        axes.xaxis.set_major_locator(MaxNLocator(most, integer=True, steps=[1, 2, 2.5, 5, 10]))
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        axes.set_xlim(left=0)
+    grid(axes, "y")
 
 
 class BeliefScale:

@@ -6,7 +6,7 @@ from underlearn.base.numbers import UNDEFINED, counted, number, percent, with_er
 from underlearn.market.estimates import Estimate
 from underlearn.market.measures import FEWEST_ORACLE_HIRES, RISKS, TITLES, defined_measures
 from underlearn.market.results import Result
-from underlearn.report.market.terms import SUBSIDIES
+from underlearn.report.market.terms import cost_measures
 from underlearn.report.terminal import TextTable
 
 TOO_RARE = "too rare to assess"
@@ -14,11 +14,7 @@ TOO_RARE = "too rare to assess"
 
 def costs_table(result: Result) -> TextTable:
     """Regret and bills, and in cohorts the output."""
-    pays = any(mechanism.pays for mechanism in result.scenario.mechanisms.values())
-    output = ["output"] * result.scenario.in_cohorts
-    return _means_table(
-        result, "Costs", [*output, "regret", "constrained_regret", *(SUBSIDIES if pays else ())]
-    )
+    return _means_table(result, "Costs", cost_measures(result.scenario))
 
 
 def disparities_table(result: Result) -> TextTable:

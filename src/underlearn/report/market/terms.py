@@ -1,12 +1,60 @@
 """What a market and its mechanisms are called, in every table, figure and sentence."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
+from typing import Any
 
 from underlearn.base.numbers import counted
+from underlearn.market.measures import check_name, defined_measures
 from underlearn.market.scenario import Scenario
 
 SUBSIDIES = ("index_subsidy", "cost_saving_subsidy")
 NEVER_ADDED = "Regret is lost output and subsidies are transfers, so they are never added."
+
+Names = str | Iterable[str] | None
+
+_KEY_TITLES = {
+    "candidates": "Candidates a round",
+    "coefficients": "True coefficients",
+    "count_initial": "Initial rounds counted",
+    "delay": "Delay of outcomes, in rounds",
+    "delta": "Error probability δ",
+    "deviation_sd": "Prior SD of a group's deviation",
+    "epsilon": "Share of random hires",
+    "interview_sd": "SD of the interview signal",
+    "mean": "Mean of the features",
+    "noise_sd": "SD of the noise in skill",
+    "ridge": "Ridge penalty",
+    "sd": "SD of the features",
+    "sharing": "Share of outcomes published",
+    "start": "First round",
+    "until": "Last round",
+    "window": "Memory window",
+}
+
+
+def key_title(key: str) -> tuple[str, str]:
+    """A dotted key of a scenario in words, and the group or mechanism that it belongs to, if any."""
+    section, *path = key.split(".")
+    owner = path.pop(0) if section in ("groups", "mechanisms") and path[1:] else ""
+    path = [part for part in path if part != "learning"] or [section]
+    plain = " ".join(path).replace("_", " ")
+    return _KEY_TITLES.get(".".join(path), plain[:1].upper() + plain[1:]), owner
+
+
+def chosen_names(names: Names, known: Iterable[str], kind: str) -> list[str]:
+    """One name or several as a list, which is empty if none was given."""
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    chosen: list[Any] = [] if names is None else list(names) if several else [names]
+    for name in chosen:
+        check_name(name, known, kind)
+    return chosen
+
+
+def cost_measures(scenario: Scenario) -> list[str]:
+    """What a comparison of mechanisms leads with: output where it matters, regret, and the bills."""
+    pays = any(mechanism.pays for mechanism in scenario.mechanisms.values())
+    wanted = [*["output"] * scenario.in_cohorts, "regret", "constrained_regret", *SUBSIDIES * pays]
+    return [measure for measure in wanted if measure in defined_measures(scenario)]
 
 
 def mechanism_with_rule(scenario: Scenario, name: str) -> str:

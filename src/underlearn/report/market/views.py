@@ -9,16 +9,18 @@ from underlearn.market.measures import MEASURES, defined_measures
 from underlearn.market.results import Result
 from underlearn.market.rules.mechanisms import UserMechanism
 from underlearn.report.market.charts import MAX_BANDS, plot_simulation
-from underlearn.report.market.findings import findings, run_to_inspect
+from underlearn.report.market.findings import findings, run_to_inspect, summary_blocks
 from underlearn.report.market.history_charts import plot_history
 from underlearn.report.market.history_text import (
     decisions_table,
     hires_table,
+    history_blocks,
     history_findings,
     history_outline,
     history_title,
     totals_table,
 )
+from underlearn.report.market.journal import journal_table
 from underlearn.report.market.panels import Selection
 from underlearn.report.market.tables import costs_table, differences_tables, disparities_table, groups_table
 from underlearn.report.market.terms import scenario_text, simulation_outline
@@ -75,7 +77,7 @@ def _simulation_page(result: Result, svgs: Mapping[str, bytes]) -> str:
     )
 
 
-SIMULATION = View(plot_simulation, _simulation_figures, _simulation_page)
+SIMULATION = View(plot_simulation, _simulation_figures, _simulation_page, summary_blocks, journal_table)
 
 
 _REPLAY_NOTE = "# In a replay, the table sets the rounds, the candidates and the initial hires.\n"
@@ -100,4 +102,4 @@ def _history_page(history: Decisions, svgs: Mapping[str, bytes]) -> str:
     )
 
 
-HISTORY = View(plot_history, _history_figures, _history_page)
+HISTORY = View(plot_history, _history_figures, _history_page, history_blocks)

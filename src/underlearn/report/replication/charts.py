@@ -13,18 +13,21 @@ from matplotlib.lines import Line2D
 
 from underlearn.papers.diagrams import table_diagram
 from underlearn.papers.record import CLOSED_FORM, Chart, Panel
-from underlearn.report.automata.diagram import diagram_figure
-from underlearn.report.figures import (
-    INK,
+from underlearn.report.automata.diagram import diagram_figure, draw_diagram
+from underlearn.report.figures import Sheet, figure_files, letters_in
+from underlearn.report.market.charts import draw_curve
+from underlearn.report.market.panels import by_round
+from underlearn.report.style import (
     WIDTH,
-    add_legend,
-    figure_files,
-    new_figure,
+    as_percent,
+    current_look,
+    grid,
+    ink,
+    label,
+    literal,
     paper_style,
     series_style,
 )
-from underlearn.report.market.charts import draw_curve
-from underlearn.report.market.panels import by_round
 
 CAPTION_POINTS, CAPTION_COLUMNS, CAPTION_LINE_INCHES = 7.5, 112, 0.14
 _USUAL_STYLES = {
@@ -61,13 +64,13 @@ def _bars(axes: Axes, rows: pd.DataFrame, style: Style, panel: pd.DataFrame) -> 
     centres = categories.get_indexer(pd.Index(rows["x"])) + (place - (count - 1) / 2) * width
     # The first style is ink, on which whiskers would vanish.
     look = {
-        "facecolor": (style["color"], 0.25 if style["color"] == INK else 0.75),
+        "facecolor": (style["color"], 0.25 if style["color"] == ink() else 0.75),
         "edgecolor": style["color"],
     }
     bars = axes.bar(centres, rows["y"], width, yerr=_whiskers(rows), capsize=2.5, linewidth=0.6, **look)
     axes.set_xticks(
         np.arange(len(categories)),
-        [x.replace(" ", "\n") if isinstance(x, str) else f"{x:g}" for x in categories],
+        [label(x, 13) if isinstance(x, str) else f"{x:g}" for x in categories],
     )
     # A bar of no height would look like a missing one.
     axes.bar_label(bars, ["0" if y == 0 else "" for y in rows["y"]], color=style["color"], padding=1)
@@ -96,38 +99,48 @@ _SERIES: dict[str, Callable[[Axes, pd.DataFrame, Style, pd.DataFrame], Artist]] 
 }
 
 
-def _draw_panel(axes: Axes, panel: Panel, data: pd.DataFrame) -> dict[str, Artist]:
+def _draw_panel(sheet: Sheet, axes: Axes, panel: Panel, data: pd.DataFrame) -> dict[str, Artist]:
     """Returns the legend's entries."""
     handles = {}
     for place, (name, rows) in enumerate(data.groupby("series", sort=False)):
         style = series_style(_USUAL_STYLES.get(str(name), place))
         handles[str(name)] = _SERIES[panel.kind](axes, rows, style, data)
-    axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
+    across = letters_in(sheet.panel_width - 0.4)
+    axes.set(title=label(panel.title, across), xlabel=label(panel.x_label, across))
+    axes.set_ylabel(label(panel.y_label, 24 if sheet.width < WIDTH else 40))
     if panel.kind == "curves":
         by_round(axes)
-    axes.grid(True, axis="y")
+    grid(axes, "y")
     if panel.kind == "formula":
         axes.set_ylim(-0.03 * data["y"].max(), 1.03 * data["y"].max())
     elif data["low"].min() >= 0:
         axes.set_ylim(bottom=0)
     if panel.percent:
-        axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        axes.yaxis.set_major_formatter(as_percent)
     return handles
 
 
 @paper_style()
 def draw(chart: Chart, caption: bool = True) -> Figure:
-    """The chart, with its caption below it unless the page that it goes on has one."""
-    if chart.panels[0].kind == "diagram":
-        figure = diagram_figure(table_diagram(chart.data))
+    """The chart. Its caption goes below it, unless the user gave the axes or a size."""
+    look = current_look()
+    if chart.panels[0].kind != "diagram":
+        sheet, handles = (
+            Sheet([""] * len(chart.panels), 2.7 if chart.panels[1:] else 3.4),
+            dict[str, Artist](),
+        )
+        for axes, panel in zip(sheet.axes, chart.panels, strict=True):
+            handles = (
+                _draw_panel(sheet, axes, panel, chart.data[chart.data["panel"] == panel.title]) | handles
+            )
+        figure = sheet.finish(legend=[(handles[name], label(name)) for name in chart.data["series"].unique()])
+    elif look.axes or look.width or look.title:
+        sheet = Sheet()
+        draw_diagram(table_diagram(chart.data), sheet.axes[0])
+        figure = sheet.finish()
     else:
-        figure, handles = new_figure(3.0 if chart.panels[1:] else 3.4), dict[str, Artist]()
-        for place, panel in enumerate(chart.panels, 1):
-            axes = figure.add_subplot(1, len(chart.panels), place)
-            handles = _draw_panel(axes, panel, chart.data[chart.data["panel"] == panel.title]) | handles
-        order = list(chart.data["series"].unique())
-        add_legend(figure, [handles[name] for name in order], order)
-    if caption:
+        figure = diagram_figure(table_diagram(chart.data))
+    if caption and not look.axes and not look.width:
         _add_caption(figure, chart)
     return figure
 
@@ -146,7 +159,9 @@ def _add_caption(figure: Figure, chart: Chart) -> None:
     for axes in figure.axes:
         left, bottom, width, height = axes.get_position(original=True).bounds
         axes.set_position((left, share + bottom * (1 - share), width, height * (1 - share)))
-    figure.text(0.015, 0.05 / figure.get_figheight(), "\n".join(lines), size=CAPTION_POINTS, va="bottom")
+    figure.text(
+        0.015, 0.05 / figure.get_figheight(), literal("\n".join(lines)), size=CAPTION_POINTS, va="bottom"
+    )
 
 
 def chart_files(chart: Chart) -> dict[str, bytes]:

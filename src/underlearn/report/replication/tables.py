@@ -19,6 +19,12 @@ def run_note(result: Replication) -> str:
     return f"{size}, seed {result.seed}.{doubt if unsettled else ''}"
 
 
+def verdicts_table(paper: Paper) -> TextTable:
+    """Each claim on one row, without its evidence."""
+    rows = [[claim.source, claim.statement, claim.verdict] for claim in paper.claims]
+    return TextTable(paper.name, ["Source", "Claim", "Verdict"], rows, text_columns=3)
+
+
 def claims_table(paper: Paper) -> TextTable:
     """Each claim, with its premises and measurements below it."""
     rows = []

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from underlearn.papers.record import Paper, Replication
 from underlearn.report.pages import render_page
 from underlearn.report.replication.charts import draw
-from underlearn.report.replication.tables import run_note, tally_table
+from underlearn.report.replication.tables import run_note, tally_table, verdicts_table
 from underlearn.report.view import View
 
 
@@ -25,4 +25,9 @@ def plot(result: Replication, paper: str | None = None, figure: int = 1, caption
     return draw((result.papers[0] if paper is None else result.paper(paper)).chart(figure), caption)
 
 
-REPLICATION: View[Replication] = View(plot, lambda result: {}, lambda result, svgs: overview_page(result))
+REPLICATION: View[Replication] = View(
+    plot,
+    lambda result: {},
+    lambda result, svgs: overview_page(result),
+    lambda result: [tally_table(result), *map(verdicts_table, result.papers)],
+)

@@ -10,15 +10,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullLocator
 
 from underlearn.market.measures import TITLES, check_name
-from underlearn.report.figures import GREY, INK, add_legend, new_figure, paper_style, series_style
+from underlearn.report.figures import Sheet, letters_in
 from underlearn.report.studies.design_text import bill_title
+from underlearn.report.style import GREY, as_percent, grid, ground, ink, label, paper_style, series_style
 from underlearn.studies.design.recommendation import Design, Option
 from underlearn.studies.design.settings import POOLING
 
 Style = dict[str, Any]
 _DOT: Style = {"linestyle": "none", "markersize": 5}
-_RING: Style = _DOT | {"marker": "o", "markersize": 11, "markerfacecolor": "none", "color": INK}
-_HOLLOW: Style = {"markerfacecolor": "white"}
+_RING: Style = _DOT | {"marker": "o", "markersize": 11, "markerfacecolor": "none"}
 _LIMIT: Style = {"color": GREY, "linestyle": (0, (4, 3)), "linewidth": 1}
 
 
@@ -28,8 +28,8 @@ def plot_design(design: Design, what: str = "frontier") -> Figure:
     check_name(what, ["frontier"], "figure")
     options = [design.baseline, *design.families.values(), *design.frontier]
     rules = list(dict.fromkeys(option.mechanism.rule for option in options))
-    figure = new_figure(3.2)
-    left, right = figure.subplots(1, 2, sharex=True)
+    sheet, ring, hollow = Sheet(["", ""], 2.9), _RING | {"color": ink()}, {"markerfacecolor": ground()}
+    left, right = sheet.axes
     limit = design.baseline.regret.mean if design.goal.max_regret is None else design.goal.max_regret
     panels: list[tuple[Axes, Callable[[Option], float], float]] = [
         (left, lambda option: option.worst_risk, design.goal.max_risk),
@@ -38,24 +38,32 @@ def plot_design(design: Design, what: str = "frontier") -> Figure:
     styles = {rule: series_style(at) | _DOT for at, rule in enumerate(rules)}
     for panel, height, most in panels:
         for option in options:
-            style = styles[option.mechanism.rule] | (_HOLLOW if option.family.startswith(POOLING) else {})
+            style = styles[option.mechanism.rule] | (hollow if option.family.startswith(POOLING) else {})
             panel.plot(option.bill.mean, height(option), **style, clip_on=False)
         if design.best:
-            panel.plot(design.best.bill.mean, height(design.best), **_RING, clip_on=False)
+            panel.plot(design.best.bill.mean, height(design.best), **ring, clip_on=False)
         if math.isfinite(most):
             panel.axhline(most, **_LIMIT, zorder=0)
-        panel.grid(axis="y")
+        grid(panel, "y")
     bills, regrets = ([getattr(option, cost).mean for option in options] for cost in ("bill", "regret"))
-    figure.supxlabel(bill_title(design) + _compress(left, "x", bills), fontsize="medium")
-    right.set_ylabel("Regret" + _compress(right, "y", regrets))
+    across = bill_title(design) + _compress(left, "x", bills)
+    _compress(right, "x", bills)
+    right.set_ylabel(label("Regret" + _compress(right, "y", regrets), key="regret"))
     scale = _compress(left, "y", [design.goal.max_risk / 4, design.baseline.worst_risk])
-    left.set(ylabel=f"{TITLES[design.goal.risk]}, worst group{scale}", ylim=(0, None))
-    left.yaxis.set_major_formatter(FuncFormatter(lambda share, place: f"{100 * share:.3g}%"))
+    left.set(
+        ylabel=label(
+            f"{TITLES[design.goal.risk]}, worst group{scale}",
+            min(24, letters_in(sheet.height)),
+            design.goal.risk,
+        ),
+        ylim=(0, None),
+    )
+    left.yaxis.set_major_formatter(as_percent)
     if any(option.family.startswith(POOLING) for option in options):
-        styles["hollow: with pooling"] = _DOT | _HOLLOW | {"marker": "o", "color": GREY}
-    styles |= {"limit": _LIMIT} | ({"the answer": _RING} if design.best else {})
-    add_legend(figure, [Line2D([], [], **style) for style in styles.values()], list(styles))
-    return figure
+        styles["hollow: with pooling"] = _DOT | hollow | {"marker": "o", "color": GREY}
+    styles |= {"limit": _LIMIT} | ({"the answer": ring} if design.best else {})
+    legend = [(Line2D([], [], **style), label(name)) for name, style in styles.items()]
+    return sheet.finish(sheet.across(across, f"{design.goal.bill}_subsidy"), legend=legend)
 
 
 def _compress(panel: Axes, axis: str, values: list[float]) -> str:

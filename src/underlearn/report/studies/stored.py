@@ -4,9 +4,13 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from underlearn.base.models import read_json
 from underlearn.base.writing import json_text
 from underlearn.market.estimates import Estimate
+from underlearn.market.results import Result
 from underlearn.market.rules.mechanisms import BUILT_IN, UserMechanism, as_mechanism
 from underlearn.market.scenario import Scenario
 from underlearn.store.contents import Codec, Contents, Folder
@@ -21,9 +25,9 @@ def _sweep_contents(sweep: Sweep) -> Contents:
     return Contents(
         summary=sweep.to_json(lazy=True),
         files={**sweep.scenario.files(), "sweep.json": options},
-        tables={"points": sweep.pieces()},
+        tables={"points": sweep.pieces()} | ({} if sweep.kept is None else {"runs": sweep.run_pieces()}),
         seed=sweep.scenario.seed,
-        details={"identity": sweep.identity},
+        details={"identity": sweep.identity, "keeps_runs": sweep.kept is not None},
     )
 
 
@@ -34,7 +38,15 @@ def _restore_sweep(folder: Folder) -> Sweep:
     )
     grid = Grid(options["vary"])
     numbers = numbers_by_name(scenario, len(grid), folder.table("points", ["measure", *NUMBERS]))
-    return Sweep(scenario, grid, numbers, options["precision"], folder.details["identity"])
+    kept = _kept_runs(scenario, folder) if folder.details.get("keeps_runs") else None
+    return Sweep(scenario, grid, numbers, options["precision"], folder.details["identity"], kept)
+
+
+def _kept_runs(scenario: Scenario, folder: Folder) -> dict[int, NDArray[np.float64]]:
+    results = (
+        Result.from_tables(scenario, runs, None, None) for _, runs in folder.table("runs").groupby("point")
+    )
+    return {point: np.stack(list(result.per_run.values())) for point, result in enumerate(results)}
 
 
 SWEEP = Codec(_sweep_contents, _restore_sweep)

@@ -10,16 +10,18 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import FuncFormatter, NullLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.market.measures import GROUP_MEASURES, RISKS, TITLES, check_name, measures_of
-from underlearn.report.figures import GREY, LIGHT_GREY, label, paper_style
-from underlearn.report.market.panels import Names, Selection, legend_of_lines, panels
+from underlearn.report.figures import Sheet, letters_in
+from underlearn.report.market.panels import Selection
+from underlearn.report.market.terms import Names, key_title
 from underlearn.report.studies.sweep_text import most_affected
-from underlearn.studies.sweep.grid import plain_value, point_text, value_text
+from underlearn.report.style import GREY, LIGHT_GREY, as_percent, current_look, grid, label, paper_style
+from underlearn.studies.sweep.grid import plain_value, value_text
 from underlearn.studies.sweep.surface import Sweep
 
 MAX_LINE_PANELS = 3
@@ -91,24 +93,42 @@ def plot_sweep(
         groups = most_affected(sweep, measure)
     shown = Selection(sweep.scenario, mechanisms, groups)
     whose: list[str | None] = [*shown.groups] if measure in GROUP_MEASURES else [None]
-    figure = (_heat_maps if section.is_heat_map else _lines)(section, measure, shown, whose)
-    held = f"\nat {label(point_text(section.fixed), 90)}" if section.fixed else ""
-    figure.supxlabel(label(section.x, 80) + held, fontsize="medium")
-    return figure
+    sheet, upright = (_heat_maps if section.is_heat_map else _lines)(section, measure, shown, whose)
+    held = [_setting(key, value) for key, value in section.fixed.items()]
+    return sheet.finish("\n".join([_key_label(section.x, letters_in(sheet.width - 0.5)), *held]), upright)
 
 
-def _title(measure: str, whose: list[str | None]) -> str:
-    owner = f": {label(whose[0])}" if len(whose) == 1 and whose[0] else ""
-    return f"{TITLES[measure]}{owner}" + (", share of runs" if measure in RISKS else "")
+def _key_label(key: str, width: int = 40) -> str:
+    """The user's label for the key, or else our words with their label for its group or mechanism."""
+    if key in current_look().labels:
+        return label(key)
+    title, owner = key_title(key)
+    if not owner:
+        return label(title, width)
+    gap = " " if len(title) + len(owner) + 3 <= width else "\n"
+    return f"{label(title, width)}{gap}({label(owner, width)})"
 
 
-def _lines(section: Section, measure: str, shown: Selection, whose: list[str | None]) -> Figure:
-    rows = (
-        [f"{section.y} = {value_text(value)}" for value in section.values(section.y)] if section.y else [""]
-    )
+def _setting(key: str, value: Any, width: int = 40) -> str:
+    return f"{_key_label(key, width)} = {label(value_text(value))}"
+
+
+def _title(measure: str, whose: list[str | None], width: int) -> str:
+    if measure in current_look().labels:
+        return label(measure)
+    title = TITLES[measure] + (", share of runs" if measure in RISKS else "")
+    owner = whose[0] if len(whose) == 1 else None
+    gap = " " if len(f"{title} ({owner})") <= width else "\n"
+    return label(title, width) + (f"{gap}({label(owner)})" if owner else "")
+
+
+def _lines(section: Section, measure: str, shown: Selection, whose: list[str | None]) -> tuple[Sheet, str]:
+    rows = [_setting(section.y, value, 24) for value in section.values(section.y)] if section.y else [""]
     cells = list(product(whose, range(len(rows))))
-    titles = [", ".join(filter(None, (group if len(whose) > 1 else "", rows[row]))) for group, row in cells]
-    figure, axes = panels(titles)
+    sheet = Sheet(
+        ["\n".join(filter(None, (label(group) if whose[1:] else "", rows[row]))) for group, row in cells]
+    )
+    axes = sheet.axes
     for panel, (group, row) in zip(axes, cells, strict=True):
         places = _horizontal(panel, section)
         for name in shown.mechanisms:
@@ -130,16 +150,13 @@ def _lines(section: Section, measure: str, shown: Selection, whose: list[str | N
                 panel.vlines(apart, low, high, color=style["color"], linewidth=1)
         if not panel.lines:
             _say_undefined(panel, measure)
-        if panel is not axes[0]:
+        if panel is not axes[0] and len(panel.get_shared_y_axes().get_siblings(panel)) == 1:
             panel.sharey(axes[0])
         if measure in RISKS:
-            panel.yaxis.set_major_formatter(PercentFormatter(1))
-        panel.grid(axis="y")
+            panel.yaxis.set_major_formatter(as_percent)
+        grid(panel, "y")
     axes[0].autoscale(axis="y")
-    figure.supylabel(_title(measure, whose), fontsize="medium")
-    if any(panel.lines for panel in axes):
-        legend_of_lines(figure)
-    return figure
+    return sheet, _title(measure, whose, letters_in(sheet.height))
 
 
 def _horizontal(panel: Axes, section: Section) -> NDArray[Any]:
@@ -169,15 +186,19 @@ def _name_places(axis: Axis, values: list[Any], most: int = MAX_TICKS) -> None:
 
 def _say_undefined(panel: Axes, measure: str) -> None:
     text = "too rare to assess" if measure == "under_hired" else "not defined"
-    panel.text(0.5, 0.5, text, ha="center", color=GREY, transform=panel.transAxes)
+    panel.text(0.5, 0.5, label(text), ha="center", color=GREY, transform=panel.transAxes)
 
 
-def _heat_maps(section: Section, measure: str, shown: Selection, whose: list[str | None]) -> Figure:
+def _heat_maps(
+    section: Section, measure: str, shown: Selection, whose: list[str | None]
+) -> tuple[Sheet, str]:
     assert section.y is not None
     cells = list(product(whose, shown.mechanisms))
-    figure, axes = panels(
-        [f"{name}, {group}" if len(whose) > 1 else name for group, name in cells], row_height=3.0
-    )
+    titles = [
+        f"{label(name, 18)}, {label(group, 18)}" if whose[1:] else label(name, 18) for group, name in cells
+    ]
+    sheet = Sheet(titles, 2.6)
+    axes, colours = sheet.axes, colormaps["Greys" if current_look().greyscale else "YlOrBr"]
     planes = [section.plane(name, measure, group) for group, name in cells]
     known = np.concatenate([plane[~np.isnan(plane)] for plane in planes])
     scale = Normalize(known.min(initial=0), known.max(initial=0) or 1)
@@ -185,16 +206,18 @@ def _heat_maps(section: Section, measure: str, shown: Selection, whose: list[str
     for panel, plane in zip(axes, planes, strict=True):
         if np.isnan(plane).any():
             panel.patch.set(hatch="////", edgecolor=LIGHT_GREY)
-        image = panel.imshow(
-            plane, colormaps["YlOrBr"], scale, aspect="auto", interpolation="nearest", origin="lower"
-        )
-        _name_places(panel.xaxis, section.values(section.x), 4 if len(axes) > 2 else MAX_TICKS)
+        image = panel.imshow(plane, colours, scale, aspect="auto", interpolation="nearest", origin="lower")
+        _name_places(panel.xaxis, section.values(section.x), 4 if sheet.panel_width < 3 else MAX_TICKS)
         _name_places(panel.yaxis, section.values(section.y), 8)
         if np.isnan(plane).all():
             _say_undefined(panel, measure)
-        if (spec := panel.get_subplotspec()) and not spec.is_first_col():
+        panel.grid(False)
+        if not sheet.starts_row(panel):
             panel.tick_params(labelleft=False)
-    shares = PercentFormatter(1) if measure in RISKS else None
-    figure.colorbar(image, ax=axes, location="top", format=shares, label=_title(measure, whose), aspect=45)
-    figure.supylabel(label(section.y, 40), fontsize="medium")
-    return figure
+    if current_look().legend:
+        shares = FuncFormatter(as_percent) if measure in RISKS else None
+        title = _title(measure, whose, letters_in(sheet.width - 0.5))
+        sheet.figure.colorbar(
+            image, ax=axes, location="top", format=shares, label=title, aspect=7 * sheet.width
+        )
+    return sheet, _key_label(section.y, letters_in(sheet.height))

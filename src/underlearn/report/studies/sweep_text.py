@@ -6,7 +6,9 @@ import numpy as np
 
 from underlearn.base.numbers import UNDEFINED, counted, listed, number, percent, with_error
 from underlearn.market.measures import RISKS, TITLES, columns
-from underlearn.report.market.terms import market_outline
+from underlearn.report.frames import check_table
+from underlearn.report.market.journal import chosen_columns, column_header, headed_table, measure_cell
+from underlearn.report.market.terms import Names, chosen_names, key_title, market_outline
 from underlearn.report.terminal import TextTable
 from underlearn.studies.sweep.grid import point_text, value_text
 from underlearn.studies.sweep.surface import MEAN, SE, Sweep
@@ -124,3 +126,40 @@ def points_table(sweep: Sweep) -> TextTable:
     return TextTable(
         "", headers, rows, f"{note} The JSON and a result folder hold every measure.", len(grid.vary) + 1
     )
+
+
+def journal_table(
+    sweep: Sweep,
+    *,
+    measures: Names = None,
+    mechanisms: Names = None,
+    groups: Names = None,
+    digits: int | None = None,
+) -> TextTable:
+    """A row per point and mechanism, and a column per measure, as a journal prints it."""
+    scenario, grid = sweep.scenario, sweep.grid
+    names = chosen_names(mechanisms, scenario.mechanisms, "mechanism") or list(scenario.mechanisms)
+    check_table(len(grid) * len(names), digits)
+    shown = chosen_columns(
+        scenario, means_shown(sweep), measures, most_affected(sweep) if groups is None else groups
+    )
+    numbers = {
+        (name, column): [sweep.array(name, *column, part).ravel() for part in ("mean", "se")]
+        for name in names
+        for column in shown
+    }
+    rows = []
+    for point in range(len(grid)):
+        keys = [*map(value_text, grid.values(point).values())]
+        for at, name in enumerate(names):
+            cells = (
+                measure_cell(
+                    column[0], numbers[name, column][0][point], numbers[name, column][1][point], digits
+                )
+                for column in shown
+            )
+            rows.append([*([""] * len(keys) if at else keys), name, *cells])
+    titles = {key: key_title(key) for key in grid.vary}
+    parts = [[(key, f"{title} ({owner})" if owner else title)] for key, (title, owner) in titles.items()]
+    parts += [[("mechanism", "Mechanism")], *map(column_header, shown)]
+    return headed_table(parts, rows, "Means at the last round, ± one standard error.", len(grid.vary) + 1)

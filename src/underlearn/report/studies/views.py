@@ -12,13 +12,21 @@ from underlearn.report.market.terms import scenario_text
 from underlearn.report.pages import render_page
 from underlearn.report.studies.design_charts import plot_design
 from underlearn.report.studies.design_text import (
+    design_blocks,
     design_findings,
     design_outline,
     families_table,
     frontier_table,
 )
 from underlearn.report.studies.sweep_charts import Section, plot_sweep
-from underlearn.report.studies.sweep_text import means_shown, points_table, sweep_findings, sweep_outline
+from underlearn.report.studies.sweep_text import (
+    journal_table,
+    means_shown,
+    points_table,
+    sweep_blocks,
+    sweep_findings,
+    sweep_outline,
+)
 from underlearn.report.view import View
 from underlearn.studies.design.recommendation import Design
 from underlearn.studies.sweep.surface import Sweep
@@ -46,7 +54,7 @@ def _sweep_page(sweep: Sweep, svgs: Mapping[str, bytes]) -> str:
     )
 
 
-SWEEP = View(plot_sweep, _sweep_figures, _sweep_page)
+SWEEP = View(plot_sweep, _sweep_figures, _sweep_page, sweep_blocks, journal_table)
 
 
 def _design_page(design: Design, svgs: Mapping[str, bytes]) -> str:
@@ -65,4 +73,4 @@ def _design_page(design: Design, svgs: Mapping[str, bytes]) -> str:
     )
 
 
-DESIGN = View(plot_design, lambda design: {"frontier": plot_design(design)}, _design_page)
+DESIGN = View(plot_design, lambda design: {"frontier": plot_design(design)}, _design_page, design_blocks)

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from underlearn.market.estimates import Estimate
+from underlearn.base.results import Displayed, measure_columns
+from underlearn.market.estimates import Estimate, risk_interval
+from underlearn.market.results import UNDEFINED
 from underlearn.market.rules.mechanisms import Mechanism
 from underlearn.market.scenario import Scenario
 from underlearn.studies.design.goal import Goal
@@ -76,7 +78,7 @@ class Option:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Design:
+class Design(Displayed):
     """What `design` found. Read `verdict` first, then `best.mechanism`.
 
     Attributes
@@ -136,9 +138,27 @@ class Design:
     runs: int
     identity: str
 
-    def summary(self) -> pd.DataFrame:
-        """A row for laissez-faire and for the best of each family."""
-        return self._table([self.baseline, *self.families.values()])
+    def summary(self, measure: str | None = None, level: float = 0.99) -> pd.DataFrame:
+        """A row for laissez-faire and for the best of each family.
+
+        Parameters
+        ----------
+        measure : str, default=None
+            Keep only this measure's columns, such as "risk", "regret" or "bill". None keeps all.
+        level : float, default=0.99
+            The confidence level of the interval that ends at `risk_high`.
+
+        Examples
+        --------
+        >>> scenario = ul.Scenario.load(ul.example("hiring"), {"rounds": 200})
+        >>> list(ul.design(scenario, 0.05, families=["ucb"], effort=0.1).summary("bill").columns)
+        ['family', 'settings', 'bill', 'bill_se']
+        """
+        options = [self.baseline, *self.families.values()]
+        risks = [option.risk or UNDEFINED for option in options]
+        events, runs = np.array([(risk.mean * risk.runs, risk.runs) for risk in risks]).round().T
+        table = self._table(options).assign(risk_high=risk_interval(events, runs, level)[1])
+        return measure_columns(table, ["family", "settings"], measure)
 
     def frontier_table(self) -> pd.DataFrame:
         """The frontier, with the columns of `summary`."""

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number, Whole
 from underlearn.base.progress import Progress, part_of
@@ -45,6 +46,7 @@ def sweep(
     *,
     precision: Mapping[str, float] | None = None,
     max_runs: int = DEFAULT_MAX_RUNS,
+    keep_runs: bool = False,
     threads: int | None = None,
     scheduler: Any = None,
     checkpoints: str | Path | None = None,
@@ -64,6 +66,8 @@ def sweep(
         within that distance of its mean, for all mechanisms and groups. None keeps the scenario's `runs`.
     max_runs : int, default=200_000
         The most runs that `precision` may give a point.
+    keep_runs : bool, default=False
+        Keep every run's values, for `per_run` and `result_at`. They take 8 bytes each.
     threads : int, default=None
         How many threads to use if there is no `scheduler`. None means all cores.
     scheduler : distributed.Client or str, default=None
@@ -98,12 +102,17 @@ def sweep(
     costs = np.fromiter(
         (_checked_cost(scenario, grid.values(at), stopping) for at in range(len(grid))), "i8,f8"
     )
-    study = identity(scenario, "sweep", grid.vary, stopping.precision and stopping)
+    check_type(keep_runs, bool, "True or False", "keep_runs")
+    if keep_runs:
+        runs = int(costs["f0"].clip(stopping.max_runs if stopping.precision else 0).sum())
+        remedy = "Use fewer points or runs, or a lower max_runs, or do not keep the runs."
+        check_limit(runs * shape[1] * shape[2], MAX_RESULT_CELLS, "the count of values to keep", remedy)
+    study = identity(scenario, "sweep", grid.vary, stopping.precision and stopping, keep_runs)
     with (
         open_workers(scenario, threads, scheduler) as workers,
         open_checkpoints(checkpoints, study, force) as saved,
     ):
-        answer = Sweep(scenario, grid, np.empty(shape), stopping.precision, study)
+        answer = Sweep(scenario, grid, np.empty(shape), stopping.precision, study, {} if keep_runs else None)
         _Filler(answer, costs["f0"], costs["f1"], stopping.max_runs, saved, progress).fill(workers)
     return answer
 
@@ -191,11 +200,13 @@ class _Filler:
 
     def _unopened(self) -> Iterator[_Point]:
         for point in map(_Point, range(len(self.first_runs))):
-            numbers = self.saved.get(point.name())
-            if numbers is None:
+            found = self.saved.get(point.name())
+            if found is None:
                 yield point
             else:
-                self.answer.numbers[point.number] = numbers
+                if self.answer.kept is not None:
+                    self.answer.kept[point.number], found = found, self._summary(found)
+                self.answer.numbers[point.number] = found
                 self.done += self.first_runs[point.number] * self.seconds[point.number]
 
     def _next(self) -> tuple[_Point, range] | None:
@@ -214,7 +225,7 @@ class _Filler:
     def _raise_runs(self, point: _Point, runs: int) -> None:
         parts = split(range(point.runs, runs), self.seconds[point.number], self.task_seconds)
         point.runs, point.missing = runs, len(parts)
-        point.whole = len(parts) == 1 and not self.answer.precision
+        point.whole = len(parts) == 1 and not self.answer.precision and self.answer.kept is None
         point.parts |= dict.fromkeys(parts)
         self.ready.extend((point, part) for part in parts)
 
@@ -224,16 +235,16 @@ class _Filler:
         if part.start < self.first_runs[point.number]:
             self.done += len(part) * self.seconds[point.number]
         if not point.missing:
-            self._conclude(point, found if point.whole else self._joined(point))
+            parts = [part for part in point.parts.values() if part is not None]
+            self._conclude(point, found if point.whole else np.concatenate(parts, axis=-1))
         self.progress(min(self.done / self.total, 0.999))
 
-    def _joined(self, point: _Point) -> Array:
+    def _summary(self, per_run: Array) -> Array:
         scenario = self.answer.scenario
-        per_run = np.concatenate([part for part in point.parts.values() if part is not None], axis=-1)
         return summarise(Result(scenario, dict(zip(scenario.mechanisms, per_run, strict=True))))
 
-    def _conclude(self, point: _Point, numbers: Array) -> None:
-        precision = self.answer.precision
+    def _conclude(self, point: _Point, found: Array) -> None:
+        precision, numbers = self.answer.precision, found if point.whole else self._summary(found)
         too_wide = float(imprecise(self.answer.scenario, numbers, precision)) if precision else 0.0
         if too_wide > 1 and point.runs < self.max_runs:
             # Widths fall with the root of the runs. A few runs misjudge a width, so growth is capped.
@@ -241,4 +252,7 @@ class _Filler:
             self._raise_runs(point, min(wanted, self.max_runs))
             return
         self.answer.numbers[point.number] = numbers
-        self.saved.put(point.name(), numbers, replaces=() if point.whole else map(point.name, point.parts))
+        if self.answer.kept is not None:
+            self.answer.kept[point.number] = found
+        parts = () if point.whole else map(point.name, point.parts)
+        self.saved.put(point.name(), numbers if self.answer.kept is None else found, replaces=parts)

@@ -1,7 +1,7 @@
 """What a sweep found: every measure at every point."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
-from underlearn.market.estimates import Estimate, estimate_mean, estimate_risk_difference
+from underlearn.base.results import EVERYONE, Displayed, check_level
+from underlearn.market.estimates import (
+    Estimate,
+    estimate_mean,
+    estimate_risk_difference,
+    interval,
+    mean_interval,
+    risk_difference_interval,
+)
 from underlearn.market.measures import (
     GROUP_MEASURES,
     RISKS,
@@ -43,6 +51,25 @@ def summarise(result: Result) -> NDArray[np.float64]:
             if at and (change := paired(changes[row])):
                 numbers[at, row, RUNS + 1 :] = change.mean, change.se, change.low, change.high
     return numbers
+
+
+def _at_level(scenario: Scenario, numbers: NDArray[np.float64], level: float) -> NDArray[np.float64]:
+    """The same numbers with other intervals, which follow from each mean, error and count of runs."""
+    mean, se, _, _, runs, change, change_se, _, _ = np.moveaxis(numbers, -1, 0)
+    is_risk = np.array([measure in RISKS for measure, _ in columns(scenario)])
+    # Exact unless groups respond, when two mechanisms may leave different runs out of `under_hired`.
+    pairs = np.where(np.isnan(change), np.nan, np.minimum(runs, runs[:, :1]))
+    # Paired risks differ by −1, 0 or 1, so their sum of squares counts the runs in which they differ.
+    differing = np.where(is_risk, pairs * (np.nan_to_num(change_se) ** 2 * (pairs - 1) + change**2), np.nan)
+    rises, falls = (np.rint((differing + sign * change * pairs) / 2).clip(0) for sign in (1, -1))
+    paired = np.where(
+        is_risk,
+        risk_difference_interval(rises, falls, pairs, level),
+        mean_interval(change, change_se, pairs, level),
+    )
+    return np.stack(
+        [mean, se, *interval(mean, se, runs, is_risk, level), runs, change, change_se, *paired], -1
+    )
 
 
 def numbers_by_name(scenario: Scenario, points: int, table: pd.DataFrame) -> NDArray[np.float64]:
@@ -83,7 +110,7 @@ class _Summary(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
+class Sweep(Displayed):
     """What `sweep` found. Each point's numbers are exactly those of `simulate(scenario_at(point))`.
 
     Attributes
@@ -98,6 +125,9 @@ class Sweep:
         The `precision` that was asked for, by measure.
     identity : str
         A digest of the input.
+    kept : dict[int, NDArray[np.float64]] | None
+        With `keep_runs`, the raw arrays behind `result_at` and `per_run`: by point, then mechanism, measure
+        and run.
 
     Examples
     --------
@@ -115,6 +145,7 @@ class Sweep:
     numbers: NDArray[np.float64]
     precision: Mapping[str, float]
     identity: str
+    kept: dict[int, NDArray[np.float64]] | None = None
 
     @property
     def runs(self) -> NDArray[np.int64]:
@@ -148,6 +179,61 @@ class Sweep:
         if point not in range(len(self.grid)):
             raise InputError(f"there is no point {point}", f"Give 0 to {len(self.grid) - 1}.")
         return self.scenario.with_changes(self.grid.values(int(point)) | {"runs": int(self.runs[int(point)])})
+
+    def result_at(self, point: int) -> Result:
+        """One point's runs, as `simulate` gives them without curves. The sweep must have `keep_runs=True`.
+
+        Parameters
+        ----------
+        point : int
+            The point's number, from 0, as in `summary`.
+
+        Examples
+        --------
+        >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+        >>> swept = ul.sweep(scenario, {"rounds": [50, 100]}, keep_runs=True)
+        >>> swept.result_at(1).values("ucb", "regret").shape
+        (64,)
+        """
+        scenario = self.scenario_at(point)
+        if self.kept is None:
+            raise InputError(
+                "this sweep kept only its summary", "Sweep again with keep_runs=True, or --keep-runs."
+            )
+        return Result(scenario, dict(zip(scenario.mechanisms, self.kept[int(point)], strict=True)))
+
+    def per_run(self) -> pd.DataFrame:
+        """A row per `point`, `mechanism` and `run`, with a column for each varied key and each measure.
+
+        The sweep must have `keep_runs=True`. A run has the same draws at every point, so points pair up.
+
+        Examples
+        --------
+        >>> scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 64})
+        >>> swept = ul.sweep(scenario, {"rounds": [50, 100]}, keep_runs=True)
+        >>> swept.per_run().pivot_table("regret", "run", ["rounds", "mechanism"]).shape
+        (64, 6)
+        """
+        return pd.concat(self.run_pieces(), ignore_index=True)
+
+    def run_pieces(self) -> Iterator[pd.DataFrame]:
+        """Internal. `per_run`, a point at a time."""
+        values = self._key_values()
+        for point in range(len(self.grid)):
+            runs = self.result_at(point).runs()
+            yield pd.concat([self._keys(values, np.full(len(runs), point)), runs], axis=1)
+
+    def _key_values(self) -> dict[str, NDArray[Any]]:
+        return {
+            "scenario.runs" if key == "runs" else key: np.array(
+                listed if self.grid.is_numeric(key) else [*map(value_text, listed)]
+            )
+            for key, listed in self.grid.vary.items()
+        }
+
+    def _keys(self, values: Mapping[str, NDArray[Any]], points: NDArray[Any]) -> pd.DataFrame:
+        places = zip(values.items(), np.unravel_index(points, self.grid.shape), strict=True)
+        return pd.DataFrame({"point": points} | {key: listed[at] for (key, listed), at in places})
 
     def array(
         self, mechanism: str, measure: str, group: str | None = None, number: str = "mean"
@@ -186,7 +272,7 @@ class Sweep:
             .copy()
         )
 
-    def summary(self, measure: str | None = None) -> pd.DataFrame:
+    def summary(self, measure: str | None = None, level: float = 0.95) -> pd.DataFrame:
         """A row per `point`, `mechanism`, `measure` and `group`, with a column for each varied key.
 
         `mean`, `se`, `low`, `high` and `runs` are as in `Result.summary`. The `difference` columns compare
@@ -196,6 +282,8 @@ class Sweep:
         ----------
         measure : str, default=None
             Keep only this measure's rows. None keeps all.
+        level : float, default=0.95
+            The confidence level of the intervals.
 
         Examples
         --------
@@ -207,27 +295,31 @@ class Sweep:
         """
         if measure is not None:
             check_name(measure, measures_of(self.scenario), "measure")
-        pieces = (piece if measure is None else piece[piece["measure"] == measure] for piece in self.pieces())
+        check_level(level)
+        whole = (
+            self if level == 0.95 else replace(self, numbers=_at_level(self.scenario, self.numbers, level))
+        )
+        pieces = (
+            piece if measure is None else piece[piece["measure"] == measure] for piece in whole.pieces()
+        )
         return pd.concat(pieces, ignore_index=True)
 
     def pieces(self) -> Iterator[pd.DataFrame]:
         """`summary`, a few thousand rows at a time."""
         labels = pd.DataFrame(
-            [(name, *column) for name in self.scenario.mechanisms for column in columns(self.scenario)],
+            [
+                (name, measure, group or EVERYONE)
+                for name in self.scenario.mechanisms
+                for measure, group in columns(self.scenario)
+            ],
             columns=["mechanism", "measure", "group"],
         )
-        values = {
-            "scenario.runs" if key == "runs" else key: np.array(
-                listed if self.grid.is_numeric(key) else [*map(value_text, listed)]
-            )
-            for key, listed in self.grid.vary.items()
-        }
+        values = self._key_values()
         step = max(1, ROWS_AT_A_TIME // len(labels))
         for start in range(0, len(self.grid), step):
             numbers = self.numbers[start : start + step].reshape(-1, len(NUMBERS))
             points, rows = np.divmod(start * len(labels) + np.arange(len(numbers)), len(labels))
-            places = zip(values.items(), np.unravel_index(points, self.grid.shape), strict=True)
-            keys = pd.DataFrame({"point": points} | {key: listed[at] for (key, listed), at in places})
+            keys = self._keys(values, points)
             measured = pd.DataFrame(numbers, columns=list(NUMBERS)).astype({"runs": np.int64})
             yield pd.concat([keys, labels.take(rows).reset_index(drop=True), measured], axis=1)
 

@@ -1,0 +1,56 @@
+"""Numbers with standard errors as the cells of a table, and any data frame as such a table."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
+
+from underlearn.base.errors import InputError
+from underlearn.base.numbers import UNDEFINED, with_error
+from underlearn.report.terminal import TextTable
+
+MAX_ROWS, MAX_DIGITS = 5000, 12
+
+
+def check_table(rows: int, digits: object) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"a table of {rows:,} rows is past the limit of {MAX_ROWS:,}", "Choose fewer.")
+    if digits is not None and not (isinstance(digits, Integral) and 0 <= int(digits) <= MAX_DIGITS):
+        raise InputError(f"{digits!r} is not a number of decimals", f"Give 0 to {MAX_DIGITS}.", "digits")
+
+
+def estimate_cell(mean: float, se: float, digits: int | None) -> str:
+    """A mean ± its error, to the error's second digit or to this many decimals."""
+    if digits is None or not math.isfinite(mean):
+        return with_error(mean, se)
+    return f"{mean:z,.{digits}f}" + (f" ± {se:,.{digits}f}" if se > 0 else "")
+
+
+def frame_table(frame: pd.DataFrame, *, digits: int | None = None) -> TextTable:
+    """Words first, then numbers. A column `se` joins `mean`, and `X_se` joins `X`."""
+    check_table(len(frame), digits)
+    has_labels = any(frame.index.names) or not is_numeric_dtype(frame.index)
+    frame = frame.reset_index(drop=not has_labels, allow_duplicates=True)
+    names = [" ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in frame]
+    if not names or len(set(names)) < len(names):
+        raise InputError("the data frame needs columns, each with a name of its own", "Rename or add some.")
+    frame = frame.set_axis(names, axis="columns")
+    errors = {name: "se" if name == "mean" else f"{name}_se" for name in names if is_float_dtype(frame[name])}
+    errors = {name: error for name, error in errors.items() if error in errors}
+    shown = [name for name in names if name not in errors.values()]
+    words = [name for name in shown if is_bool_dtype(frame[name]) or not is_numeric_dtype(frame[name])]
+    order = [*words, *(name for name in shown if name not in words)]
+
+    def cell(row: dict[Any, Any], name: str) -> str:
+        value = row[name]
+        if pd.isna(value) is True:
+            return "" if name in words else UNDEFINED
+        if name in words or isinstance(value, int):
+            return str(value)
+        se = row[errors[name]] if name in errors else math.nan
+        return estimate_cell(value, math.nan if pd.isna(se) else se, digits)
+
+    rows = [[cell(row, name) for name in order] for row in frame.to_dict("records")]
+    return TextTable("", order, rows, text_columns=len(words))

@@ -1,0 +1,71 @@
+"""The main table of a simulation, as a journal prints it: a row per mechanism and a column per measure."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from underlearn.base.numbers import counted
+from underlearn.base.results import EVERYONE
+from underlearn.market.measures import GROUP_MEASURES, RISKS, TITLES, check_name, measures_of
+from underlearn.market.results import Result
+from underlearn.market.scenario import Scenario
+from underlearn.report.frames import check_table, estimate_cell
+from underlearn.report.market.terms import Names, chosen_names, cost_measures
+from underlearn.report.terminal import TextTable
+
+Column = tuple[str, str]
+
+
+def chosen_columns(scenario: Scenario, usual: Sequence[str], measures: Names, groups: Names) -> list[Column]:
+    """Each measure and group. By default, the usual measures, and how often the smallest group loses out."""
+    rivals = len(scenario.groups) > 1
+    names = chosen_names(measures, measures_of(scenario), "measure") or [*usual, *["under_hired"] * rivals]
+    smallest = min(scenario.groups, key=lambda name: scenario.groups[name].candidates)
+    whose = chosen_names(groups, scenario.groups, "group") or [smallest]
+    return [(name, group) for name in names for group in (whose if name in GROUP_MEASURES else [EVERYONE])]
+
+
+def column_header(column: Column) -> list[tuple[str, str]]:
+    measure, group = column
+    parts = [(measure, TITLES[measure] + " (%)" * (measure in RISKS))]
+    return parts + [(group, group)] * (measure in GROUP_MEASURES)
+
+
+def measure_cell(measure: str, mean: Any, se: Any, digits: int | None) -> str:
+    scale = 100 if measure in RISKS else 1
+    return estimate_cell(scale * mean, scale * se, digits)
+
+
+def headed_table(
+    parts: list[list[tuple[str, str]]], rows: list[list[str]], note: str, words: int
+) -> TextTable:
+    headers = [", ".join(text for _, text in header) for header in parts]
+    return TextTable("", headers, rows, note, words, parts)
+
+
+def journal_table(
+    result: Result,
+    *,
+    measures: Names = None,
+    mechanisms: Names = None,
+    groups: Names = None,
+    baseline: str | None = None,
+    digits: int | None = None,
+) -> TextTable:
+    """Means with their errors, or with a `baseline` the paired differences from it."""
+    scenario = result.scenario
+    if baseline is not None:
+        check_name(baseline, scenario.mechanisms, "mechanism")
+    others = [name for name in scenario.mechanisms if name != baseline]
+    names = chosen_names(mechanisms, scenario.mechanisms, "mechanism") or others
+    check_table(len(names), digits)
+    columns, rows = chosen_columns(scenario, cost_measures(scenario), measures, groups), []
+    means = result.summary()
+    for name in names:
+        found = means[means["mechanism"] == name] if baseline is None else result.difference(name, baseline)
+        numbers = {(row["measure"], row["group"]): row for row in found.to_dict("records")}
+        cells = (measure_cell(at[0], numbers[at]["mean"], numbers[at]["se"], digits) for at in columns)
+        rows.append([name, *cells])
+    what = "Means" if baseline is None else f"Paired differences from {baseline}"
+    note = f"{what} over {counted(scenario.runs, 'run')} of {counted(scenario.rounds, 'round')}"
+    note += ", ± one standard error." if scenario.runs > 1 else "."
+    return headed_table([[("mechanism", "Mechanism")], *map(column_header, columns)], rows, note, 1)

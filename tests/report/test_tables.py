@@ -1,0 +1,131 @@
+"""Tables as LaTeX, in a notebook, and from `summary`."""
+
+import inspect
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import underlearn as ul
+
+STORED = Path(__file__).parents[1] / "store/format-1"
+KINDS = ["simulation", "trace", "replay", "sweep", "design", "audit", "advice", "backtest", "replication"]
+ODD = r"[a_b] 5% & \x{#} $~^<é"
+
+
+@pytest.fixture(scope="module")
+def result():
+    scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 200, "rounds": 200})
+    return ul.simulate(scenario.with_changes(mechanisms={"free": ul.LaissezFaire(), ODD: ul.UCB()}))
+
+
+def cells(text):
+    body = text.partition("\\midrule\n")[2].partition("\\bottomrule")[0]
+    return [[cell.strip() for cell in line.rpartition(r" \\")[0].split(" & ")] for line in body.splitlines()]
+
+
+def test_errors_stand_below_their_means_and_risks_are_percentages(result):
+    regret, locked_out = (
+        result.values("free", "regret"),
+        100 * result.values("free", "never_hired", "minority"),
+    )
+    rows = cells(ul.latex(result, measures=["regret", "never_hired"], mechanisms="free", digits=3))
+    assert rows == [
+        ["free", f"{regret.mean():.3f}", f"{locked_out.mean():.3f}"],
+        ["", f"({stats.sem(regret):.3f})", f"({stats.sem(locked_out):.3f})"],
+    ]
+
+
+def test_differences_are_paired(result):
+    changes = result.values(ODD, "regret") - result.values("free", "regret")
+    rows = cells(ul.latex(result, measures="regret", baseline="free", digits=2, labels={ODD: "$U$"}))
+    assert rows == [["$U$", f"$-${-changes.mean():.2f}"], ["", f"({stats.sem(changes):.2f})"]]
+
+
+def test_a_data_frame_is_rounded_to_its_errors():
+    frame = pd.DataFrame(
+        {"a_b": ["50%"], "mean": 8.2149, "se": 0.1432, "bill": 1234.5, "bill_se": 45.6, "n": 7}
+    )
+    assert cells(ul.latex(frame)) == [[r"50\%", "8.21", "1,234", "7"], ["", "(0.14)", "(46)", ""]]
+
+
+def test_a_sweeps_table_has_a_row_for_each_point(result):
+    swept = ul.sweep(result.scenario, {"market.noise_sd": [1, 2]})
+    text = ul.latex(swept, measures="regret", mechanisms="free", digits=1, labels={"market.noise_sd": "$s$"})
+    assert "$s$ & Mechanism & Regret" in text
+    assert cells(text)[2] == ["2", "free", f"{result.values('free', 'regret').mean():.1f}"]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
+def test_every_table_compiles(result, tmp_path):
+    tables = [ul.latex(ul.load(STORED / kind), caption=kind) + r"\clearpage" for kind in KINDS]
+    tables += [ul.latex(result), ul.latex(result, "groups"), ul.latex(result.summary())]
+    body = "\n".join(tables)
+    source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
+    (tmp_path / "all.tex").write_text(source, "utf-8")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_a_name_stays_text(result):
+    escaped = r"{[}a\_b{]} 5\% \& \textbackslash{}x\{\#\} \$\textasciitilde{}\textasciicircum{}$<$é"
+    assert escaped in ul.latex(result)
+    assert "5% &amp; \\x{#} $~^&lt;é" in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"table": "Grops"}, "Did you mean 'Groups'"),
+        ({"table": "Groups", "digits": 2}, "no option 'digits'"),
+        ({"measures": ["regrets"]}, "Did you mean 'regret'"),
+        ({"digits": -1}, "number of decimals"),
+        ({"label": "tab:a"}, "Give a caption"),
+    ],
+)
+def test_a_bad_option_is_refused(result, options, message):
+    with pytest.raises(ul.InputError, match=message):
+        ul.latex(result, **options)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_result_shows_in_a_notebook_and_has_the_same_summary(kind):
+    found = ul.load(STORED / kind)
+    assert "<table" in found._repr_html_()
+    assert list(inspect.signature(found.summary).parameters) == ["measure", "level"]
+    measure = {"audit": "risk", "advice": "bonus", "backtest": "gain", "replication": "holds"}.get(
+        kind, "regret"
+    )
+    assert 0 < found.summary(measure, level=0.9).size < found.summary().size
+    with pytest.raises(ul.InputError, match="no measure 'nothing'"):
+        found.summary("nothing")
+    with pytest.raises(ul.InputError, match="Write 95%"):
+        found.summary(level=95)
+
+
+@pytest.mark.parametrize("kind", ["simulation", "sweep", "backtest"])
+def test_pivoting_by_group_drops_no_measure(kind):
+    table = ul.load(STORED / kind).summary().dropna(subset="mean")
+    assert set(table.pivot_table("mean", ["measure", "group"]).reset_index()["measure"]) == set(
+        table["measure"]
+    )
+
+
+def test_stored_estimates_give_their_own_intervals_again():
+    backtest, design = ul.load(STORED / "backtest"), ul.load(STORED / "design")
+    np.testing.assert_allclose(backtest.summary()["high"], backtest.estimates["high"])
+    assert design.summary()["risk_high"][0] == pytest.approx(design.baseline.risk.high)
+    assert design.summary(level=0.5)["risk_high"][0] < design.baseline.risk.high
+
+
+def test_curves_say_which_interval_they_have(result):
+    last = result.curves(interval="confidence").query("round == 200")
+    np.testing.assert_allclose(last[["low", "high"]], result.summary()[["low", "high"]], rtol=1e-5, atol=1e-6)
+    kinds = result.curves().groupby("measure")["interval"].first()
+    assert kinds[["regret", "never_hired"]].tolist() == ["5-95% of runs", "95% confidence"]
+    assert set(last["interval"]) == {"95% confidence"}
+    assert ul.load(STORED / "simulation").curves("regret")["group"].unique().tolist() == ["all"]

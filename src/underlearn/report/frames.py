@@ -4,6 +4,7 @@ import math
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 
@@ -21,11 +22,21 @@ def check_table(rows: int, digits: object) -> None:
         raise InputError(f"{digits!r} is not a number of decimals", f"Give 0 to {MAX_DIGITS}.", "digits")
 
 
-def estimate_cell(mean: float, se: float, digits: int | None) -> str:
-    """A mean ± its error, to the error's second digit or to this many decimals."""
-    if digits is None or not math.isfinite(mean):
-        return with_error(mean, se)
-    return f"{mean:z,.{digits}f}" + (f" ± {se:,.{digits}f}" if se > 0 else "")
+def estimate_cells(means: Any, errors: Any, digits: int | None) -> list[str]:
+    """A column of means ± their errors.
+
+    Without `digits`, it has the decimals that show two digits of its largest error and one of its smallest.
+    """
+    means, errors = np.asarray(means, np.float64), np.asarray(errors, np.float64)
+    known = errors[(errors > 0) & np.isfinite(errors)]
+    if digits is None and len(known):
+        digits = max(0, 1 - math.floor(math.log10(known.max())), -math.floor(math.log10(known.min())))
+    return [
+        with_error(mean, se)
+        if digits is None or digits > MAX_DIGITS or not math.isfinite(mean)
+        else f"{mean:z,.{digits}f}" + (f" ± {se:,.{digits}f}" if se > 0 else "")
+        for mean, se in zip(means, errors, strict=True)
+    ]
 
 
 def frame_table(frame: pd.DataFrame, *, digits: int | None = None) -> TextTable:
@@ -43,14 +54,11 @@ def frame_table(frame: pd.DataFrame, *, digits: int | None = None) -> TextTable:
     words = [name for name in shown if is_bool_dtype(frame[name]) or not is_numeric_dtype(frame[name])]
     order = [*words, *(name for name in shown if name not in words)]
 
-    def cell(row: dict[Any, Any], name: str) -> str:
-        value = row[name]
-        if pd.isna(value) is True:
-            return "" if name in words else UNDEFINED
-        if name in words or isinstance(value, int):
-            return str(value)
-        se = row[errors[name]] if name in errors else math.nan
-        return estimate_cell(value, math.nan if pd.isna(se) else se, digits)
+    def cells(name: str) -> list[str]:
+        values = frame[name]
+        if name in words or not is_float_dtype(values):
+            missing = "" if name in words else UNDEFINED
+            return [missing if gap else str(value) for value, gap in zip(values, values.isna(), strict=True)]
+        return estimate_cells(values, frame[errors[name]] if name in errors else 0 * values, digits)
 
-    rows = [[cell(row, name) for name in order] for row in frame.to_dict("records")]
-    return TextTable("", order, rows, text_columns=len(words))
+    return TextTable("", order, list(zip(*map(cells, order), strict=True)), text_columns=len(words))

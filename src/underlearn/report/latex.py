@@ -29,7 +29,7 @@ def latex(
 ) -> str:
     r"""A result's table as LaTeX, with each standard error in parentheses below its mean.
 
-    Means and errors are rounded to the error's second digit. Put `\usepackage{booktabs}` in your preamble.
+    Numbers are rounded to the digits that their errors justify. Put `\usepackage{booktabs}` in your preamble.
 
     Parameters
     ----------
@@ -68,12 +68,12 @@ def latex(
     body = tabular(chosen, check_labels(labels))
     if caption is None:
         return body
-    lines = [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
+    lines = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
     lines += [rf"\label{{{label}}}"] if label else []
     note = chosen.note.replace("± one standard error", "with standard errors in parentheses")
     note = note.replace("± is one standard error", "standard errors are in parentheses")
     notes = [rf"\par\smallskip{{\footnotesize {latex_text(note)}\par}}"] if note else []
-    return "\n".join([*lines, body.rstrip(), *notes, r"\end{table}", ""])
+    return "\n".join([*lines, r"\smallskip", body.rstrip(), *notes, r"\end{table}", ""])
 
 
 def _chosen(result: object, title: str | None, options: Mapping[str, Any]) -> TextTable:

@@ -1,14 +1,19 @@
 """The main table of a simulation, as a journal prints it: a row per mechanism and a column per measure."""
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from underlearn.base.errors import InputError
 from underlearn.base.numbers import counted
 from underlearn.base.results import EVERYONE
 from underlearn.market.measures import GROUP_MEASURES, RISKS, TITLES, check_name, measures_of
 from underlearn.market.results import Result
 from underlearn.market.scenario import Scenario
-from underlearn.report.frames import check_table, estimate_cell
+from underlearn.report.frames import check_table, estimate_cells
 from underlearn.report.market.terms import Names, chosen_names, cost_measures
 from underlearn.report.terminal import TextTable
 
@@ -26,13 +31,13 @@ def chosen_columns(scenario: Scenario, usual: Sequence[str], measures: Names, gr
 
 def column_header(column: Column) -> list[tuple[str, str]]:
     measure, group = column
-    parts = [(measure, TITLES[measure] + " (%)" * (measure in RISKS))]
-    return parts + [(group, group)] * (measure in GROUP_MEASURES)
+    whose = [(group, group)] * (measure in GROUP_MEASURES)
+    return [(measure, TITLES[measure]), *whose, *[("%", "(%)")] * (measure in RISKS)]
 
 
-def measure_cell(measure: str, mean: Any, se: Any, digits: int | None) -> str:
+def measure_cells(measure: str, means: Any, errors: Any, digits: int | None) -> list[str]:
     scale = 100 if measure in RISKS else 1
-    return estimate_cell(scale * mean, scale * se, digits)
+    return estimate_cells(scale * np.ravel(means), scale * np.ravel(errors), digits)
 
 
 def headed_table(
@@ -58,13 +63,20 @@ def journal_table(
     others = [name for name in scenario.mechanisms if name != baseline]
     names = chosen_names(mechanisms, scenario.mechanisms, "mechanism") or others
     check_table(len(names), digits)
-    columns, rows = chosen_columns(scenario, cost_measures(scenario), measures, groups), []
-    means = result.summary()
-    for name in names:
-        found = means[means["mechanism"] == name] if baseline is None else result.difference(name, baseline)
-        numbers = {(row["measure"], row["group"]): row for row in found.to_dict("records")}
-        cells = (measure_cell(at[0], numbers[at]["mean"], numbers[at]["se"], digits) for at in columns)
-        rows.append([name, *cells])
+    if not names:
+        raise InputError("there is no other mechanism to compare", "Leave the baseline out.", "baseline")
+    columns = chosen_columns(scenario, cost_measures(scenario), measures, groups)
+    if baseline is None:
+        found = result.summary()
+    else:
+        found = pd.concat(result.difference(name, baseline).assign(mechanism=name) for name in names)
+    numbers = {(row["mechanism"], row["measure"], row["group"]): row for row in found.to_dict("records")}
+
+    def cells(measure: str, group: str) -> list[str]:
+        means, errors = ([numbers[name, measure, group][part] for name in names] for part in ("mean", "se"))
+        return measure_cells(measure, means, errors, digits)
+
+    rows = [list(row) for row in zip(names, *starmap(cells, columns), strict=True)]
     what = "Means" if baseline is None else f"Paired differences from {baseline}"
     note = f"{what} over {counted(scenario.runs, 'run')} of {counted(scenario.rounds, 'round')}"
     note += ", ± one standard error." if scenario.runs > 1 else "."

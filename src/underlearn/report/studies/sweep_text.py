@@ -1,5 +1,6 @@
 """A sweep in words and a table."""
 
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from underlearn.base.numbers import UNDEFINED, counted, listed, number, percent, with_error
 from underlearn.market.measures import RISKS, TITLES, columns
 from underlearn.report.frames import check_table
-from underlearn.report.market.journal import chosen_columns, column_header, headed_table, measure_cell
+from underlearn.report.market.journal import chosen_columns, column_header, headed_table, measure_cells
 from underlearn.report.market.terms import Names, chosen_names, key_title, market_outline
 from underlearn.report.terminal import TextTable
 from underlearn.studies.sweep.grid import point_text, value_text
@@ -143,22 +144,20 @@ def journal_table(
     shown = chosen_columns(
         scenario, means_shown(sweep), measures, most_affected(sweep) if groups is None else groups
     )
-    numbers = {
-        (name, column): [sweep.array(name, *column, part).ravel() for part in ("mean", "se")]
-        for name in names
-        for column in shown
-    }
-    rows = []
-    for point in range(len(grid)):
-        keys = [*map(value_text, grid.values(point).values())]
-        for at, name in enumerate(names):
-            cells = (
-                measure_cell(
-                    column[0], numbers[name, column][0][point], numbers[name, column][1][point], digits
-                )
-                for column in shown
-            )
-            rows.append([*([""] * len(keys) if at else keys), name, *cells])
+
+    def cells(measure: str, group: str) -> list[str]:
+        means, errors = (
+            np.stack([sweep.array(name, measure, group, part) for name in names], -1)
+            for part in ("mean", "se")
+        )
+        return measure_cells(measure, means, errors, digits)
+
+    starts = [
+        [*(value_text(value) if at == 0 else "" for value in grid.values(point).values()), name]
+        for point in range(len(grid))
+        for at, name in enumerate(names)
+    ]
+    rows = [[*start, *numbers] for start, *numbers in zip(starts, *starmap(cells, shown), strict=True)]
     titles = {key: key_title(key) for key in grid.vary}
     parts = [[(key, f"{title} ({owner})" if owner else title)] for key, (title, owner) in titles.items()]
     parts += [[("mechanism", "Mechanism")], *map(column_header, shown)]

@@ -85,7 +85,7 @@ def test_a_finished_folder_is_printed_again_and_never_changed(cli, tmp_path, sim
     first = cli(*SWEEP, "--out", "result")
     assert "under-hiring peaks at groups.majority.candidates=10" in " ".join(first.stdout.lower().split())
     assert max(map(len, first.stdout.splitlines())) <= 80
-    assert open_report(tmp_path / "result/report.html", 400).locator("img").count() == 4
+    assert open_report(tmp_path / "result/report.html", 400).locator("img").count() == 5
     before = files_in(tmp_path / "result")
     simulated.clear()
     again = cli(*SWEEP, "--out", "result")

@@ -9,11 +9,18 @@ from underlearn.market.scenario import Scenario
 
 SUBSIDIES = ("index_subsidy", "cost_saving_subsidy")
 NEVER_ADDED = "Regret is lost output and subsidies are transfers, so they are never added."
+OWN_ORACLES = (
+    "A group invests less when it is not hired, so each mechanism has its own candidates and its own oracle. "
+    "Compare mechanisms by output: regret misses the skill that a discouraged group never gains."
+)
+NOTABLE = 0.01
+"""`dropped` is pointed out where it exceeds `never_hired` by this share of runs."""
 
 Names = str | Iterable[str] | None
 
 _KEY_TITLES = {
     "candidates": "Candidates a round",
+    "change.round": "Round of the change in truth",
     "coefficients": "True coefficients",
     "count_initial": "Initial rounds counted",
     "delay": "Delay of outcomes, in rounds",
@@ -23,6 +30,9 @@ _KEY_TITLES = {
     "interview_sd": "SD of the interview signal",
     "mean": "Mean of the features",
     "noise_sd": "SD of the noise in skill",
+    "response.coefficients": "Coefficients without hope",
+    "response.mean": "Mean without hope",
+    "response.rate": "Rate of response",
     "ridge": "Ridge penalty",
     "sd": "SD of the features",
     "sharing": "Share of outcomes published",
@@ -53,7 +63,12 @@ def chosen_names(names: Names, known: Iterable[str], kind: str) -> list[str]:
 def cost_measures(scenario: Scenario) -> list[str]:
     """What a comparison of mechanisms leads with: output where it matters, regret, and the bills."""
     pays = any(mechanism.pays for mechanism in scenario.mechanisms.values())
-    wanted = [*["output"] * scenario.in_cohorts, "regret", "constrained_regret", *SUBSIDIES * pays]
+    wanted = [
+        *["output"] * (scenario.in_cohorts or scenario.responds),
+        "regret",
+        "constrained_regret",
+        *SUBSIDIES * pays,
+    ]
     return [measure for measure in wanted if measure in defined_measures(scenario)]
 
 

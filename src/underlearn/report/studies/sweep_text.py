@@ -9,7 +9,14 @@ from underlearn.base.numbers import UNDEFINED, counted, listed, number, percent,
 from underlearn.market.measures import RISKS, TITLES, columns
 from underlearn.report.frames import check_table
 from underlearn.report.market.journal import chosen_columns, column_header, headed_table, measure_cells
-from underlearn.report.market.terms import Names, chosen_names, key_title, market_outline
+from underlearn.report.market.terms import (
+    NOTABLE,
+    OWN_ORACLES,
+    Names,
+    chosen_names,
+    key_title,
+    market_outline,
+)
 from underlearn.report.terminal import TextTable
 from underlearn.studies.sweep.grid import point_text, value_text
 from underlearn.studies.sweep.surface import MEAN, SE, Sweep
@@ -31,12 +38,27 @@ def sweep_outline(sweep: Sweep) -> str:
     return f"{counted(len(sweep.grid), 'point')} of {runs}; {market}{seed}"
 
 
+def _responds(sweep: Sweep) -> bool:
+    return sweep.scenario.responds or any(key.split(".")[2:3] == ["response"] for key in sweep.grid.vary)
+
+
 def means_shown(sweep: Sweep) -> list[str]:
-    """Output if any point may have cohorts, regret, and the bill if there is one."""
+    """Output if any point may have cohorts or a group that responds, regret, and the bill if there is one."""
     cohorts = sweep.scenario.in_cohorts or any(
         f"market.{key}" in sweep.grid.vary for key in ("openings", "cutoff")
     )
-    return [*["output"] * cohorts, "regret", *filter(None, [bill_shown(sweep)])]
+    return [*["output"] * (cohorts or _responds(sweep)), "regret", *filter(None, [bill_shown(sweep)])]
+
+
+def risks_shown(sweep: Sweep) -> list[str]:
+    """None with one group, and `dropped` only where it says more than `never_hired`."""
+    scenario = sweep.scenario
+    later = any(
+        (sweep.array(name, "dropped", group) - sweep.array(name, "never_hired", group) >= NOTABLE).any()
+        for name in scenario.mechanisms
+        for group in scenario.groups
+    )
+    return ["under_hired", "never_hired", *["dropped"] * later] if len(scenario.groups) > 1 else []
 
 
 def bill_shown(sweep: Sweep) -> str | None:
@@ -60,16 +82,18 @@ def most_affected(sweep: Sweep, measure: str = "under_hired") -> str:
 
 
 def _extremes(sweep: Sweep, name: str, groups: list[str]) -> str:
-    """Where a mechanism's regret and under-hiring are worst, by the keys that make a difference to it."""
-    regret = sweep.array(name, "regret")
-    keys = [key for axis, key in enumerate(sweep.grid.vary) if np.ptp(regret, axis=axis).any()]
+    """Where a mechanism's loss and under-hiring are worst, by the keys that make a difference to it."""
+    measure, extreme = ("output", "lowest") if _responds(sweep) else ("regret", "highest")
+    means = sweep.array(name, measure)
+    worst = means.argmin() if extreme == "lowest" else means.argmax()
+    keys = [key for axis, key in enumerate(sweep.grid.vary) if np.ptp(means, axis=axis).any()]
 
     def place(point: Any) -> str:
         values = sweep.grid.values(int(point))
         return f"at {point_text({key: values[key] for key in keys})}" if keys else "at every point"
 
-    span = f"runs from {number(regret.min())} to {number(regret.max())}, and is highest"
-    text = f"Under {name}, regret {span if keys else f'is {number(regret.max())}'} {place(regret.argmax())}."
+    span = f"runs from {number(means.min())} to {number(means.max())}, and is {extreme}"
+    text = f"Under {name}, {measure} {span if keys else f'is {number(means.max())}'} {place(worst)}."
     risks, lows = (
         np.array([sweep.array(name, "under_hired", group, part).ravel() for group in groups])
         for part in ("mean", "low")
@@ -78,7 +102,7 @@ def _extremes(sweep: Sweep, name: str, groups: list[str]) -> str:
         return text
     # By the lower limit, so that a point where few runs can be assessed does not win by chance.
     group, point = np.unravel_index(np.nanargmax(lows), risks.shape)
-    where = "there too" if point == regret.argmax() else place(point)
+    where = "there too" if point == worst else place(point)
     opening = f"Under-hiring peaks {where}:" if keys else "Under-hiring occurs in"
     return f"{text} {opening} {percent(risks[group, point])} of runs for {groups[group]}."
 
@@ -88,6 +112,7 @@ def sweep_findings(sweep: Sweep) -> list[str]:
     scenario = sweep.scenario
     groups = list(scenario.groups) if len(scenario.groups) > 1 else []
     paragraphs = [_extremes(sweep, name, groups) for name in list(scenario.mechanisms)[:_MECHANISMS_TOLD]]
+    paragraphs += [OWN_ORACLES] * _responds(sweep)
     first = next(iter(scenario.mechanisms))
     unknown = {group: int(np.isnan(sweep.array(first, "under_hired", group)).sum()) for group in groups}
     if rare := [f"{group} at {counted(points, 'point')}" for group, points in unknown.items() if points]:
@@ -106,7 +131,7 @@ def points_table(sweep: Sweep) -> TextTable:
     row_of = {column: at for at, column in enumerate(columns(scenario))}
     means = [(measure, None) for measure in means_shown(sweep)]
     group = most_affected(sweep)
-    risks = [(risk, group) for risk in reversed(RISKS)] if len(scenario.groups) > 1 else []
+    risks = [(risk, group) for risk in risks_shown(sweep)]
     count = min(len(grid), max(1, MAX_ROWS // len(scenario.mechanisms)))
     rows, runs = [], sweep.runs
     for point in np.linspace(0, len(grid) - 1, count).round().astype(int):

@@ -23,6 +23,7 @@ from underlearn.report.studies.sweep_text import (
     journal_table,
     means_shown,
     points_table,
+    risks_shown,
     sweep_blocks,
     sweep_findings,
     sweep_outline,
@@ -33,8 +34,7 @@ from underlearn.studies.sweep.surface import Sweep
 
 
 def _sweep_figures(sweep: Sweep) -> dict[str, Figure]:
-    risks = ["under_hired", "never_hired"] if len(sweep.scenario.groups) > 1 else []
-    return {measure: plot_sweep(sweep, measure) for measure in (*risks, *means_shown(sweep))}
+    return {measure: plot_sweep(sweep, measure) for measure in (*risks_shown(sweep), *means_shown(sweep))}
 
 
 def _sweep_page(sweep: Sweep, svgs: Mapping[str, bytes]) -> str:

@@ -4,10 +4,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo explore test lint bench
 
 demo: $(VENV)/.installed
 	$(BIN)/underlearn simulate src/underlearn/examples/scenarios/hiring.toml --out results/demo --force
+
+explore: $(VENV)/.installed-explore
+	$(BIN)/underlearn explore
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
@@ -21,7 +24,7 @@ lint: $(VENV)/.installed-dev
 # About two hours, on an otherwise idle machine. docs/performance.md holds the results.
 bench: $(VENV)/.installed-dev
 	$(INSTALL) '.[bench]'
-	for name in market cohorts resources rules studies auditing calibration real_histories blind_spots rejected verdicts bad_cells stand_in backtest automata replicate; do \
+	for name in market cohorts resources rules studies auditing calibration real_histories blind_spots rejected verdicts bad_cells stand_in backtest automata replicate explore; do \
 	  $(BIN)/python benchmarks/$$name.py || exit; \
 	done
 
@@ -33,6 +36,10 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(INSTALL) .
 	@touch $@
 
+$(VENV)/.installed-explore: pyproject.toml | $(BIN)/pip
+	$(INSTALL) '.[explore]'
+	@touch $(VENV)/.installed $@
+
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(INSTALL) '.[dev,dask]'
-	@touch $(VENV)/.installed $@
+	@touch $(VENV)/.installed $(VENV)/.installed-explore $@

@@ -14,8 +14,8 @@ import underlearn as ul
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# These build environments, which `.ci/run` does for itself.
-SETUP = re.compile(r"^(make|pip) .*$", re.MULTILINE)
+# These build environments, which `.ci/run` does for itself, or serve until Ctrl-C, as in `tests/explorer`.
+SETUP = re.compile(r"^(make|pip|underlearn explore)\b.*$", re.MULTILINE)
 
 
 def anchors(page):

@@ -10,6 +10,8 @@ from .base.errors import InputError as InputError
 from .base.errors import UnderlearnError as UnderlearnError
 from .examples import example as example
 from .examples import list_examples as list_examples
+from .explorer.launch import Explorer as Explorer
+from .explorer.launch import explore as explore
 from .market.candidate import Candidate as Candidate
 from .market.candidate import Hire as Hire
 from .market.decisions import Replay as Replay

@@ -11,13 +11,26 @@ import underlearn as ul
 from underlearn.cli.options import parse_settings
 from underlearn.cli.progress import progress_line
 
+HEAVY = {"numpy", "pandas", "numba", "matplotlib", "pydantic", "scipy", "pyarrow"}
+
 
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "underlearn", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"numpy", "pandas", "numba", "matplotlib", "pydantic", "scipy", "pyarrow"}
+    assert not imported & HEAVY
+
+
+def test_the_explorers_first_page_imports_nothing_heavy():
+    code = (
+        "import sys, urllib.request as u, underlearn as ul; "
+        "u.build_opener(u.ProxyHandler({})).open(ul.explore(browser=False).address).read(); "
+        "print(*sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert "starlette" in done.stdout.split()
+    assert not HEAVY & set(done.stdout.split())
 
 
 def test_version(cli):

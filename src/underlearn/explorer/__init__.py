@@ -1,0 +1,1 @@
+"""The pages of `underlearn explore`, and the local server behind them."""

@@ -1,0 +1,165 @@
+"""The fields of a form. Their defaults and help come from the public API's own signatures and docstrings."""
+
+import inspect
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, Literal, NamedTuple, Self, get_args, get_origin
+
+from underlearn.explorer.recipes import flag, toml_text
+
+Edits = Mapping[str, str | bool | list[Any]]
+"""What the user has entered, by the name of the field. A field that is not here has its default."""
+
+
+class Span(NamedTuple):
+    """Where a slider reaches. The box beside it takes any value."""
+
+    low: float
+    high: float
+    step: float
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    """What its entry is kept under. One that belongs to a single view starts with `VIEW:`."""
+    label: str
+    kind: Literal["value", "switch", "choice", "choices", "file"] = "value"
+    default: Any = None
+    help: str = ""
+    choices: Mapping[str, str] = field(default_factory=dict)
+    """Each value's label. The empty value stands for None."""
+    span: Span | None = None
+    more: bool = False
+    """It is folded away, under "More"."""
+    placeholder: str = ""
+    uploads: str = ""
+    """For a file, the kind that may be uploaded."""
+    key: str = ""
+    """The argument or dotted key that it sets, by which errors name it."""
+    option: str = ""
+    """The command's option for it, by which remedies and reports name it."""
+
+    @property
+    def text(self) -> str:
+        """The default as a user would type it."""
+        if isinstance(self.default, list | tuple) and not any(
+            isinstance(x, list | tuple) for x in self.default
+        ):
+            return ", ".join(map(_typed, self.default))
+        return _typed(self.default)
+
+    def value(self, edits: Edits) -> Any:
+        """A choice that is no longer on offer counts as not made."""
+        entered = edits.get(self.name)
+        match self.kind, entered:
+            case "value", str(text):
+                return _parsed(text)
+            case "switch", bool():
+                return entered
+            case "choice" | "file", str(text) if text in self.choices:
+                return text or None
+            case "choices", list(chosen):
+                return [choice for choice in self.choices if choice in chosen] or None
+        return self.default
+
+    def chosen(self, edits: Edits) -> list[str]:
+        """The choices that are made, be they one, several or none."""
+        value = self.value(edits) if self.choices else None
+        return [value] if isinstance(value, str) else list(value or ())
+
+    def sliding(self, span: Span | None) -> Self:
+        """With a slider that reaches the default, unless that is several numbers."""
+        if span is None or "," in self.text:
+            return self
+        now = _parsed(self.text)
+        if isinstance(now, int | float) and not span.low <= now <= span.high:
+            span = Span(min(span.low, now), max(span.high, 2 * now), span.step)
+        return replace(self, span=span)
+
+    def among(self, choices: Iterable[str], nothing: str = "", several: bool = False) -> Self:
+        """As a list to choose from. `nothing` is the label for choosing none."""
+        offered = ({"": nothing} if nothing else {}) | {choice: choice for choice in choices}
+        return replace(self, kind="choices" if several else "choice", choices=offered)
+
+
+class Button(NamedTuple):
+    """It enters values for the user."""
+
+    label: str
+    edits: Edits
+    help: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    fields: Sequence[Field] = ()
+    remove: Button | None = None
+    buttons: Sequence[Button] = ()
+
+
+def _typed(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return toml_text(value).removesuffix(".0")
+
+
+def _parsed(text: str) -> Any:
+    """As in a TOML file, but a list needs no brackets, a table no braces and a word no quotes."""
+    text = " ".join(text.split())
+    if not text:
+        return None
+    with suppress(ValueError):
+        return float(f"{text[:-1].strip()}e-2") if text.endswith("%") else int(text)
+    with suppress(ValueError):
+        return float(text)
+    for form in (text, f"[{text}]", f"{{{text}}}"):
+        with suppress(ValueError, RecursionError):
+            return tomllib.loads(f"value = {form}")["value"]
+    return text
+
+
+@cache
+def described(function: Callable[..., Any]) -> dict[str, Field]:
+    """A field for each argument of a public function or input class."""
+    section = (inspect.getdoc(function) or "").partition("Parameters\n----------\n")[2]
+    entries = dict(reversed(re.findall(r"^(\w+).*\n((?:    .*\n|\n)+)", section + "\n", re.MULTILINE)))
+    fields = {}
+    for key, parameter in inspect.signature(function).parameters.items():
+        meaning = re.sub(r"\bNone\b", "Empty", " ".join(entries.get(key, "").replace("`", "").split()))
+        default = None if parameter.default in (parameter.empty, ()) else parameter.default
+        one = Field(key, key.replace("_", " ").capitalize(), default=default, help=meaning, key=key)
+        kinds = (parameter.annotation, *get_args(parameter.annotation))
+        if bool in kinds or "bool" in kinds:
+            one = replace(one, kind="switch", default=bool(default))
+        elif words := [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]:
+            one = one if float in kinds else one.among(words, "default" * (default is None))
+        fields[key] = one
+    return fields
+
+
+def argument(function: Callable[..., Any], view: str, key: str, label: str = "", **changes: Any) -> Field:
+    """The field of one view for one argument of its function."""
+    found = replace(described(function)[key], option=flag(key))
+    return replace(found, name=f"{view}:{key}", label=label or found.label, **changes)
+
+
+def other_arguments(function: Callable[..., Any], view: str, taken: Iterable[str]) -> list[Field]:
+    """The rest of a function's settings, folded away."""
+    left_out = {*taken, "threads", "progress"}
+    return [argument(function, view, key, more=True) for key in described(function) if key not in left_out]
+
+
+def settings(function: Callable[..., Any], fields: Iterable[Field], edits: Edits) -> dict[str, Any]:
+    """The arguments that these fields give the function, less those that it would take anyway."""
+    known, values = described(function), {one.key: one.value(edits) for one in fields}
+    return {
+        key: value
+        for key, value in values.items()
+        if key in known and value is not None and repr(value) != repr(known[key].default)
+    }

@@ -1,7 +1,7 @@
 """Branch and bound over every automaton of one size: a tree of boxes for each layout."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from underlearn.automata.bandit import Bandit
 from underlearn.automata.kernel.boxes import examine_halves, new_examiner
-from underlearn.automata.layouts import NO_ARM, Layout, free_layouts, priced_layouts
+from underlearn.automata.layouts import NO_ARM, Layout, free_layouts, lined_layouts, priced_layouts
 from underlearn.automata.machine import SAME_VALUE, Kind, Machine
 from underlearn.automata.probabilities import Floats, Indices
 from underlearn.automata.workers import Spread
@@ -46,7 +46,6 @@ class Boxes(NamedTuple):
 class Worlds(NamedTuple):
     """The worlds in which it matters which of some arms is played, and the value of all the others."""
 
-    arms: Indices
     prior: Floats  # [world]
     chances: Floats  # [arm, payoff, world]; a last arm stands for none, and surely gives the first payoff
     means: Floats  # [arm, world]
@@ -56,9 +55,9 @@ class Worlds(NamedTuple):
 class Tree:
     """The open boxes of one layout. A slot whose bound no longer passes the cutoff is free."""
 
-    def __init__(self, layout: Layout, bandit: Bandit, ceiling: float) -> None:
+    def __init__(self, layout: Layout, whole: NDArray[np.float32], ceiling: float) -> None:
         self.layout, self.top = layout, ceiling
-        self.boxes = Boxes(layout.whole_box(bandit).reshape(1, 2, -1), np.array([ceiling]), np.array([-1]))
+        self.boxes = Boxes(whole.reshape(1, 2, -1), np.array([ceiling]), np.array([-1]))
 
     def pop(self, most: int, cutoff: float, lowest_first: bool) -> Boxes:
         """Take out some boxes: each twice, once for each half, except the whole box at the root."""
@@ -147,7 +146,7 @@ class Prover:
         """As many layouts as can be examined, each with a first bound, and a bound on those left out."""
         most = min(MAX_LAYOUTS, (allowance.work + 1e9 * allowance.seconds) / WORK_PER_ROUND)
         roots: list[Root] = []
-        for layout in (priced_layouts if self.price else free_layouts)(self.bandit, self.kind, self.states):
+        for layout in self._layouts():
             rest = float(ceilings[self.states] - self.price * layout.arrows)
             if rest <= cutoff or len(roots) >= most / (2 if self.price else 1):
                 return roots, rest
@@ -158,7 +157,10 @@ class Prover:
         self, roots: list[Root], ceiling: float, floor: float, allowance: Allowance, depth_first: bool
     ) -> float:
         """Split boxes until none is above `floor`, which is the highest bound of any box given up."""
-        trees = [Tree(layout, self.bandit, min(ceiling, first)) for layout, first in roots]
+        trees = [
+            Tree(layout, layout.whole_box(self.bandit, self._worlds(layout).chances), min(ceiling, first))
+            for layout, first in roots
+        ]
         tops, sizes = np.array([tree.top for tree in trees] + [-np.inf]), np.zeros(len(trees))
         per_job = 2 * max(1, int(WORK_PER_JOB / self._box_cost / 2))
         per_round = max(1, int(JOBS_PER_ROUND * WORK_PER_JOB / self._box_cost / 2))
@@ -169,8 +171,7 @@ class Prover:
             jobs = [
                 boxes.take(slice(first, first + per_job)) for first in range(0, len(boxes.bounds), per_job)
             ]
-            worlds = self._worlds_for(tuple(sorted(set(tree.layout.arms) - {NO_ARM})))
-            found = self.spread(partial(self._examine, worlds, tree.layout, floor), jobs)
+            found = self.spread(partial(self._examine, self._worlds(tree.layout), tree.layout, floor), jobs)
             allowance.work -= WORK_PER_ROUND + self._box_cost * len(boxes.bounds)
             champion = max(found, key=lambda machine: machine.value)
             if champion.value > self.best.value + SAME_VALUE:
@@ -183,15 +184,28 @@ class Prover:
                 sizes[:] = [tree.boxes.edges.nbytes for tree in trees]
         return float(min(ceiling, max(floor, self.best.value, tops.max())))
 
+    def _worlds(self, layout: Layout) -> Worlds:
+        """The worlds that matter to a layout, as each of its nodes sees them."""
+        arms = range(self.bandit.arm_count) if layout.order else sorted(set(layout.arms) - {NO_ARM})
+        worlds = self._worlds_for(tuple(arms))
+        held = np.where(layout.arms == NO_ARM, -1, np.searchsorted(arms, layout.arms))
+        return worlds._replace(chances=worlds.chances[held], means=worlds.means[held])
+
+    def _layouts(self) -> Iterator[Layout]:
+        if self.price:
+            return priced_layouts(self.bandit, self.kind, self.states)
+        two_worlds = np.count_nonzero(np.ptp(self.bandit.means, axis=1)) == 2
+        lined = two_worlds and self.kind is not Kind.DETERMINISTIC
+        return (lined_layouts if lined else free_layouts)(self.bandit, self.kind, self.states)
+
     def _examine(self, worlds: Worlds, layout: Layout, cutoff: float, boxes: Boxes) -> Machine:
         """Halve and bound `boxes` in place, and return the best machine met."""
-        held = np.where(layout.arms == NO_ARM, -1, np.searchsorted(worlds.arms, layout.arms))
         prior, discount = worlds.prior, self.bandit.discount
         if layout.random_arms:  # a round is two steps of the chain, and only the second pays
             discount = discount**0.5
             prior = prior * (1 + discount) / discount
-        chain = worlds.chances[held], worlds.means[held], layout.arms, layout.allowed, layout.entered_from
-        work = new_examiner(prior, *chain, discount, self.kind is Kind.DETERMINISTIC)
+        chain = worlds.chances, worlds.means, layout.arms, layout.allowed, layout.entered_from
+        work = new_examiner(prior, *chain, np.array(layout.order, np.int64), discount, self.kind is Kind.DETERMINISTIC)
         settled = worlds.settled - self.price * layout.arrows
         value = examine_halves(work, boxes.edges, boxes.bounds, boxes.splits, cutoff, settled)
         return layout.machine(work.champion, value)
@@ -207,7 +221,7 @@ def _telling_worlds(bandit: Bandit, arms: tuple[int, ...]) -> Worlds:
     )
     chances[-1, 0] = 1
     settled = float(seen.prior[~matters] @ seen.means[~matters, 0])
-    return Worlds(np.array(arms), seen.prior[matters], chances, means, settled)
+    return Worlds(seen.prior[matters], chances, means, settled)
 
 
 def _shed(trees: list[Tree], floor: float) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.automata.bandit import Bandit
+from underlearn.automata.kernel.line import favour
 from underlearn.automata.machine import Kind, Machine
 from underlearn.automata.probabilities import Floats, Indices
 
@@ -26,6 +27,7 @@ class Layout(NamedTuple):
     allowed: NDArray[np.bool_]  # [node, next]
     entered_from: Indices  # [node]: the state that it is part of
     arrows: int = 0  # how many are paid for
+    order: tuple[int, ...] = ()  # with two worlds that matter, the states along their line
 
     @classmethod
     def fixed(cls, arms: Indices, allowed: NDArray[np.bool_], arrows: int = 0) -> "Layout":
@@ -44,12 +46,17 @@ class Layout(NamedTuple):
     def random_arms(self) -> bool:
         return len(self.arms) > self.states
 
-    def whole_box(self, bandit: Bandit) -> NDArray[np.float32]:
-        """Its edges by [low or high, node, payoff, next]."""
+    def whole_box(self, bandit: Bandit, chances: Floats) -> NDArray[np.float32]:
+        """Its edges by [low or high, node, payoff, next]. `chances` is by [node, payoff, world that matters]."""
         possible = np.vstack([bandit.possible, np.arange(bandit.payoff_count) == 0])[self.arms][:, :, None]
         # The row of a payoff that cannot occur is fixed, so that it is never split.
         fixed = ~possible & (np.arange(len(self.arms)) == self.allowed.argmax(axis=1)[:, None, None])
         edges = np.array([fixed, fixed | (possible & self.allowed[:, None])], np.float32)
+        if self.order:  # a payoff that favours one world never leads toward the other
+            place = np.argsort(self.order)
+            ahead = place[self.entered_from][:, None, None] - place
+            sign = favour(chances, np.ones(2))[:, :, None]
+            edges[1, :, :, : self.states] *= fixed[:, :, : self.states] | (sign * ahead >= 0)
         if self.random_arms:  # of interchangeable arms, let the start favour the first
             later = np.flatnonzero(bandit.twins != np.arange(bandit.arm_count))
             edges[1, 0, 0, self.states + later] = 0.5
@@ -71,6 +78,19 @@ def free_layouts(bandit: Bandit, kind: Kind, states: int) -> Iterator[Layout]:
     if kind is Kind.RANDOM_ARMS:
         return iter([Layout.random(bandit.arm_count, every_move)])
     return (Layout.fixed(arms, every_move) for arms in labellings(bandit.twins, states))
+
+
+def lined_layouts(bandit: Bandit, kind: Kind, states: int) -> Iterator[Layout]:
+    """The same with two worlds that matter: each size, place for the start, and order of arms on the line."""
+    for size in range(1, states + 1):
+        every_move = np.ones((size, size), np.bool_)
+        for place in range(size):
+            order = (*range(1, place + 1), 0, *range(place + 1, size))
+            if kind is Kind.RANDOM_ARMS:
+                yield Layout.random(bandit.arm_count, every_move)._replace(order=order)
+                continue
+            for arms in _words(bandit.twins, size, ()):
+                yield Layout.fixed(np.array(arms), every_move)._replace(order=order)
 
 
 def priced_layouts(bandit: Bandit, kind: Kind, states: int) -> Iterator[Layout]:

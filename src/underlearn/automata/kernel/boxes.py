@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from underlearn.automata.kernel.chain import Chain, dot, fill, follow, new_chain
 from underlearn.automata.kernel.compiler import kernel, step
 from underlearn.automata.kernel.intervals import Processes, maximise, new_processes
+from underlearn.automata.kernel.line import Line, confine, cut_to_line, new_line, out_of_order, span
 from underlearn.automata.probabilities import Floats, Indices
 
 # The edges of boxes lie on this grid, on which single precision stores them exactly.
@@ -36,6 +37,8 @@ class Examiner(NamedTuple):
     arms: Indices  # [state]
     allowed: NDArray[np.bool_]  # [state, next]: the moves that the automata in question may make
     entered_from: Indices  # [state]: itself, or the only state that leads to it
+    line: Line
+    heads: int  # how many states are entered from themselves. They come first
     discount: float
     deterministic: bool
     ranges: Processes  # groups of lanes: most value, least value, then each state's most and least visits
@@ -46,6 +49,8 @@ class Examiner(NamedTuple):
     start: Floats  # [state]
     scores: Floats  # [state]
     spot: Floats  # [state]
+    most_pull: Floats  # [world]
+    least_pull: Floats
     best: Floats  # this and the next three: [state, world]
     worst: Floats
     most_visits: Floats
@@ -65,17 +70,20 @@ def new_examiner(
     arms: Indices,
     allowed: NDArray[np.bool_],
     entered_from: Indices,
+    order: Indices,
     discount: float,
     deterministic: bool,
 ) -> Examiner:
     """The arguments are the first fields of `Examiner`."""
     states, payoffs, worlds = chances.shape
-    at_state = np.broadcast_to(np.eye(states)[:, :, None], (states, states, worlds))
+    heads = entered_from.max() + 1
+    at_state = np.broadcast_to(np.eye(states, heads)[:, :, None], (states, heads, worlds))
     rewards = np.concatenate([means[:, None], -means[:, None], at_state, -at_state], axis=1)
     ranges = new_processes(np.repeat(chances[:, :, None], rewards.shape[1], axis=2), rewards)
     races = new_processes(chances[:, :, None] * (1 - at_state[:, None]), 0 * at_state)
     shapes = {
         "scores spot": (states,),
+        "most_pull least_pull": (worlds,),
         "best worst most_visits least_visits": (states, worlds),
         "lead": (states, states, worlds),
         "low high point slope champion": (states, payoffs, states),
@@ -83,7 +91,7 @@ def new_examiner(
     space: dict[str, Any] = {
         name: np.zeros(shape) for names, shape in shapes.items() for name in names.split()
     }
-    given = prior, chances, means, arms, allowed, entered_from, discount, deterministic
+    given = prior, chances, means, arms, allowed, entered_from, new_line(order, chances, entered_from), heads, discount, deterministic
     rule = np.arange(states), np.ones((states, 1)), np.eye(states)[0]
     return Examiner(*given, ranges, races, new_chain(states, worlds), *rule, **space)
 
@@ -93,6 +101,8 @@ def _tighten(work: Examiner) -> float:
     """Cut the box to rows that sum to 1. Returns its total width, or EMPTY."""
     states, payoffs, _ = work.low.shape
     width = 0.0
+    if len(work.line.order):
+        cut_to_line(work.line, work.low, work.high)
     for s in range(states):
         for y in range(payoffs):
             low, high, spare, excess = work.low[s, y], work.high[s, y], 1.0, -1.0
@@ -114,7 +124,7 @@ def _best_in_row(low: Floats, high: Floats, scores: Floats, spot: Floats) -> flo
         spare -= low[t]
     for t in range(len(low)):
         room = spare
-        for u in range(len(low)):
+        for u in range(len(low) if high[t] > low[t] else 0):
             ahead = (scores[u] > scores[t]) | ((scores[u] == scores[t]) & (u < t))
             room -= ahead * (high[u] - low[u])
         spot[t] = low[t] + min(max(room, 0.0), high[t] - low[t])
@@ -132,8 +142,25 @@ def _find_ranges(work: Examiner) -> None:
         for w in range(worlds):
             work.best[s, w] = values[s, w] + error
             work.worst[s, w] = -values[s, worlds + w] - error
-            work.most_visits[s, w] = horizon * (values[0, (2 + s) * worlds + w] + error)
-            work.least_visits[s, w] = horizon * max(0.0, -values[0, (2 + states + s) * worlds + w] - error)
+            head = work.entered_from[s]
+            most = horizon * (values[0, (2 + head) * worlds + w] + error)
+            least = horizon * max(0.0, -values[0, (2 + work.heads + head) * worlds + w] - error)
+            if head != s:
+                most *= work.discount * work.high[head, 0, s]
+                least *= work.discount * work.low[head, 0, s]
+            work.most_visits[s, w], work.least_visits[s, w] = most, least
+
+
+@step
+def _most_ahead(work: Examiner, s: int, w: int) -> float:
+    """The most that δP(T)·scores can be in one state and world."""
+    total = 0.0
+    for y in range(work.low.shape[1]):
+        if work.chances[s, y, w] > 0:
+            total += work.chances[s, y, w] * _best_in_row(
+                work.low[s, y], work.high[s, y], work.scores, work.spot
+            )
+    return work.discount * total
 
 
 @step
@@ -141,13 +168,7 @@ def _residual_end(work: Examiner, reference: Floats, s: int, w: int, sign: float
     """The most (sign 1) or the least (sign −1) that δP(T)U can be in one state and world."""
     for t in range(len(work.scores)):
         work.scores[t] = sign * reference[t, w]
-    total = 0.0
-    for y in range(work.low.shape[1]):
-        if work.chances[s, y, w] > 0:
-            total += work.chances[s, y, w] * _best_in_row(
-                work.low[s, y], work.high[s, y], work.scores, work.spot
-            )
-    return sign * work.discount * total
+    return sign * _most_ahead(work, s, w)
 
 
 @step
@@ -232,15 +253,70 @@ def _find_leads(work: Examiner) -> None:
     """Bound V[s] − V[u], which is the discounted sum of r − V[u] from state s until u is first reached."""
     states, worlds = work.best.shape
     for s in range(states):
-        for u in range(states):
+        for u in range(work.heads):
             for w in range(worlds):
                 work.races.rewards[s, u * worlds + w] = (s != u) * (work.means[s, w] - work.worst[u, w])
     error = maximise(work.races, work.low, work.high, work.discount)
-    for s in range(states):
-        for u in range(states):
+    for s in range(work.heads):
+        for u in range(work.heads):
             for w in range(worlds):
                 lead = work.races.chain.values[s, u * worlds + w] + error
                 work.lead[s, u, w] = lead if abs(lead) > ROUNDING else 0.0
+    for s in range(work.heads, states):
+        head = work.entered_from[s]
+        for w in range(worlds):
+            for side in range(2):
+                sign = 1 - 2 * side
+                for t in range(states):
+                    work.scores[t] = 0.0 if t >= work.heads else work.lead[head, t, w] if side else work.lead[t, head, w]
+                reach = sign * (1 - work.discount) * work.means[s, w] + _most_ahead(work, s, w)
+                work.lead[head if side else s, s if side else head, w] = reach
+    for s in range(work.heads, states):
+        head = work.entered_from[s]
+        for u in range(work.heads, states):
+            for w in range(worlds):
+                lead = work.lead[s, head, w] + work.lead[head, u, w]
+                work.lead[s, u, w] = lead if abs(lead) > ROUNDING * (1 - work.discount) else 0.0
+
+
+@step
+def _pull(work: Examiner, chance: Floats, other: Floats, weight: float) -> tuple[float, float]:
+    """The most that Σ_w pull_w·(chance_w − weight·other_w) can be, and its slope in `weight`."""
+    total, slope = 0.0, 0.0
+    for w in range(len(chance)):
+        excess = chance[w] - weight * other[w]
+        pull = work.most_pull[w] if excess > TIE * chance[w] else work.least_pull[w]
+        term = pull * excess * (abs(excess) > TIE * chance[w])
+        total, slope = total + term + TIE * abs(term), slope - pull * other[w]
+    return total, slope
+
+
+@step
+def _repels(work: Examiner, chance: Floats, other: Floats) -> bool:
+    """Whether Σ pull·chance < 0 follows from Σ pull·other ≤ 0."""
+    below, above = 0.0, np.inf
+    if _pull(work, chance, other, 0.0)[1] < 0:
+        for w in range(len(chance)):
+            if below * other[w] < chance[w] < above * other[w]:
+                weight = chance[w] / other[w]
+                total, slope = _pull(work, chance, other, weight)
+                if total < 0:
+                    return True
+                below, above = (weight, above) if slope < 0 else (below, weight)
+    return False
+
+
+@step
+def _is_worse(work: Examiner, s: int, y: int, t: int, u: int) -> bool:
+    chance = work.chances[s, y]
+    if _pull(work, chance, chance, 0.0)[0] < 0:
+        return True
+    for r in range(len(work.low)):
+        if work.entered_from[r] == work.entered_from[s] and work.allowed[r, t]:
+            for z in range(work.low.shape[1]):
+                if work.low[r, z, u] > 0 and (r != s or z != y) and _repels(work, chance, work.chances[r, z]):
+                    return True
+    return False
 
 
 @step
@@ -253,24 +329,27 @@ def _cut_by_gradient(work: Examiner) -> bool:
     """
     _find_leads(work)
     states, payoffs, _ = work.low.shape
-    for t in range(states):
-        for u in range(states):
-            if t == u:
-                continue
-            lead = work.lead[t, u]
-            if t == 0 and work.entered_from[u] == u and dot(work.prior, lead) < -ROUNDING:
-                return False
-            for s in range(states):
-                most, least = work.most_visits[work.entered_from[s]], work.least_visits[work.entered_from[s]]
+    if out_of_order(work.line.order, work.lead):
+        return False
+    for u in range(1, work.heads):
+        if dot(work.prior, work.lead[0, u]) < -ROUNDING:
+            return False
+    for s in range(states):
+        most, least = work.most_visits[work.entered_from[s]], work.least_visits[work.entered_from[s]]
+        for t in range(states):
+            for u in range(states):
+                open_ = False
                 for y in range(payoffs):
-                    if work.high[s, y, t] > 0 and work.allowed[s, u]:
-                        advantage = 0.0
-                        for w in range(len(lead)):
-                            visits = most[w] if lead[w] > 0 else least[w]
-                            term = work.prior[w] * work.chances[s, y, w] * (visits + 1e-100) * lead[w]
-                            advantage += term + TIE * abs(term)
-                        if advantage < 0:
-                            work.high[s, y, t] = 0.0
+                    open_ |= work.high[s, y, t] > 0
+                if t == u or not open_ or not work.allowed[s, u]:
+                    continue
+                for w in range(len(most)):
+                    ahead, behind = work.lead[t, u, w], work.lead[u, t, w]
+                    work.most_pull[w] = work.prior[w] * ahead * ((most[w] if ahead > 0 else least[w]) + 1e-100)
+                    work.least_pull[w] = -work.prior[w] * behind * ((most[w] if behind > 0 else least[w]) + 1e-100)
+                for y in range(payoffs):
+                    if work.high[s, y, t] > 0 and _is_worse(work, s, y, t, u):
+                        work.high[s, y, t] = 0.0
     return True
 
 
@@ -350,7 +429,7 @@ def _examine(work: Examiner, bound: float, cutoff: float, record: float) -> tupl
 def _interchangeable(work: Examiner, t: int, u: int) -> bool:
     """Whether swapping the names of two states leaves the box as it is."""
     states, payoffs, _ = work.low.shape
-    if t == 0 or u == 0 or work.arms[t] != work.arms[u]:
+    if t == 0 or u == 0 or work.arms[t] != work.arms[u] or len(work.line.order):
         return False
     for s in range(states):
         for y in range(payoffs):
@@ -371,6 +450,11 @@ def _halve(work: Examiner, split: int, upper: bool) -> None:
     """
     states, payoffs, _ = work.low.shape
     s, y, t = split // states // payoffs, split // states % payoffs, split % states
+    first, last = span(work.line.order, work.high[s, y])
+    if last - first > 1:
+        pivot = (first + last) // 2
+        confine(work.line.order, work.high[s, y], pivot if upper else first, last if upper else pivot)
+        return
     middle = np.floor(GRID * (work.low[s, y, t] + work.high[s, y, t]) / 2) / GRID
     if upper:
         work.low[s, y, t] = 1.0 if work.deterministic else middle

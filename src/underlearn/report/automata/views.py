@@ -17,15 +17,16 @@ MAX_SOURCE_SHOWN = 20_000
 def page(result: Answer, svgs: Mapping[str, bytes]) -> str:
     """The HTML report."""
     evaluation, source = shown_evaluation(result), result.problem.to_toml()
+    subtitle = describe(result.problem)
     if isinstance(result, Solution):
-        rule = class_text(result.automaton_class, "rule")
-        title = f"The best {rule} found with at most {counted(result.states, 'state')}"
+        title = f"The best rule found with at most {counted(result.states, 'state')}"
+        subtitle += f". Among {class_text(result.automaton_class, 'automata')}"
     else:
         title = "Value against memory" if isinstance(result, Frontier) else "The value of an automaton"
     return render_page(
         "automata/page.html",
         title=title,
-        subtitle=describe(result.problem),
+        subtitle=subtitle,
         findings=findings(result),
         values=value_table(result),
         rule=rule_table(evaluation),

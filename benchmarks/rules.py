@@ -1,4 +1,4 @@
-"""Users' rules and frictions beside the built-in UCB, and `information` beside the hybrid. Usage:
+"""Users' rules, frictions and richer models beside the built-in UCB, and `information` beside the hybrid. Usage:
 
 python benchmarks/rules.py
 """
@@ -22,6 +22,45 @@ def my_ucb(candidate, delta=0.1, features=1):
     return math.sqrt((candidate.log_det + 2 * math.log(1 / delta)) / features) * candidate.se
 
 
+@rule
+def near_miss(candidate):
+    return 2 * candidate.se if candidate.best - candidate.predicted <= candidate.se else 0.0
+
+
+def after_outcome(hire):
+    return hire.memory / 2 + max(0, hire.predicted - hire.outcome) / 2
+
+
+@rule(memory=4.0, update=after_outcome)
+def second_chance(candidate):
+    return candidate.memory * candidate.se
+
+
+@rule
+def runner_up(candidate):
+    return 2 * candidate.se if candidate.rank <= 3 else 0.0
+
+
+def richer_models(features):
+    minority, other = "groups.minority", [0.9] * features
+    return {
+        "near miss": {"mechanisms": {"mine": near_miss}},
+        "second chance": {"mechanisms": {"mine": second_chance}},
+        "a rule that reads the rank": {"mechanisms": {"mine": runner_up}},
+        "start": {"mechanisms.ucb.start": 20},
+        "a budget that lasts": {"mechanisms.ucb.budget": 1e6},
+        "prior_mean": {f"{minority}.prior_mean": -1.0},
+        "taste": {f"{minority}.taste": -0.1},
+        "rating_bias": {f"{minority}.rating_bias": -0.1},
+        "noise_sd": {f"{minority}.noise_sd": 4.0},
+        "interview_sd": {f"{minority}.interview_sd": 1.0},
+        "change": {f"{minority}.change": {"round": 500, "coefficients": other}},
+        "response": {f"{minority}.response": {"rate": 0.02, "mean": 2.4, "coefficients": other}},
+        "5 firms": {"learning.firms": 5},
+        "5 firms that share a tenth": {"learning.firms": 5, "learning.sharing": 0.1},
+    }
+
+
 def speeds():
     for shape in [(1, 10, 2), (5, 10, 2)]:
         scenario = market(*shape, ["ucb"], 8000 // shape[0])
@@ -33,6 +72,7 @@ def speeds():
             "Poisson arrivals": {"market.arrivals": "poisson"},
             "pooling": {"learning.pooling": True},
             "two stages": {"market.finalists": 2, "market.interview_sd": 1.0},
+            **richer_models(shape[0]),
         }
         built_in = engine_nanoseconds(scenario)
         print(f"{shape[0]} features: the built-in UCB takes {built_in:.1f} ns")

@@ -14,7 +14,9 @@ def command(
     max_risk: Annotated[
         str, typer.Option(metavar="P", help="The largest risk for any group, as 0.05 or 5%.")
     ],
-    risk: Annotated[str, typer.Option(metavar="NAME", help="under_hired or never_hired.")] = "under_hired",
+    risk: Annotated[
+        str, typer.Option(metavar="NAME", help="under_hired, never_hired or dropped.")
+    ] = "under_hired",
     max_regret: Annotated[
         float | None,
         typer.Option(metavar="R", help="The largest mean regret, or inf. Default: laissez-faire's."),
@@ -25,6 +27,9 @@ def command(
             metavar="NAME", help="cost_saving or index. Default: cost_saving, or index in two stages."
         ),
     ] = None,
+    aim: Annotated[
+        str, typer.Option(metavar="NAME", help="Seek the smallest bill, or the most output.")
+    ] = "bill",
     consider_pooling: Annotated[
         bool,
         typer.Option("--consider-pooling", help="Also try the pooled learner, alone and with each rule."),
@@ -57,6 +62,7 @@ def command(
             risk=risk,
             max_regret=max_regret,
             bill=bill,
+            aim=aim,
             consider_pooling=consider_pooling,
             families=[
                 name.strip() for listed in families or () for name in listed.split(",") if name.strip()

@@ -24,13 +24,13 @@ from underlearn.studies.execution.checkpoints import Checkpoints
 from underlearn.studies.execution.effort import seconds_per_run, split
 from underlearn.studies.execution.workers import Task, Workers
 
-BILL, REGRET, EXCESS, FIRST_GROUP = range(4)
+BILL, REGRET, EXCESS, OUTPUT, FIRST_GROUP = range(5)
 MECHANISMS_PER_TASK = 16
 
 
 @dataclass(frozen=True)
 class SettingTally:
-    """Count, sum and sum of squares of the bill, regret, regret less laissez-faire's, and each risk."""
+    """Count, sum and sum of squares of the bill, regret, loss beside laissez-faire, output and risks."""
 
     sums: NDArray[np.float64]
 
@@ -74,12 +74,15 @@ def _sums(
         update={"mechanisms": {"free": free, **dict(zip(names, mechanisms, strict=True))}}
     )
     values = Result(scenario, simulate_runs(scenario, runs, 1, progress)).values
+    # Where groups respond, each mechanism has its own oracle, and only output compares them.
+    sign, measure = (-1, "output") if scenario.responds else (1, "regret")
     rows = np.array(
         [
             [
                 values(name, f"{goal.bill}_subsidy"),
                 values(name, "regret"),
-                values(name, "regret") - values("free", "regret"),
+                sign * values(name, measure) - sign * values("free", measure),
+                values(name, "output"),
                 *(values(name, goal.risk, group) for group in scenario.groups),
             ]
             for name in names

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number
+from underlearn.market.scenario import Scenario
 
 LEVEL = 0.99
 """Of two-sided intervals. A mechanism that misses the target passes a test at most 1 time in 200."""
@@ -14,15 +15,16 @@ SMALLEST_RISK = 1e-5
 
 
 class Goal(Model):
-    """The smallest mean `bill` that holds every group's `risk` to `max_risk`, within a limit on regret."""
+    """The least `bill`, or the most output, that holds each group's `risk` to `max_risk` and limits regret."""
 
     max_risk: Number
-    risk: Literal["under_hired", "never_hired"]
+    risk: Literal["under_hired", "never_hired", "dropped"]
     bill: Literal["cost_saving", "index"]
     max_regret: Annotated[float, Field(allow_inf_nan=True, strict=True)] | None
     """None stands for laissez-faire's regret, and infinity for no limit."""
+    aim: Literal["bill", "output"] = "bill"
 
-    @field_validator("risk", "bill", mode="before")
+    @field_validator("risk", "bill", "aim", mode="before")
     @classmethod
     def _as_typed(cls, name: Any) -> Any:
         return str(name).strip().lower().replace("-", "_").removesuffix("_subsidy")
@@ -35,6 +37,10 @@ class Goal(Model):
         if self.max_regret is not None and not self.max_regret >= 0:
             raise InputError(f"{self.max_regret:g} is not a regret", "Give 0 or more, or inf.", "max_regret")
         return self
+
+    def by_output(self, scenario: Scenario) -> bool:
+        """Whether mechanisms are compared by their gain in output over laissez-faire, and not by regret."""
+        return self.aim == "output" or scenario.responds
 
     def to_json(self) -> dict[str, Any]:
         """JSON has no infinity, so `regret_limit` says what a null `max_regret` means."""

@@ -18,7 +18,7 @@ HOPELESS, EVEN, SURE = 0.03, 0.5, 0.97
 RUNGS = (0.3, 0.5, 0.7, 0.85, 0.95, 0.995)
 """The finalists are the cheapest settings with these chances of being confirmed, and the surest of all."""
 CLOSE = 1.5
-"""A family is refined to the finest steps while its bill is within this multiple of the leader's."""
+"""A family is refined to the finest steps while its price is within this factor of the leader's."""
 STEPS = ((COARSE, 2), (COARSE // 2, 2), (COARSE // 4, 4), (COARSE // 8, 8), (1, 16))
 """Steps on the lattice, each with the multiple of the first runs that a setting needs before it is taken."""
 OVERALL_CONTENDERS, FAMILY_CONTENDERS = 6, 2
@@ -36,16 +36,16 @@ class Standing:
     """The largest over the groups that can be assessed."""
     bill: float
     regret: float
+    loss: float
+    """Its regret, or the output that it loses beside laissez-faire."""
+    price: tuple[float, float]
+    """What is minimised, and what settles ties: the bill and the loss, in the goal's order."""
     best_case: tuple[float, float]
-    """The bill and the regret, each a standard error lower."""
+    """The same, each a standard error lower."""
     chance: float
     """Of passing the confirmation."""
     shortfall: float
     """How far it misses the limits on risk and regret, as multiples of them."""
-
-
-def _price(standing: Standing) -> tuple[float, float]:
-    return standing.bill, standing.regret
 
 
 def _passing_share(runs: int, max_risk: float) -> float:
@@ -58,8 +58,8 @@ def _passing_share(runs: int, max_risk: float) -> float:
 def leader(standings: Sequence[Standing], chance: float = EVEN) -> Standing:
     """The cheapest with this chance of being confirmed, or else the nearest to it."""
     if likely := [found for found in standings if found.chance >= chance]:
-        return min(likely, key=_price)
-    return min(standings, key=lambda s: (-s.chance if s.chance >= HOPELESS else s.shortfall, _price(s)))
+        return min(likely, key=lambda found: found.price)
+    return min(standings, key=lambda s: (-s.chance if s.chance >= HOPELESS else s.shortfall, s.price))
 
 
 def _contenders(standings: Sequence[Standing], count: int) -> list[Standing]:
@@ -79,6 +79,7 @@ class Race:
         self.counted, self.confirming_runs = assessed > 0, confirming_runs
         self.confirming = np.ceil(assessed[self.counted] * confirming_runs)
         self.passing = np.array([_passing_share(int(runs), self.goal.max_risk) for runs in self.confirming])
+        self.by_output = self.goal.by_output(laboratory.scenario)
         self.tallies: dict[Setting, SettingTally] = {}
         self.standings: dict[Setting, Standing] = {}
 
@@ -125,7 +126,8 @@ class Race:
 
     def _untried(self, centre: Standing, best: Standing, first_runs: int) -> list[Setting]:
         """The nearest neighbours worth a look. A finer step needs more runs of the centre first."""
-        close = best.chance < EVEN or (centre.chance >= HOPELESS and centre.bill <= CLOSE * best.bill)
+        near_enough = max(best.price[0] * CLOSE, best.price[0] / CLOSE)
+        close = best.chance < EVEN or (centre.chance >= HOPELESS and centre.price[0] <= near_enough)
         for step, runs in STEPS if close else STEPS[:3]:
             if centre.runs < runs * first_runs:
                 break
@@ -149,6 +151,9 @@ class Race:
         efficient = special.ndtr(-(excess + margin) / math.hypot(se, later_se)) if se else excess <= 0
         shortfall = max(0, risks.max() / self.goal.max_risk - 1)
         shortfall += excess / (abs(regret - excess) or excess) if excess > 0 else 0
-        best_case = (bill - bill_se, regret - regret_se)
-        chance = float(min(safe, efficient))
-        return Standing(setting, tally.runs, float(risks.max()), bill, regret, best_case, chance, shortfall)
+        loss, loss_se = tally.mean_and_se(EXCESS) if self.by_output else (regret, regret_se)
+        price, best_case = (bill, loss), (bill - bill_se, loss - loss_se)
+        if self.goal.aim == "output":
+            price, best_case = price[::-1], best_case[::-1]
+        risk, chance = float(risks.max()), float(min(safe, efficient))
+        return Standing(setting, tally.runs, risk, bill, regret, loss, price, best_case, chance, shortfall)

@@ -48,11 +48,13 @@ class Option:
     bill: Estimate
     regret: Estimate
     excess_regret: Estimate
-    """Its regret less laissez-faire's, paired run by run."""
+    """Laissez-faire's output less its own, run by run. Unless groups respond, that is its extra regret."""
     on_target: bool
     """Whether every risk, and the regret, are within the goal as estimated."""
     confirmed: bool
     """Whether the upper limits of the risks, and of regret under a stated `max_regret`, are too."""
+    output: Estimate | None = None
+    """None in a result that was saved without it."""
 
     @property
     def risk(self) -> Estimate | None:
@@ -74,6 +76,7 @@ class Option:
             "risk": self.risk and asdict(self.risk),
             "risks": {group: asdict(risk) for group, risk in self.risks.items()},
             **measured,
+            **({"output": asdict(self.output)} if self.output else {}),
         }
 
 
@@ -99,7 +102,7 @@ class Design(Displayed):
     too_rare : Sequence[str]
         Groups for which nothing is promised: under a tenth of runs can tell whether they are under-hired.
     goal : Goal
-        The limits on risk and regret, and which bill was minimised.
+        The limits on risk and regret, and what was aimed at.
     scenario : Scenario
         The market with the mechanisms `baseline`, `best` (or `closest`) and one for each other family.
     given : Scenario

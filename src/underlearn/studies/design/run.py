@@ -45,6 +45,7 @@ def design(
     risk: str = "under_hired",
     max_regret: float | None = None,
     bill: str | None = None,
+    aim: str = "bill",
     consider_pooling: bool = False,
     families: Sequence[str] | None = None,
     effort: float = DEFAULT_EFFORT,
@@ -63,12 +64,15 @@ def design(
     max_risk : float
         The largest risk allowed for any group, such as 0.05.
     risk : str, default="under_hired"
-        Which risk to hold down: "under_hired" or "never_hired".
+        Which risk to hold down: "under_hired", "never_hired" or "dropped".
     max_regret : float, default=None
-        The most mean regret allowed. None means that of laissez-faire, and `math.inf` lifts the limit.
+        The most mean regret allowed. None means that of laissez-faire, and `math.inf` lifts the limit. Where
+        groups respond, None asks for at least laissez-faire's output, and a number is refused.
     bill : str, default=None
         Which subsidy to minimise: "cost_saving" or "index". None means "cost_saving", or "index" in a
         two-stage market, which has no other.
+    aim : str, default="bill"
+        Of the mechanisms that meet the target, find the one with the smallest "bill", or the most "output".
     consider_pooling : bool, default=False
         Also try the pooled learner, alone and with each rule.
     families : list of str, default=None
@@ -103,7 +107,11 @@ def design(
     check_is_scenario(scenario)
     two_stages = scenario.market.finalists is not None
     bill = ("index" if two_stages else "cost_saving") if bill is None else bill
-    goal = Goal.from_document({"max_risk": max_risk, "risk": risk, "bill": bill, "max_regret": max_regret})
+    stated = {"max_risk": max_risk, "risk": risk, "bill": bill, "max_regret": max_regret, "aim": aim}
+    goal = Goal.from_document(stated)
+    if scenario.responds and goal.max_regret not in (None, math.inf):
+        remedy = "Leave it out to ask for at least laissez-faire's output, or give inf."
+        raise InputError("where groups respond, regret does not compare mechanisms", remedy, "max_regret")
     if two_stages and goal.bill != "index":
         raise InputError("two-stage markets have no cost-saving bill", "Use the index bill.", "bill")
     check_type(consider_pooling, bool | np.bool_, "True or False", "consider_pooling")
@@ -167,9 +175,7 @@ def _answer(race: Race, study: str) -> Design:
     chosen, options = winner or nearest, {setting: fresh.option(setting) for setting in fresh.tallies}
     if chosen and chosen != DO_NOTHING:
         leaders[chosen.family] = chosen
-    ranked = sorted(
-        leaders.values(), key=lambda s: (s != chosen, options[s].bill.mean, options[s].regret.mean)
-    )
+    ranked = sorted(leaders.values(), key=lambda setting: (setting != chosen, fresh.price(setting)))
     named = {"baseline": DO_NOTHING} | ({"best" if winner else "closest": chosen} if chosen else {})
     named |= {_name_in_scenario(other.family): other for other in ranked if other != chosen}
     return Design(
@@ -178,7 +184,9 @@ def _answer(race: Race, study: str) -> Design:
         closest=options[nearest] if nearest and not winner else None,
         baseline=options[DO_NOTHING],
         families={setting.family: options[setting] for setting in ranked},
-        frontier=_frontier([options[chosen or DO_NOTHING], options[DO_NOTHING], *options.values()]),
+        frontier=_frontier(
+            [options[chosen or DO_NOTHING], options[DO_NOTHING], *options.values()], race.by_output
+        ),
         too_rare=[name for name, counts in zip(scenario.groups, race.counted, strict=True) if not counts],
         goal=race.goal,
         scenario=scenario.model_copy(update={"mechanisms": {name: named[name].mechanism for name in named}}),
@@ -210,12 +218,12 @@ def _search_table(race: Race) -> pd.DataFrame:
 
 def _along_frontier(race: Race, most: int) -> list[Setting]:
     """Settings spread evenly along the frontier as the search saw it."""
-    seen = sorted(race.standings.values(), key=lambda found: (found.bill, found.regret))
-    edge = np.flatnonzero(unbeaten([(found.risk, found.regret, found.bill) for found in seen]))
+    seen = sorted(race.standings.values(), key=lambda found: (found.bill, found.loss))
+    edge = np.flatnonzero(unbeaten([(found.risk, found.loss, found.bill) for found in seen]))
     return [seen[edge[round(at)]].setting for at in np.linspace(0, len(edge) - 1, min(most, len(edge)))]
 
 
-def _frontier(options: Sequence[Option]) -> list[Option]:
+def _frontier(options: Sequence[Option], by_output: bool) -> list[Option]:
     """Of options that are equal in all three, the first stands for the rest.
 
     A rule too weak to change any hire is laissez-faire on fewer runs, and could beat it only by chance.
@@ -226,6 +234,11 @@ def _frontier(options: Sequence[Option]) -> list[Option]:
         if option.mechanism == DO_NOTHING.mechanism or option.bill.mean or option.excess_regret.se
     ]
     points = [
-        (option.bill.mean, option.regret.mean, option.worst_risk if option.risks else 0) for option in options
+        (
+            option.bill.mean,
+            (option.excess_regret if by_output else option.regret).mean,
+            option.worst_risk if option.risks else 0,
+        )
+        for option in options
     ]
     return [options[points.index(point)] for point in sorted(set(compress(points, unbeaten(points))))]

@@ -14,6 +14,10 @@ def seconds_per_run(scenario: Scenario) -> float:
     per_round = 3 + groups * (1 + 0.06 * d * d) + (0.3 + 0.25 * d + 0.03 * d * d + choosing) * candidates
     if scenario.in_cohorts:
         per_round += scenario.most_hires(candidates) * (3 + 0.5 * d + 0.06 * d * d)
+    if scenario.learning.sharing:
+        per_round += (
+            (scenario.learning.firms or 1) * scenario.most_hires(candidates) * (2 + 0.06 * groups * d * d)
+        )
     return per_round * (1 + scenario.has_holdout) * scenario.rounds * 1e-9
 
 

@@ -1,4 +1,4 @@
-"""Users' rules, frictions and richer models beside the built-in UCB, and `information` beside the hybrid. Usage:
+"""Users' rules and richer models beside the built-in UCB, and `information` beside the hybrid. Usage:
 
 python benchmarks/rules.py
 """

@@ -19,7 +19,7 @@ FREE = {"baseline": {"rule": "laissez-faire"}}
 
 @njit
 def philox_words(key, a, b, c, d):
-    a, b, c, d = philox(key, long_words(a), long_words(b), long_words(c), long_words(d))
+    a, b, c, d = philox(key, (words(a), b, long_words(c), d))
     return in_lane(a, 0), in_lane(b, 5), in_lane(c, 10), in_lane(d, 15)
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from underlearn.market.kernel.draws import LOW_WORD, Purpose, random_words, stream, uniform
+from underlearn.market.kernel.draws import Purpose, random_words, stream, uniform
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import (
     Lanes,
@@ -14,6 +14,7 @@ from underlearn.market.kernel.simd.lanes import (
     where,
     words,
 )
+from underlearn.market.kernel.simd.philox import LOW_WORD
 from underlearn.market.kernel.state import NOBODY, DrawnSource, Pool
 
 

@@ -29,6 +29,7 @@ class Program(NamedTuple):
     update_reads: frozenset[str]
     mandate: bool
     log_odds: bool
+    sound: bool
 
     def signature(self, part: str, kind: Any, fields: Any) -> Any:
         """That of one function, whose first argument is a `kind` with fields of these types."""

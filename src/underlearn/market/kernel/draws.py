@@ -17,8 +17,8 @@ from underlearn.market.kernel.simd.lanes import (
     reinterpret,
     singles,
     sqrt,
-    words,
 )
+from underlearn.market.kernel.simd.philox import philox
 
 GROUP_BITS = 8
 INDEX_BITS = 20
@@ -33,7 +33,6 @@ SINE_FIT = (1.57079632, -0.64596376, 0.0796899183, -0.00467414384, 0.00015167170
 COSINE_FIT = (0.999999953, -1.2336982, 0.253650674, -0.0208105152, 0.000858134467)
 ROOT_HALF_BITS = 0x3F3504F3
 ONE_BITS = 0x3F800000
-LOW_WORD = 0xFFFFFFFF
 TWO_LOG_TWO = 2 * math.log(2)
 
 
@@ -65,23 +64,10 @@ def stream(purpose: Purpose, group: Lanes, index: Lanes) -> Lanes:
 
 
 @step
-def philox(key: int, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
-    """Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011) of the counter (a, b, c, d).
-
-    Each word rides in the low half of 64 bits, which is how SIMD multipliers take it.
-    """
-    low_key, high_key = key, key >> 32
-    for _ in range(10):
-        first, second = (a & LOW_WORD) * 0xD2511F53, (c & LOW_WORD) * 0xCD9E8D57
-        a, b, c, d = (second >> 32) ^ b ^ low_key, second, (first >> 32) ^ d ^ high_key, first
-        low_key, high_key = low_key + 0x9E3779B9, high_key + 0xBB67AE85
-    return words(a), words(b), words(c), words(d)
-
-
-@step
 def random_words(seed: int, run: Lanes, tick: int, name: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """Four independent words. In this order of the counter, streams share most of Philox's first rounds."""
-    return philox(seed, long_words(tick), long_words(run), long_words(0), long_words(name))
+    found: tuple[Lanes, Lanes, Lanes, Lanes] = philox(seed, (tick, run, 0, name))
+    return found
 
 
 @step

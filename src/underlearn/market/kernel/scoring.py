@@ -61,6 +61,7 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
     program = PROGRAMS.get(fingerprint)
     has_rule = program is not None
     pays = program is not None and not program.mandate
+    watched = program is not None and not program.sound
     prepares = program is not None and program.prepare is not None
     reads = program.reads if program else frozenset()
     needs_width = bool(reads & {"se", "width"})
@@ -197,19 +198,25 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
                     policy.predicted[slot] = predicted
                     if has_rule or policy.pays:
                         policy.bonus[slot] = bonus
-                if has_rule:
+                if watched:
                     total += bonus
+                if pays and watched:
+                    lowest = min(bonus, lowest)
                 if pays:
-                    top, lowest = max(predicted, top), min(bonus, lowest)
+                    top = max(predicted, top)
                     favourite = better_listed(favourite, predicted + bonus, pool.reals[slot], predicted)
                 else:
-                    favourite = better_listed(favourite, predicted, pool.reals[slot], predicted)
+                    favourite = better_listed(favourite, predicted, pool.reals[slot], doubles(0.0))
             leader = so_far(pool, round_, leader, group, favourite)
 
         hire = policy.hire
-        hire[SLOT], hire[SCORE], hire[PREDICTED] = leader.slot, leader.score, leader.detail
+        hire[SLOT], hire[SCORE], hire[PREDICTED] = (
+            leader.slot,
+            leader.score,
+            leader.detail if pays else leader.score,
+        )
         hire[BEST_PREDICTED], hire[LOWEST_BONUS] = top if pays else leader.score, lowest
-        if has_rule and any_lane(~(absolute(total) < inf)):
+        if watched and any_lane(~(absolute(total) < inf)):
             note_fault(pool, policy.fault, round_, total)
 
     return compile_kernel(score_candidates, fingerprint, variant)

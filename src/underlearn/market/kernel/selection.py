@@ -59,7 +59,11 @@ def of_chosen(pool: Pool, slot: Lanes, cells: Lanes1, width: int, column: int) -
 
 @step
 def belongs(pool: Pool, slot: Lanes, group: int) -> Lanes:
-    return (slot >= pool.reals[pool.first[group]]) & (slot < pool.reals[pool.first[group + 1]])
+    """1 where the slot is the group's, and 0 elsewhere. Masks are slow to combine without AVX-512."""
+    reached = where(slot >= pool.reals[pool.first[group]], 1.0, 0.0)
+    if group == pool.group_count - 1:
+        return reached
+    return reached - where(slot >= pool.reals[pool.first[group + 1]], 1.0, 0.0)
 
 
 @step

@@ -28,20 +28,16 @@ from underlearn.market.kernel.state import (
 
 
 @step
-def count(counts: Lanes1, group: int, happened: Lanes) -> None:
-    counts[group] += where(happened, 1.0, 0.0)
-
-
-@step
 def count_pool(pool: Pool) -> None:
     """Count what is the same for all mechanisms."""
-    oracle = pool.facts[ORACLE_SLOT]
+    oracle, positive = pool.facts[ORACLE_SLOT], pool.facts[POSITIVE_SLOT]
     for group in range(pool.group_count):
         pool.counts[APPLICANTS, group] += pool.arrived[group]
-        count(pool.counts[POSITIVES], group, belongs(pool, pool.facts[POSITIVE_SLOT], group))
-        count(pool.counts[ORACLE_HIRES], group, belongs(pool, oracle, group))
-        if pool.initial[0]:
-            count(pool.counts[INITIAL_HIRES], group, belongs(pool, oracle, group))
+        pool.counts[POSITIVES, group] += belongs(pool, positive, group)
+        pool.counts[ORACLE_HIRES, group] += belongs(pool, oracle, group)
+    if pool.initial[0]:
+        for group in range(pool.group_count):
+            pool.counts[INITIAL_HIRES, group] += belongs(pool, oracle, group)
 
 
 @step
@@ -49,19 +45,21 @@ def count_hire(pool: Pool, policy: Policy, oracle: Shortlist, round_: int) -> No
     """Count the hire, and what it lost against the oracles."""
     hire, tally = policy.hire, policy.tally
     slot = hire[SLOT]
-    hired, was_positive = slot >= 0.0, slot == pool.facts[POSITIVE_SLOT]
+    was_positive = where(slot == pool.facts[POSITIVE_SLOT], 1.0, 0.0)
     for group in range(pool.group_count):
         mine = belongs(pool, slot, group)
-        count(tally.hires, group, mine)
-        tally.last_hire[group] = where(mine, round_, tally.last_hire[group])
-        count(tally.true_positives, group, mine & was_positive)
-    if not pool.initial[0]:
-        tally.output[0] += where(hired, hire[ABILITY] if pool.finalists else hire[EXPECTED], 0.0)
-    if pool.finalists and not pool.initial[0]:
-        tally.regret[0] += where(hired, oracle.choice[SCORE] - hire[ABILITY], 0.0)
-        tally.constrained_regret[0] += where(hired, policy.benchmark.choice[SCORE] - hire[ABILITY], 0.0)
-    elif pool.count_initial or not pool.initial[0]:
-        tally.regret[0] += where(hired, oracle.choice[SCORE] - hire[EXPECTED], 0.0)
+        tally.hires[group] += mine
+        tally.last_hire[group] = max(mine * round_, tally.last_hire[group])
+        tally.true_positives[group] += mine * was_positive
+    if pool.initial[0]:
+        if pool.count_initial:
+            tally.regret[0] += oracle.choice[SCORE] - hire[EXPECTED]
+        return
+    hired, worth = slot >= 0.0, hire[ABILITY if pool.finalists else EXPECTED]
+    tally.output[0] += where(hired, worth, 0.0)
+    tally.regret[0] += where(hired, oracle.choice[SCORE] - worth, 0.0)
+    if pool.finalists:
+        tally.constrained_regret[0] += where(hire[SLOT] >= 0.0, policy.benchmark.choice[SCORE] - worth, 0.0)
 
 
 @step
@@ -91,7 +89,7 @@ def count_cohort_pool(worker: Worker) -> None:
                 harvest(pool, positives, positives, group)[0] if pool.interviewed or pool.finalists else hires
             )
             if pool.initial[0]:
-                hires = where(belongs(pool, pool.facts[FORCED], group), 1.0, 0.0)
+                hires = belongs(pool, pool.facts[FORCED], group)
                 pool.counts[INITIAL_HIRES, group] += hires
             pool.counts[ORACLE_HIRES, group] += hires
         oracle.choice[SCORE] = output

@@ -103,6 +103,7 @@ def _register(rule: Formula) -> str:
             update_reads=frozenset(for_update.names),
             mandate=rule.mandate,
             log_odds=rule.log_odds,
+            sound=rule.sound,
         )
     return name
 

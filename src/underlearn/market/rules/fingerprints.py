@@ -202,6 +202,6 @@ def fingerprint(rule: Formula) -> str:
 
 
 def digest(rule: Formula, *surveys: Survey) -> str:
-    settings = [rule.mandate, rule.log_odds, list(rule.defaults), rule.memory]
+    settings = [rule.mandate, rule.log_odds, rule.sound, list(rule.defaults), rule.memory]
     parts = [*settings, *(survey.description for survey in surveys)]
     return hashlib.sha256(repr(parts).encode()).hexdigest()

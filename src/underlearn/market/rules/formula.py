@@ -42,6 +42,9 @@ class Formula:
     defaults: Mapping[str, float | None]
     """Each parameter's default, or None where it must be given. The engine takes them all as floats."""
 
+    sound = False
+    """Whether its bonuses are known to be finite and never negative, so the engine need not watch them."""
+
     __setattr__ = __delattr__ = refuse_change
 
     def __init__(
@@ -141,3 +144,7 @@ class Formula:
                 raise self.error(f"the default of '{name}' is not a finite number", "Parameters are numbers.")
             defaults[name] = None if default is parameter.empty else float(parameter.default)
         return defaults
+
+
+class SoundFormula(Formula):
+    sound = True

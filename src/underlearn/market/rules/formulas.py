@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from underlearn.market.candidate import Candidate
-from underlearn.market.rules.formula import Formula
+from underlearn.market.rules.formula import Formula, SoundFormula
 
 INFORMATION_PRICE = 1.5
 """The one fitted constant of `information`. Regret changes little from 1 to 3, and the bill rises with it."""
@@ -19,13 +19,13 @@ def radius(candidate: Candidate, slope: float, floor: float, offset: float, thre
     return candidate.noise_sd * math.sqrt(slope * candidate.log_det + floor) + offset
 
 
-@partial(Formula, prepare=radius, log_odds=True)
+@partial(SoundFormula, prepare=radius, log_odds=True)
 def ucb(candidate: Candidate, slope: float, floor: float, offset: float, threshold: float) -> float:
     """β·w."""
     return candidate.prepared * candidate.width
 
 
-@partial(Formula, prepare=radius, log_odds=True)
+@partial(SoundFormula, prepare=radius, log_odds=True)
 def hybrid(candidate: Candidate, slope: float, floor: float, offset: float, threshold: float) -> float:
     """β·w while that exceeds threshold·√(θ̂ᵀΣθ̂)."""
     bonus = candidate.prepared * candidate.width
@@ -44,7 +44,7 @@ def information_price(candidate: Candidate, strength: float) -> float:
     return price if candidate.spread > 0.0 else MAX_PRICE
 
 
-@partial(Formula, prepare=information_price, log_odds=True)
+@partial(SoundFormula, prepare=information_price, log_odds=True)
 def information(candidate: Candidate, strength: float) -> float:
     """What later firms gain from this hire's outcome; `docs/mechanisms.md` derives it.
 
@@ -60,7 +60,7 @@ def thompson(candidate: Candidate, scale: float) -> float:
     return scale * (candidate.sampled - candidate.predicted)
 
 
-@Formula
+@SoundFormula
 def flat(candidate: Candidate, amount: float) -> float:
     return amount
 

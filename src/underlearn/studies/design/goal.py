@@ -15,7 +15,7 @@ SMALLEST_RISK = 1e-5
 
 
 class Goal(Model):
-    """The least `bill`, or the most output, that holds each group's `risk` to `max_risk` and limits regret."""
+    """The least `bill`, or the most output, that holds each `risk` to `max_risk` and limits regret."""
 
     max_risk: Number
     risk: Literal["under_hired", "never_hired", "dropped"]

@@ -1,4 +1,4 @@
-"""What the admissions and lending examples teach holds by a wide margin, on seeds other than their own."""
+"""What the examples teach holds by a wide margin, on seeds other than their own."""
 
 import numpy as np
 import pytest
@@ -72,3 +72,26 @@ def test_a_bonus_does_not_pay_a_lender_who_starts_from_the_true_average(seed):
     assert mean(lender, "baseline", "under_hired", "migrant") < 0.15
     assert gain(lender, "baseline", over="ucb") > 1
     assert gain(lender, "pooling", over="baseline") > 2
+
+
+@pytest.mark.parametrize(
+    ("name", "cured"),
+    [
+        *dict.fromkeys(["wrong-prior", "unequal-noise", "discouragement"], True).items(),
+        *dict.fromkeys(["improvement", "biased-ratings", "taste"], False).items(),
+    ],
+)
+def test_which_causes_a_brief_subsidy_cures(seed, name, cured):
+    market = simulated(name, seed, {"runs": 800})
+    before, after = (mean(market, each, "under_hired", "minority") for each in ("baseline", "brief"))
+    assert before > 0.15
+    assert after < 0.05 if cured else after > 0.3
+
+
+def test_publishing_outcomes_multiplies_what_a_subsidy_gains(seed):
+    market = simulated("private-records", seed, {"runs": 800})
+    assert gain(market, "published", over="brief") > 50 > gain(market, "brief", over="baseline") > 0
+
+
+def test_a_subsidy_that_follows_an_improvement_finds_it(seed):
+    assert mean(simulated("improvement", seed, {"runs": 800}), "timed", "under_hired", "minority") < 0.02

@@ -4,6 +4,7 @@ from itertools import product
 import pytest
 from scipy import stats
 
+import underlearn as ul
 from tests.studies.markets import market
 from underlearn import InputError
 from underlearn.market.rules.mechanisms import UCB, LaissezFaire
@@ -196,3 +197,30 @@ def test_bad_input_is_refused(options, message):
 
 def test_equal_points_do_not_beat_each_other():
     assert unbeaten([[1, 2], [1, 2], [2, 1], [2, 2], [1, 3]]).tolist() == [True, True, True, False, False]
+
+
+def test_aiming_at_output_buys_more_of_it_with_a_larger_bill():
+    scenario = ul.Scenario.load(ul.example("hiring"), {"rounds": 200})
+    cheap, rich = (
+        ul.design(scenario, 0.05, risk="dropped", aim=aim, families=["ucb"], effort=0.3)
+        for aim in ("bill", "output")
+    )
+    mechanisms = {"cheap": cheap.best.mechanism, "rich": rich.best.mechanism}
+    again = ul.simulate(scenario.with_changes(mechanisms=mechanisms, seed=2, runs=8000), curves=False)
+    assert all(again.estimate(name, "dropped", "minority").high < 0.05 for name in mechanisms)
+    changes = again.difference("rich").set_index("measure")["low"]
+    assert changes["output"] > 0
+    assert changes["cost_saving_subsidy"] > 0
+
+
+def test_where_groups_respond_output_and_not_regret_compares_mechanisms(tmp_path):
+    scenario = ul.Scenario.load(ul.example("discouragement"), {"rounds": 200})
+    found = ul.design(scenario, 0.05, families=["ucb"], effort=0.1)
+    again = ul.simulate(found.scenario.with_changes(seed=2, runs=8000), curves=False)
+    gain, promised = again.difference("best").set_index("measure").loc["output"], found.best.excess_regret
+    assert gain["mean"] == pytest.approx(-promised.mean, abs=4 * (gain["se"] ** 2 + promised.se**2) ** 0.5)
+    assert "Gain in output" in ul.report_html(found)
+    ul.save(found, tmp_path / "out")
+    assert ul.load(tmp_path / "out").to_json() == found.to_json()
+    with pytest.raises(ul.InputError, match="regret does not compare"):
+        ul.design(scenario, 0.05, max_regret=10)

@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 
 from underlearn.market.measures import TITLES, check_name
 from underlearn.report.figures import Sheet, letters_in
-from underlearn.report.studies.design_text import bill_title
+from underlearn.report.studies.design_text import bill_title, efficiency
 from underlearn.report.style import GREY, as_percent, grid, ground, ink, label, paper_style, series_style
 from underlearn.studies.design.recommendation import Design, Option
 from underlearn.studies.design.settings import POOLING
@@ -30,10 +30,12 @@ def plot_design(design: Design, what: str = "frontier") -> Figure:
     rules = list(dict.fromkeys(option.mechanism.rule for option in options))
     sheet, ring, hollow = Sheet(["", ""], 2.9), _RING | {"color": ink()}, {"markerfacecolor": ground()}
     left, right = sheet.axes
-    limit = design.baseline.regret.mean if design.goal.max_regret is None else design.goal.max_regret
+    (title, limit, _), by_output = efficiency(design, design.baseline), design.goal.by_output(design.scenario)
+    if (stated := design.goal.max_regret) is not None:
+        limit = design.baseline.regret.mean - stated if by_output else stated
     panels: list[tuple[Axes, Callable[[Option], float], float]] = [
         (left, lambda option: option.worst_risk, design.goal.max_risk),
-        (right, lambda option: option.regret.mean, limit),
+        (right, lambda option: efficiency(design, option)[1], limit),
     ]
     styles = {rule: series_style(at) | _DOT for at, rule in enumerate(rules)}
     for panel, height, most in panels:
@@ -45,10 +47,10 @@ def plot_design(design: Design, what: str = "frontier") -> Figure:
         if math.isfinite(most):
             panel.axhline(most, **_LIMIT, zorder=0)
         grid(panel, "y")
-    bills, regrets = ([getattr(option, cost).mean for option in options] for cost in ("bill", "regret"))
+    bills, heights = [option.bill.mean for option in options], [*map(panels[1][1], options)]
     across = bill_title(design) + _compress(left, "x", bills)
     _compress(right, "x", bills)
-    right.set_ylabel(label("Regret" + _compress(right, "y", regrets), key="regret"))
+    right.set_ylabel(label(title + _compress(right, "y", heights), key="output" if by_output else "regret"))
     scale = _compress(left, "y", [design.goal.max_risk / 4, design.baseline.worst_risk])
     left.set(
         ylabel=label(

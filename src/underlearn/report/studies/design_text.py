@@ -30,6 +30,13 @@ def bill_title(design: Design) -> str:
     return TITLES[f"{design.goal.bill}_subsidy"]
 
 
+def efficiency(design: Design, option: Option) -> tuple[str, float, float]:
+    """What compares mechanisms beside risk and bill: its title, and the option's mean and standard error."""
+    if design.goal.by_output(design.scenario):
+        return "Gain in output", 0.0 - option.excess_regret.mean, option.excess_regret.se
+    return "Regret", option.regret.mean, option.regret.se
+
+
 def _named(option: Option) -> str:
     settings = describe(option.mechanism)
     return f"{option.family} ({settings})" if settings else option.family
@@ -45,6 +52,9 @@ def _risk_clause(design: Design, option: Option) -> str:
 
 def _outcome(design: Design, option: Option) -> str:
     costs = f"regret is {number(option.regret.mean)}"
+    if design.goal.by_output(design.scenario) and option.output:
+        gain = f"output gains {number(-option.excess_regret.mean)}"
+        costs = f"output is {number(option.output.mean)}" if option == design.baseline else gain
     costs += (
         f" and the {bill_title(design).lower()} is {number(option.bill.mean)}" if option.bill.mean else ""
     )
@@ -54,7 +64,9 @@ def _outcome(design: Design, option: Option) -> str:
 def design_findings(design: Design) -> list[str]:
     """The verdict first, then what supports it and what it leaves out."""
     goal, best, baseline = design.goal, design.best, design.baseline
-    limit = {None: ", with no more regret than laissez-faire's", math.inf: ""}.get(
+    worse = "less output" if goal.by_output(design.scenario) else "more regret"
+    superlative = "cheapest" if goal.aim == "bill" else "most productive"
+    limit = {None: f", with no {worse} than laissez-faire's", math.inf: ""}.get(
         goal.max_regret, f", with regret of at most {number(goal.max_regret)}"
     )
     who = "every group that can be assessed" if design.too_rare else "every group"
@@ -65,9 +77,9 @@ def design_findings(design: Design) -> list[str]:
     elif design.verdict == "do nothing":
         paragraphs = [f"Do nothing: the market already meets the target, {target}.", unaided]
     elif best:
-        needless = " That meets the target too, but with more regret." if baseline.confirmed else ""
+        needless = f" That meets the target too, but with {worse}." if baseline.confirmed else ""
         paragraphs = [
-            f"Use {_named(best)}. It is the cheapest mechanism found that meets the target, {target}.",
+            f"Use {_named(best)}. It is the {superlative} mechanism found that meets the target, {target}.",
             f"With it, {_outcome(design, best)}. {unaided}{needless}",
         ]
     else:
@@ -95,16 +107,16 @@ def _near_miss(design: Design) -> list[str]:
 
 def families_table(design: Design) -> TextTable:
     note = (
-        "Each family's cheapest setting that seemed to meet the target, or else its nearest miss, "
+        "Each family's best setting that seemed to meet the target, or else its nearest miss, "
         f"on fresh runs. Risk is how often the worst group is {TITLES[design.goal.risk].lower()}, the bill "
         f"is the {bill_title(design).lower()}, and ± is one standard error. Marks: * the answer; "
-        "? on target, but its upper limit is not; × off target in risk or regret."
+        "? on target, but its upper limit is not; × off target."
     )
     return _table(design, "The best of each family", [design.baseline, *design.families.values()], note)
 
 
 def frontier_table(design: Design) -> TextTable:
-    note = "No other option measured on fresh runs is better in risk, regret and bill at once."
+    note = "No other option measured on fresh runs is better in every column at once."
     return _table(design, "The frontier", design.frontier, note)
 
 
@@ -112,9 +124,9 @@ def _table(design: Design, title: str, options: Sequence[Option], note: str) -> 
     def row(option: Option) -> list[str]:
         mark = "*" if option == design.best else "" if option.confirmed else "?" if option.on_target else "×"
         risks = [percent(option.risk.mean), percent(option.risk.high)] if option.risk else [UNDEFINED] * 2
-        costs = (with_error(found.mean, found.se) for found in (option.regret, option.bill))
+        costs = [with_error(*efficiency(design, option)[1:]), with_error(option.bill.mean, option.bill.se)]
         return [f"{_named(option)} {mark if option.risk else ''}".strip(), *risks, *costs]
 
     # Short headers keep a row's bill beside its risk in a terminal of 80 columns.
-    headers = ["Mechanism", "Risk", "Upper limit", "Regret", "Bill"]
+    headers = ["Mechanism", "Risk", "Upper limit", efficiency(design, design.baseline)[0], "Bill"]
     return TextTable(title, headers, [*map(row, options)], note)

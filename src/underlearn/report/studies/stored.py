@@ -91,6 +91,7 @@ def _option(stored: Mapping[str, Any]) -> Option:
         excess_regret=_estimate(stored["excess_regret"]),
         on_target=stored["on_target"],
         confirmed=stored["confirmed"],
+        output=_estimate(stored["output"]) if "output" in stored else None,
     )
 
 

@@ -47,6 +47,7 @@ def test_a_form_reads_back_what_it_shows(path):
     [
         *[("", None), (" 12 ", 12), (".5", 0.5), ("7%", 0.07), ("1e3", 1000.0), ("authors", "authors")],
         *[("1, 2.5", [1, 2.5]), ("[[1, 0], [0, 1]]", [[1, 0], [0, 1]]), ("a = 1", {"a": 1}), ("[1,", "[1,")],
+        ("tails, heads", ["tails", "heads"]),
     ],
 )
 def test_what_is_typed(text, value):
@@ -70,6 +71,15 @@ def test_keys_and_parts_come_and_go_whatever_their_names(tmp_path):
     assert (scenario.market.finalists, list(scenario.mechanisms)) == (None, ["pooling", "flat"])
     learning = scenario.learning_of(scenario.mechanisms["pooling"])
     assert (learning.pooling, learning.delay) == (True, 3)
+
+
+def test_inner_tables_can_be_filled_in_and_emptied():
+    response = {"groups.minority.response.rate": "2%", "groups.minority.response.mean": "2.4"}
+    scenario = edited(ul.example("hiring"), response | {"mechanisms.ucb.learning.pooling": "true"})
+    assert scenario.groups["minority"].response == ul.Response(rate=0.02, mean=2.4)
+    assert [scenario.learning_of(one).pooling for one in scenario.mechanisms.values()] == [False, True, False]
+    lending = edited(ul.example("lending"), {"mechanisms.pooling.learning.pooling": ""})
+    assert lending.mechanisms["pooling"].learning is None
 
 
 def test_every_rule_can_be_added():

@@ -35,7 +35,8 @@ def answer(
             if page.source:
                 page.open(page.source)
         finally:
-            job.tell(form=render("form.html", page=page), controls=render("controls.html", page=page))
+            form = memory.recall("form", (page.picker, page.sections), lambda: render("form.html", page=page))
+            job.tell(form=form, controls=render("controls.html", page=page))
         if page.source is None:
             job.tell(html=page.without_source(), state="empty")
         elif isinstance(task := page.task(page.source, job.progress), str):

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from underlearn.report.figures import GREY, series_style
+from underlearn.report.style import GREY, paper_style, series_style
 
 _MOST_POINTS = 120
 _MARKS = dict(zip("os^Dv<>PX", "●■▲◆▼◀▶✚✖", strict=True))
@@ -26,9 +27,15 @@ class Pen(NamedTuple):
     opacity: float = 1
 
 
+@cache
+@paper_style()
+def _style(index: int) -> dict[str, Any]:
+    return series_style(index)
+
+
 def pen(name: str, index: int) -> Pen:
     """The `index`th series, as the reports draw it."""
-    style = series_style(index)
+    style = _style(index)
     dashes = style["linestyle"][1] if isinstance(style["linestyle"], tuple) else ()
     return Pen(name, style["color"], " ".join(f"{2 * dash:g}" for dash in dashes), _MARKS[style["marker"]])
 
@@ -54,8 +61,8 @@ class Chart:
     box: tuple[int, int, int, int]
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
-    lines: list[tuple[Pen, Any, Any]]
-    """Each line's pen, its points up to the cursor, and those from there on."""
+    lines: list[tuple[Pen, str, str, tuple[float, float]]]
+    """Each line's pen, its points up to the cursor and from there on, and the point between."""
     cursor: float | None
 
 
@@ -78,17 +85,18 @@ def line_chart(
     def y(value: Any) -> Any:
         return np.round(np.interp(value, heights[[0, -1]], [height - _BOTTOM, _TOP]), 1)
 
-    def points(array: Any) -> Any:
+    def points(array: Any) -> str:
         """Enough of them for either scale of the axis."""
         count = array.shape[1]
         spread = np.union1d(*(space(1, count, _MOST_POINTS).round() for space in (np.geomspace, np.linspace)))
         kept = array[:, spread.astype(int) - 1]
-        return np.column_stack([x(kept[0]), y(kept[1])]).tolist()
+        return " ".join(map("{},{}".format, x(kept[0]).tolist(), y(kept[1]).tolist()))
 
     drawn = []
     for line, array in zip(lines, arrays, strict=True):
         now = np.count_nonzero(array[0] <= (cursor or last))
-        drawn.append((line.pen, points(array[:, :now]), points(array[:, now - 1 :])))
+        end = x(array[0, now - 1]), y(array[1, now - 1])
+        drawn.append((line.pen, points(array[:, :now]), points(array[:, now - 1 :]), end))
     return Chart(
         title,
         "Round (log scale)" if log else "Round",

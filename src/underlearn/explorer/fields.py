@@ -121,7 +121,8 @@ def _parsed(text: str) -> Any:
     for form in (text, f"[{text}]", f"{{{text}}}"):
         with suppress(ValueError, RecursionError):
             return tomllib.loads(f"value = {form}")["value"]
-    return text
+    is_words = "," in text and not text.startswith(("[", "{"))
+    return [word.strip() for word in text.split(",")] if is_words else text
 
 
 @cache

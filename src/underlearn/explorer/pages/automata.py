@@ -16,7 +16,7 @@ from underlearn.explorer.recipes import Code, Recipe, call, file_code, file_word
 from underlearn.explorer.workspace import Source
 from underlearn.report.automata.findings import findings
 from underlearn.report.automata.tables import rule_table, value_table, world_table
-from underlearn.report.automata.terms import describe, value_text
+from underlearn.report.automata.terms import class_text, describe, value_text
 from underlearn.report.figures import figure_files
 
 MOST_PARTS = 16
@@ -27,11 +27,11 @@ _ARM_LABELS = {"pays": "Pays for ever", "success": "Success rates", "beta": "Bet
 class Automata(Page):
     def open(self, source: Source) -> None:
         self._original = Problem.load(source.path)
-        self._document = self._original.model_dump(mode="json", exclude_none=True)
-        plain = described(Problem)
+        self._document = self._original.model_dump(mode="json", exclude_defaults=True)
+        plain, seen = described(Problem), f"{self._original.observed}s"
         fields = [
             self._entered(self._document, "discount", plain["discount"], Span(0.5, 0.99, 0.01)),
-            self._entered(self._document, "payoffs", plain["payoffs"]),
+            self._entered(self._document, seen, plain[seen]),
         ]
         self.sections = [Section("The problem", fields)]
         if max(len(self._original.arm_names), len(self._original.worlds or ())) <= MOST_PARTS:
@@ -39,7 +39,8 @@ class Automata(Page):
         field = partial(argument, frontier, "frontier")
         shown = [
             field("max_states", "States of memory", default=3, span=Span(1, 10, 1), help="The most allowed."),
-            field("deterministic", "No random moves", help="A payoff decides the next state."),
+            field("deterministic", "No random moves", help="No move is left to chance."),
+            field("random_arms", "Random arms", help="A state may pick its arm by lot."),
             field("state_cost", "Cost of a state", placeholder="free", help="On the scale of one payoff."),
         ]
         taken = ["problem", *(one.key for one in shown)]
@@ -79,15 +80,21 @@ class Automata(Page):
             for arm in [*arms]:
                 field = Field(f"{name}.arms.{arm}", f"Arm {arm}", key=f"{place}.arms.{arm}")
                 fields.append(self._chances(arms, arm, field))
+            if pays := dict(stated[origin].get("mean_pay", {})):
+                world["mean_pay"] = pays
+            for arm in [*pays]:
+                field = Field(f"{name}.pay.{arm}", f"Mean pay of {arm}", key=f"{place}.mean_pay.{arm}")
+                fields.append(self._entered(pays, arm, field))
             self._document["worlds"].append(world)
             buttons = [roster.adding("Add a world", "new-world", origin)] * (at == len(roster.origins) - 1)
             yield Section(f"World {at + 1}", fields, roster.removing(name), buttons)
 
     def _chances(self, arms: dict[str, Any], arm: str, field: Field) -> Field:
-        """With two payoffs, one chance settles the other."""
-        if len(self._original.payoffs) != 2:
-            return self._entered(arms, arm, replace(field, help="The chance of each payoff."))
-        meaning = "Its chance of the second payoff, or a list with the chance of each."
+        """With two payoffs or signals, one chance settles the other."""
+        seen = self._original.observed
+        if len(self._original.observations) != 2:
+            return self._entered(arms, arm, replace(field, help=f"The chance of each {seen}."))
+        meaning = f"Its chance of the second {seen}, or a list with the chance of each."
         field = replace(field, default=arms[arm][1], help=meaning, span=Span(0, 1, 0.01))
         if (value := field.value(self.edits)) != field.default:
             is_chance = isinstance(value, int | float) and 0 <= value <= 1
@@ -116,6 +123,7 @@ def _draw(found: Frontier) -> str:
     best = found.chosen
     return render(
         "automaton.html",
+        rule=class_text(best.automaton_class, "rule"),
         states=counted(best.states, "state"),
         value=value_text(found.problem, best.value),
         outline=describe(found.problem),

@@ -20,6 +20,8 @@ def draw_comparison(result: Result) -> str:
     pens = [pen(name, index) for index, name in enumerate(shown.mechanisms)]
     paying = [one for one in pens if scenario.mechanisms[one.name].pays]
     bill = "index_subsidy" if scenario.market.finalists else "cost_saving_subsidy"
+    # Where groups respond, each mechanism has its own oracle, and only output compares them.
+    loss = "output" if scenario.responds else "regret"
     risks = {
         group: [(one, result.estimate(one.name, "under_hired", group)) for one in pens]
         for group in sorted(scenario.groups, key=lambda name: scenario.groups[name].candidates)
@@ -34,7 +36,8 @@ def draw_comparison(result: Result) -> str:
         risks=drawn,
         risk_axis=next(top for top in _RISK_AXES if top >= highest[ranked[0]]),
         too_rare=TOO_RARE,
-        regret=_curves(result, "regret", pens),
+        loss=_curves(result, loss, pens),
+        loss_measure=loss,
         bill=_curves(result, bill, paying) if paying else None,
         findings=findings(result),
         inspect=run_to_inspect(result),

@@ -58,7 +58,10 @@ class Markets(Page):
 
     def _simulation(self, changes: Mapping[str, Any]) -> Task:
         def compute(progress: Progress) -> Any:
-            return simulate(self._scenario.with_changes(changes), progress=progress)
+            scenario = self._scenario.with_changes(changes) if changes else self._scenario
+            result = simulate(scenario, progress=progress)
+            # The tables are small, and the arrays that they are made from are not.
+            return replace(result, make_curves=result.curves().copy, make_beliefs=result.beliefs().copy)
 
         return Task(
             "simulation", self._recipe("simulate", [], "simulate", {}, changes), compute, draw_comparison

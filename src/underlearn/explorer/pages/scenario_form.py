@@ -45,12 +45,21 @@ _LOOKS = {
     "epsilon": Look("Random share", _SHARE, True),
     "fraction": Look("Quota fraction", _SHARE, True),
     "until": Look("Last round", Span(1, 500, 1), placeholder="no end"),
+    "start": Look("First round", Span(1, 500, 1), placeholder="1"),
+    "budget": Look("Budget", Span(0, 20, 0.5), placeholder="no cap"),
+    "taste": Look("Firms' taste", Span(-2, 2, 0.05), placeholder="0"),
+    "rating_bias": Look("Rating bias", Span(-2, 2, 0.05), placeholder="0"),
+    "rate": Look("Rate", Span(0, 0.2, 0.005)),
+    "firms": Look("Private records", Span(1, 50, 1), placeholder="none"),
+    "sharing": Look("Share published", _SHARE),
     "groups": Look("For groups", prominent=True),
     "protected": Look("Protected", prominent=True),
     "rounds": Look("Rounds", Span(20, 3000, 20), True),
     "runs": Look("Runs", Span(500, 20_000, 500), True),
 }
-_SHOWN_IF_STATED = ("finalists", "interview_sd", "openings", "cutoff", "until", "delay", "pooling")
+_ROUTINE = ("sd", "covariance", "coefficients", "seed", "ridge", "delta", "norm_bound", "count_initial")
+"""Any other key that the file states is in plain view."""
+_INHERITED = "as for all"
 _TABLES = ("market", "groups", "learning", "mechanisms", "data")
 _POOLING = "pooling"
 
@@ -85,10 +94,10 @@ class ScenarioForm:
         self.group_names, self.mechanism_names = [*self._groups.origins], [*self._mechanisms.origins]
         self.sections = [
             *self._group_sections(),
-            Section("The market", [*self._fields(Market, ("market",), self.original.market.model_dump())]),
+            Section("The market", [*self._fields(Market, ("market",))]),
             *self._mechanism_sections(),
-            Section("How firms learn", [*self._fields(Learning, ("learning",), {})]),
-            Section("The simulation", [*self._fields(Scenario, (), {}, _TABLES)]),
+            Section("How firms learn", [*self._fields(Learning, ("learning",))]),
+            Section("The simulation", [*self._fields(Scenario, (), _TABLES)]),
         ]
         self.changes = differences(self._file, self._document)
 
@@ -100,7 +109,7 @@ class ScenarioForm:
         for name, origin in roster.origins.items():
             may_add = name == self.group_names[-1] and not self.original.data
             buttons = [roster.adding("Add a group", "newcomers", origin)] * may_add
-            fields = [*self._fields(Group, ("groups", name), {})]
+            fields = [*self._fields(Group, ("groups", name))]
             yield Section(f"Group: {name}", fields, roster.removing(name), buttons)
 
     def _mechanism_sections(self) -> Iterator[Section]:
@@ -108,7 +117,7 @@ class ScenarioForm:
         tables = self._document["mechanisms"] = {name: self._table(name) for name in roster.origins}
         for name, origin in roster.origins.items():
             rule = origin.replace(_POOLING, "laissez-faire")
-            fields = [*self._fields(BUILT_IN[rule], ("mechanisms", name), {}, ("rule",))]
+            fields = [*self._fields(BUILT_IN[rule], ("mechanisms", name), ("rule",))]
             title = f"Mechanism: {name}" + ("" if name.startswith(rule) else f" ({rule})")
             yield Section(title, fields, roster.removing(name))
         if "mechanisms" not in self._file and tables == {"baseline": {"rule": "laissez-faire"}}:
@@ -132,42 +141,32 @@ class ScenarioForm:
     def _size(self, group: str) -> float:
         return self.original.groups[self._groups.origins[group]].candidates
 
-    def _fields(
-        self, model: type[Model], keys: Keys, implied: Mapping[str, Any], skipped: Keys = (), inner: str = ""
-    ) -> Iterator[Field]:
+    def _fields(self, model: type[Model], keys: Keys, skipped: Keys = (), inner: str = "") -> Iterator[Field]:
         """The fields of one table, whose entered values go into the document on the way."""
         for key, plain in described(model).items():
             if key in skipped:
                 continue
             if nested := _inner_models(model).get(key):
-                yield from self._fields(nested, (*keys, key), self._inherited(key), inner=plain.label)
+                yield from self._fields(nested, (*keys, key), inner=plain.label)
                 continue
             stated, look = self._stated(keys).get(key), _LOOKS.get(key, Look(plain.label))
+            # An optional key of a group overrides the market's, and seldom needs to.
+            is_usual = look.prominent and not inner and (model is not Group or stated is not None)
             field = replace(
                 plain,
                 name=".".join((*keys, key)),
                 key=".".join((*keys, key)),
                 label=f"{inner}: {look.label.lower()}" if inner else look.label,
-                default=implied.get(key, plain.default) if stated is None else stated,
-                more=not ((look.prominent and not inner) or (key in _SHOWN_IF_STATED and stated is not None)),
+                default=plain.default if stated is None else stated,
+                more=not (is_usual or (stated is not None and key not in _ROUTINE)),
                 placeholder=look.placeholder,
-            ).sliding(look.span)
+            )
             if key in ("groups", "protected"):
                 field = field.among(self.group_names, several=True)
+            elif inner and model is Learning:
+                field = _inheriting(field, stated)
             self._enter(keys, key, field, plain.default)
-            yield field
-
-    def _inherited(self, key: str) -> Mapping[str, Any]:
-        """A mechanism's learner is the scenario's, as edited, wherever it states nothing."""
-        if key != "learning":
-            return {}
-        stated = self._file.get("learning", {})
-        return {
-            name: replace(field, name=f"learning.{name}", default=stated.get(name, field.default)).value(
-                self._edits
-            )
-            for name, field in described(Learning).items()
-        }
+            yield field.sliding(look.span)
 
     def _stated(self, keys: Keys) -> Mapping[str, Any]:
         table = self._document
@@ -179,10 +178,25 @@ class ScenarioForm:
         value = field.value(self._edits)
         if value is field.default or self._edits.get(field.name) == field.text:
             return
-        table = self._document
+        tables = [self._document]
         for step in keys:
-            table = table.setdefault(step, {})
-        if value is None and keys:
-            table.pop(key, None)
+            tables.append(tables[-1].setdefault(step, {}))
+        if value is not None:
+            tables[-1][key] = (
+                {"true": True, "false": False}.get(value, value) if field.kind == "choice" else value
+            )
+        elif not keys:
+            tables[-1][key] = usual
         else:
-            table[key] = usual if value is None else value
+            tables[-1].pop(key, None)
+            if not tables[-1] and len(keys) > 2:
+                del tables[-2][keys[-1]]
+
+
+def _inheriting(field: Field, stated: Any) -> Field:
+    """A key of a mechanism's own learner. Left empty, it is the scenario's."""
+    field = replace(field, default=stated, placeholder=_INHERITED)
+    if field.kind == "switch":
+        choices = {"": _INHERITED, "true": "yes", "false": "no"}
+        return replace(field, kind="choice", choices=choices, default=field.text or None)
+    return field.among(field.choices, _INHERITED) if field.choices else field

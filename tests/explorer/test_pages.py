@@ -126,14 +126,14 @@ def test_a_table_with_hostile_text_from_upload_to_candidates(open_tab, cli, tmp_
 
 def test_automata(open_tab, cli, tmp_path):
     tab = open_tab("automata")
-    tab.choose("source", "Example: coins")
+    tab.choose("source", "coins (example)")
     assert tab.enter({"frontier:max_states": "2", "discount": "0.8", "world-1.arms.A": "0.9"}) == "done"
     (tmp_path / "problem.toml").write_text(tab.code("input"))
     assert ul.automata.Problem.load("problem.toml").worlds[0].arms["A"] == (0.1, 0.9)
     printed = agrees_with_command(tab, cli)
     assert f"2 states is worth {printed['points'][1]['value']:.6f}" in tab.result.inner_text()
     assert tab.result.locator("img").evaluate_all("all => all.filter(one => one.naturalWidth).length") == 2
-    zipfile.ZipFile(tab.download("Download the result folder as a zip file")).extractall("unpacked")
+    zipfile.ZipFile(tab.download("Download folder")).extractall("unpacked")
     assert json.loads(json.dumps(ul.load("unpacked/coins-frontier").to_json())) == printed
 
 

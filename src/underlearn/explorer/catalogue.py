@@ -10,6 +10,7 @@ class View(NamedTuple):
     """What the page says while it waits."""
     button: str = ""
     """What starts the work. A view without a button follows every change."""
+    compiles: bool = True
     has_result: bool = True
     has_candidates: bool = False
 
@@ -59,6 +60,7 @@ PAGES = {
                 "Check the columns",
                 "Start from a table with a row for each applicant, or for each past hire, loan or admission.",
                 "Reading",
+                compiles=False,
                 has_result=False,
             ),
             "audit": View(
@@ -69,7 +71,7 @@ PAGES = {
             ),
             "backtest": View(
                 "Backtest",
-                "Would exploring have paid? Policies are replayed on the rows whose real outcome is known.",
+                "Would exploring have paid? It takes a table in which everyone's real outcome is known.",
                 "Replaying",
                 "Run the backtest",
             ),
@@ -99,6 +101,13 @@ PAGES = {
         "Saved results",
         "result",
         "saved:Saved",
-        {"report": View("Report", "What was saved from these pages, or by a command's --out.", "Opening")},
+        {
+            "report": View(
+                "Report",
+                "What was saved from these pages, or by a command's --out.",
+                "Opening",
+                compiles=False,
+            )
+        },
     ),
 }

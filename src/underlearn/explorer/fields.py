@@ -77,8 +77,9 @@ class Field:
         if span is None or "," in self.text:
             return self
         now = _parsed(self.text)
-        if isinstance(now, int | float) and not span.low <= now <= span.high:
-            span = Span(min(span.low, now), max(span.high, 2 * now), span.step)
+        if isinstance(now, int | float):
+            # An amount gets room to grow. A share has none past 1.
+            span = Span(min(span.low, now), max(span.high, 2 * now if span.high > 1 else now), span.step)
         return replace(self, span=span)
 
     def among(self, choices: Iterable[str], nothing: str = "", several: bool = False) -> Self:

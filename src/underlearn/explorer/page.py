@@ -93,7 +93,7 @@ class Page:
         """A choice among the files of the page's kind."""
         choices, seen = {"": "Choose…"}, Counter[str]()
         for key, source in self.workspace.sources(self._kind).items():
-            text = f"Example: {source.example}" if source.example else source.name
+            text = f"{source.example} (example)" if source.example else source.name
             choices[key] = f"{text} (earlier copy {seen[text]})" if seen[text] else text
             seen[text] += 1
         field = Field(

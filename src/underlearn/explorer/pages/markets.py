@@ -20,8 +20,8 @@ from underlearn.market.rules.mechanisms import BUILT_IN
 from underlearn.report.market.history_text import history_findings
 from underlearn.studies.execution.effort import seconds_per_run, whole_blocks
 
-FIRST_ESTIMATE_SECONDS = 0.025
-REFINEMENT = 16
+FIRST_ESTIMATE_SECONDS = 0.015
+REFINEMENT = 32
 """Each estimate has this many times the runs of the one before."""
 SEARCHED_SECONDS = 1.0
 """About how long to look for runs with a lock-out."""
@@ -57,11 +57,14 @@ class Markets(Page):
         return whole_blocks(seconds / seconds_per_run(self._scenario) / len(self._scenario.mechanisms))
 
     def _simulation(self, changes: Mapping[str, Any]) -> Task:
+        """With `changes` it is an estimate, which is never saved."""
+
         def compute(progress: Progress) -> Any:
             scenario = self._scenario.with_changes(changes) if changes else self._scenario
             result = simulate(scenario, progress=progress)
             # The tables are small, and the arrays that they are made from are not.
-            return replace(result, make_curves=result.curves().copy, make_beliefs=result.beliefs().copy)
+            beliefs = None if changes else result.beliefs().copy
+            return replace(result, make_curves=result.curves().copy, make_beliefs=beliefs)
 
         return Task(
             "simulation", self._recipe("simulate", [], "simulate", {}, changes), compute, draw_comparison

@@ -48,7 +48,8 @@ function showEntries(root, edits) {
     }
     const slider = field.querySelector("[type=range]");
     if (slider) {
-      const text = field.querySelector("[type=text]").value;
+      const box = field.querySelector("[type=text]");
+      const text = box.value || box.placeholder;
       const number = parseFloat(text) / (text.endsWith("%") ? 100 : 1);
       slider.classList.toggle("unset", isNaN(number));
       slider.value = isNaN(number) ? slider.min : number;

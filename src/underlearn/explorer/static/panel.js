@@ -12,6 +12,10 @@ function address(path, query = {}) {
   return `${path}?${new URLSearchParams({ ...query, token: TOKEN })}`;
 }
 
+function create(tag, properties) {
+  return Object.assign(document.createElement(tag), properties);
+}
+
 async function* eventsOf(response) {
   if (!response.ok) return yield { fault: { message: await response.text() } };
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
@@ -89,14 +93,16 @@ class Panel {
     const request = (this.request = new AbortController());
     const question = this.question;
     const isExport = !["look", "run"].includes(action);
-    const doing = isExport ? "Writing the files" : action === "run" || this.isLive ? this.element.dataset.working : "Reading";
+    const works = !isExport && (action === "run" || this.isLive);
+    const doing = works ? this.element.dataset.working : isExport ? "Writing the files" : "Reading";
+    const slowly = works && "compiles" in this.element.dataset ? `${doing}… ${COMPILING}` : `${doing}…`;
     this.asked = JSON.stringify(question);
     if (question.source !== this.shownSource) this.show("", "");
     this.shownSource = question.source;
     this.progress.removeAttribute("value");
-    this.setState("working", `${doing}…${this.hasAnswered || !this.isLive ? "" : ` ${COMPILING}`}`);
+    this.setState("working", this.hasAnswered ? `${doing}…` : slowly);
     this.patience = setTimeout(() => this.catchUp(), PATIENCE_MS);
-    this.slow = setTimeout(() => isExport || (this.status.textContent = `${doing}… ${COMPILING}`), SLOW_MS);
+    this.slow = setTimeout(() => (this.status.textContent = slowly), SLOW_MS);
     try {
       const body = JSON.stringify({ ...question, action });
       const path = address(`answer/${this.page.name}/${this.view}`);
@@ -137,10 +143,11 @@ class Panel {
     if (!this.element.hidden) clearFaults(this.page.element);
     this.trouble.replaceChildren();
     if (html !== undefined) this.show(html, recipe);
-    if (download) Object.assign(document.createElement("a"), { href: address(`download/${download}`), download: "" }).click();
+    if (download) create("a", { href: address(`download/${download}`), download: "" }).click();
     const stale = this.result.childElementCount && this.recipe.childElementCount;
     if (state === "ready" && !stale) this.show("", "");
-    const words = { refining: "A first estimate. Refining…", ready: stale ? "The settings have changed since this result." : "", done: "Done." };
+    const ready = stale ? "The settings have changed since this result." : "";
+    const words = { ready, refining: "A first estimate. Refining…", done: "Done." };
     this.setState(state, note ?? words[state] ?? "");
     this.finish(state);
   }
@@ -152,9 +159,9 @@ class Panel {
 
   fail({ message, field, label, remedies = [] }) {
     clearTimeout(this.slow);
-    const words = Object.assign(document.createElement("p"), { textContent: message });
+    const words = create("p", { textContent: message });
     const buttons = [...(field ? [[field, label]] : []), ...remedies].map(([name, text]) => {
-      const button = Object.assign(document.createElement("button"), { textContent: `Go to ${text}` });
+      const button = create("button", { textContent: `Go to ${text}` });
       button.dataset.field = name;
       return button;
     });
@@ -164,7 +171,7 @@ class Panel {
       const culprit = this.page.field(field);
       if (culprit) showFault(culprit, message);
     }
-    this.setState("failed", this.recipe.childElementCount ? "Not done. The result below is from earlier settings." : "Not done.");
+    this.setState("failed", this.recipe.childElementCount ? "Not done. Below is an earlier result." : "Not done.");
     this.finish("failed");
   }
 }

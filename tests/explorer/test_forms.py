@@ -139,6 +139,7 @@ def test_guesses():
         "group": ["school"],
         "features": ["test_score", "experience"],
     }
+    assert guessed(ul.example("locked-out"), {"outcome": "experience"})["features"] == ["test_score"]
     rows = range(200)
     table = pd.DataFrame(
         {

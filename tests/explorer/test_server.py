@@ -79,7 +79,8 @@ def test_an_upload_never_runs(explorer, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_work_stops_when_the_page_hangs_up(explorer, monkeypatch):
+@pytest.mark.parametrize("who", ["page", "server"])
+def test_work_stops_when_either_end_hangs_up(who, monkeypatch, caplog):
     started, stopped = threading.Event(), threading.Event()
 
     def watched(*arguments, **options):
@@ -91,13 +92,27 @@ def test_work_stops_when_the_page_hangs_up(explorer, monkeypatch):
 
     monkeypatch.setattr(markets, "simulate", watched)
     body = json.dumps({"source": "example/hiring", "edits": {"rounds": "1000000000"}})
-    with connect(explorer.address) as connection:
+    with ul.explore(browser=False) as explorer, connect(explorer.address) as connection:
         connection.request("POST", target(explorer.address, "/answer/markets/compare"), body)
         response = connection.getresponse()
         assert "form" in json.loads(response.readline())
         assert "progress" in json.loads(response.readline())
         assert (started.is_set(), stopped.is_set()) == (True, False)
-    assert stopped.wait(60)
+        for end in [response, connection] if who == "page" else [explorer]:
+            end.close()
+        assert stopped.wait(60)
+    assert caplog.text == ""
+
+
+def test_a_scenario_is_uploaded_with_its_data(explorer):
+    folder = Path(__file__).parents[1] / "store" / "format-1" / "audit"
+    scenario, data = (folder / name for name in ("scenario.toml", "scenario-data.npz"))
+    _, key = upload(explorer.address, scenario.name, scenario.read_bytes(), "scenario", "pair")
+    assert ask(explorer.address, "markets/design", key, action="look")[-1]["fault"]["message"].startswith(
+        data.name
+    )
+    upload(explorer.address, data.name, data.read_bytes(), "scenario", "pair")
+    assert ask(explorer.address, "markets/design", key, action="look")[-1] == {"state": "ready"}
 
 
 def test_memory_keeps_only_the_latest_of_each_kind():
@@ -136,6 +151,7 @@ def test_what_cannot_start_is_one_message(cli, explorer, tmp_path, monkeypatch):
         "cannot listen on port": cli("explore", "--port", urlsplit(explorer.address).port),
     }
     monkeypatch.setitem(sys.modules, "uvicorn", None)
+    monkeypatch.delitem(sys.modules, "underlearn.explorer.server")
     refusals["pip install 'underlearn[explore]'"] = cli("explore")
     for words, answer in refusals.items():
         assert (answer.exit_code, answer.stdout, words in answer.stderr) == (2, "", True)

@@ -1,5 +1,6 @@
 """Putting one of the product's messages beside the field that it is about."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -21,9 +22,11 @@ def fault(
         for key, source in sources:
             if error.file == str(source.path):
                 holder = next((one for one in fields if one.kind == "file" and one.value(edits) == key), None)
-                # Every view's own file is a likelier cause than the column that it shares with the main one.
+                # A second table that lacks a column is at fault itself, and not the choice of that column.
                 culprit = holder if holder and (holder.name != "source" or not culprit) else culprit
             message = message.replace(str(source.path), source.name)
+            if source.kind == "scenario" and error.file.endswith(".npz") and key.startswith("upload/"):
+                message = message.replace(f"{source.path.parent}{os.sep}", "")
         if culprit and culprit.key == error.place:
             message = str(InputError(error.cause[:1].upper() + error.cause[1:], error.remedy))
     remedies = [(one.name, f"{one.label} ({_spelling(one)})") for one in named if one is not culprit]

@@ -14,7 +14,7 @@ from underlearn.base.errors import InputError
 from underlearn.explorer.workspace import Workspace
 
 if TYPE_CHECKING:
-    import uvicorn
+    from underlearn.explorer.server import Server
 
 LOOPBACK = "127.0.0.1"
 
@@ -43,15 +43,13 @@ class Explorer:
     """
 
     address: str
-    _server: "uvicorn.Server"
+    _server: "Server"
     _thread: threading.Thread
     _workspace: Workspace
 
     def __init__(self, path: str | Path | None = None, port: int = 0) -> None:
         try:
-            import uvicorn
-
-            from underlearn.explorer.server import build_server
+            from underlearn.explorer.server import Server
         except ModuleNotFoundError as error:
             remedy = "Install it with: pip install 'underlearn[explore]', or '.[explore]' in a clone."
             raise InputError(f"the explorer needs {error.name}, which is not installed", remedy) from None
@@ -68,16 +66,7 @@ class Explorer:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         self.address = f"http://{LOOPBACK}:{port}/?token={token}"
-        config = uvicorn.Config(
-            build_server(self._workspace, token, port),
-            log_config=None,
-            access_log=False,
-            lifespan="off",
-            ws="none",
-            proxy_headers=False,
-            timeout_graceful_shutdown=1,
-        )
-        self._server = uvicorn.Server(config)
+        self._server = Server(self._workspace, token, port)
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
 

@@ -102,6 +102,8 @@ class Page:
         if self._kind == "result":
             return field
         meaning = f"A file stays on this computer. The limit is {UPLOAD_LIMIT}."
+        if self._kind == "scenario":
+            meaning += " If it names a .npz file of data, open both at once."
         return replace(field, help=meaning, uploads=self._kind, key=name.rpartition(":")[2])
 
 

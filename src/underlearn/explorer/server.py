@@ -1,12 +1,14 @@
 """The addresses that the explorer serves."""
 
 import shutil
+import socket
 import threading
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import uvicorn
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect, Request
@@ -31,7 +33,20 @@ _FILES = {
 _importing = threading.Lock()
 
 
-def build_server(workspace: Workspace, token: str, port: int) -> Guard:
+class Server(uvicorn.Server):
+    def __init__(self, workspace: Workspace, token: str, port: int) -> None:
+        app = Guard(_routes(workspace, token), token, port)
+        # The access log would hold the token.
+        super().__init__(uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none"))
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Hanging up cancels the work that Uvicorn would wait for."""
+        for connection in [*self.server_state.connections]:
+            connection.transport.abort()
+        await super().shutdown(sockets)
+
+
+def _routes(workspace: Workspace, token: str) -> Starlette:
     memory = Memory()
 
     async def first_page(_: Request) -> Response:
@@ -90,4 +105,4 @@ def build_server(workspace: Workspace, token: str, port: int) -> Guard:
         Route("/upload", upload, methods=["POST"]),
         Route("/download/{key}", download),
     ]
-    return Guard(Starlette(routes=routes), token, port)
+    return Starlette(routes=routes)

@@ -73,7 +73,7 @@ class Workspace:
 
     def __init__(self, given: Path | None) -> None:
         self._home = Path.cwd()
-        self.given = given and Source(_kind_of(given), given.absolute(), str(given))
+        self.given = Source(_kind_of(given), given.absolute(), str(given)) if given else None
         self._uploads: dict[str, Source] = {}
         self._scratch = TemporaryDirectory(prefix="underlearn-explore-", ignore_cleanup_errors=True)
         self.downloads: dict[str, Path] = {}

@@ -21,8 +21,6 @@ from underlearn.report.figures import figure_files
 
 MOST_PARTS = 16
 """More arms or worlds than this are edited in the file."""
-_INCHES = 4.6
-"""A figure's width. At half the page, its letters are then the size of the page's."""
 _ARM_LABELS = {"pays": "Pays for ever", "success": "Success rates", "beta": "Beta prior"}
 
 
@@ -129,10 +127,7 @@ def _draw(found: Frontier) -> str:
         states=counted(best.states, "state"),
         value=value_text(found.problem, best.value),
         outline=describe(found.problem),
-        svgs={
-            name: figure_files(plot(found, name, width=_INCHES), ["svg"])["svg"]
-            for name in ("diagram", "frontier")
-        },
+        svgs={name: figure_files(plot(found, name), ["svg"])["svg"] for name in ("diagram", "frontier")},
         findings=findings(found),
         tables=[value_table(found), rule_table(best.evaluation), world_table(best.evaluation)],
     )

@@ -54,13 +54,16 @@ class TableForm:
         """The label of each used column's part."""
         marks = guesses.guess_selected([one for one in columns.values() if one.name != edits.get("outcome")])
         mark = columns.get(_field("selected", default=marks).among(columns, "none").value(edits))
-        outcome = self._take("outcome", guesses.guess_outcome(self._left, mark), "Choose…")
+        likeliest = guesses.guess_outcome(self._left, mark)
+        outcome = self._take("outcome", likeliest, "Choose…")
         selected = self._take("selected", marks if marks in self._free else None, "all with an outcome")
         few = [one.name for one in self._left if one.distinct <= _MOST_GROUPS]
         group = self._take("group", guesses.guess_group(self._left), among=few)
         period = self._take("period", guesses.guess_period(self._left), "none")
         others = [self._take(key, None, "none") for key in ("weights", "probability", "score")]
-        features = self._take("features", guesses.guess_features(self._left, mark))
+        # What looks like an outcome was not known beforehand, even if the user has chosen another.
+        earlier = [one for one in self._left if one.name != likeliest]
+        features = self._take("features", guesses.guess_features(earlier, mark))
         self._share_fields: dict[str, Field] = {}
         self.fields = [
             outcome,

@@ -140,6 +140,7 @@ class Panel {
   answer({ state, html, recipe = "", note, download }) {
     clearTimeout(this.slow);
     this.hasAnswered = true;
+    this.progress.removeAttribute("value");
     if (!this.element.hidden) clearFaults(this.page.element);
     this.trouble.replaceChildren();
     if (html !== undefined) this.show(html, recipe);

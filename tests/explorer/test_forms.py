@@ -157,6 +157,8 @@ def test_guesses():
     )
     expected = {"outcome": "Result", "good": "retained", "selected": "Taken on", "period": "Intake"}
     assert guessed(table) == expected | {"group": ["Ethnicity"], "features": ["Test"]}
+    stray = table.assign(Result=table["Result"].mask(table.index == 1, "moved away"))
+    assert guessed(stray) == guessed(table)
     # A column that the user gives another part leaves the features.
     assert guessed(table, {"outcome": "Test", "features": ["Test", "Gender"]})["features"] == ["Gender"]
 

@@ -17,7 +17,8 @@ from underlearn.explorer.workspace import Source
 from underlearn.report.automata.findings import findings
 from underlearn.report.automata.tables import rule_table, value_table, world_table
 from underlearn.report.automata.terms import class_text, describe, value_text
-from underlearn.report.figures import figure_files
+from underlearn.report.figures import figure_files, new_figure
+from underlearn.report.style import paper_style
 
 MOST_PARTS = 16
 """More arms or worlds than this are edited in the file."""
@@ -119,6 +120,17 @@ class Automata(Page):
         return Task("frontier", recipe, lambda told: frontier(problem, **chosen, progress=told), _draw)
 
 
+@paper_style()
+def _figures(found: Frontier) -> dict[str, bytes]:
+    """Narrower than in a report, so that their letters stay legible side by side."""
+    diagram = plot(found, "diagram")
+    left, right = diagram.axes[0].get_xlim()
+    diagram.set_figwidth(right - left + 0.2)
+    values = plot(found, "frontier", axes=new_figure(3.2, 4.6).add_subplot())
+    figures = {"diagram": diagram, "frontier": values}
+    return {name: figure_files(figure, ["svg"])["svg"] for name, figure in figures.items()}
+
+
 def _draw(found: Frontier) -> str:
     best = found.chosen
     return render(
@@ -127,7 +139,7 @@ def _draw(found: Frontier) -> str:
         states=counted(best.states, "state"),
         value=value_text(found.problem, best.value),
         outline=describe(found.problem),
-        svgs={name: figure_files(plot(found, name), ["svg"])["svg"] for name in ("diagram", "frontier")},
+        svgs=_figures(found),
         findings=findings(found),
         tables=[value_table(found), rule_table(best.evaluation), world_table(best.evaluation)],
     )

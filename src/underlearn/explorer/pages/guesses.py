@@ -113,7 +113,10 @@ class Column:
 
     @property
     def can_be_outcome(self) -> bool:
-        return self.distinct == 2 or (self.kind == "numbers" and self.distinct > 1) or self.kind == "faulty"
+        """With a faulty cell or a stray third word it still can, so that the audit names that row."""
+        if self.kind == "categories":
+            return self.distinct == 2 or _says("|".join(_OUTCOMES[:2]), self.name)
+        return self.kind == "faulty" or (self.kind == "numbers" and self.distinct > 1)
 
 
 def _is_id(table: Table, name: str, numbers: NDArray[np.float64]) -> bool:

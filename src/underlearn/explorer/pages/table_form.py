@@ -102,7 +102,7 @@ class TableForm:
         """Which way is better. The field is named for its column, so that the answer never serves another."""
         if outcome is None:
             return
-        if outcome.kind == "categories" and outcome.distinct == 2:
+        if outcome.kind == "categories":
             field = _field("good", default=guesses.guess_good(outcome)).among(outcome.values, "Choose…")
         else:
             field = _field("lower_is_better", default=guesses.guess_lower_is_better(outcome))

@@ -190,7 +190,7 @@ def guess_features(columns: Sequence[Column], selected: Column | None) -> list[s
 
 def guess_good(outcome: Column) -> str | None:
     """Of two words, the one that is wanted, if the words show it."""
-    for word, other in permutations(outcome.values):
+    for word, other in permutations(outcome.values[:2]):
         if _says(f"{_WANTED}|{_UNWANTED}", word):
             return word if _says(_WANTED, word) != _says("not?|non", word) else other
     return None

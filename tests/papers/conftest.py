@@ -8,10 +8,10 @@ from underlearn.papers.replicate import replicate
 def watched():
     simulated, simulate = [], lab.simulate
 
-    def recording(scenario, threads, curves):
+    def recording(scenario, threads, progress, curves):
         market = scenario.to_document()
         simulated.extend(repr(market | {"mechanisms": rule}) for rule in market["mechanisms"].values())
-        return simulate(scenario, threads, curves=curves)
+        return simulate(scenario, threads, progress, curves=curves)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lab, "simulate", recording)

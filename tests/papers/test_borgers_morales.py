@@ -35,7 +35,7 @@ def test_the_solvers_dots_lie_on_the_closed_forms(small, figure):
 
 
 def test_every_claim_holds(small):
-    assert small.paper("borgers-morales").tally() == [10, 0, 0]
+    assert small.paper("borgers-morales").tally() == [10, 0, 0, 0]
 
 
 class Coarse(example.PointSolver):

@@ -3,7 +3,7 @@ import pytest
 
 from underlearn.market.estimates import Estimate
 from underlearn.papers import evidence
-from underlearn.papers.record import Claim
+from underlearn.papers.record import Check, Claim
 
 
 def estimate(low, high):
@@ -24,18 +24,52 @@ def test_a_check_needs_its_whole_interval(low, high, over, under):
     assert evidence.under("x", estimate(low, high), 1).status == under
 
 
-def test_no_evidence_meets_no_check():
+def test_no_evidence_settles_no_check():
     nothing = np.zeros(10)
-    undefined = evidence.bounded("a bill", evidence.slope(nothing, nothing, 10))
-    assert (undefined.status, undefined.value, undefined.measured) == ("not met", None, "n/a")
-    assert evidence.never("x", np.array([])).status == "not met"
+    undefined = evidence.at_most("a bill", evidence.slope(nothing, nothing, 10), 0)
+    assert (undefined.status, undefined.value, undefined.measured) == ("unclear", None, "n/a")
+    assert evidence.never("x", np.array([])).status == "unclear"
 
 
 @pytest.mark.parametrize(
-    ("failures", "verdict"), [((0, 0), "holds"), ((0, 1), "holds in part"), ((1, 1), "does not hold")]
+    ("growth", "root", "linear"),
+    [
+        (lambda n: n**0.5 * np.log(n), "met", "not met"),
+        (lambda n: n**0.5 * np.log(n) ** 3, "unclear", "unclear"),
+        (lambda n: n / np.log(n) ** 2, "unclear", "unclear"),
+        (lambda n: n / np.log(n), "not met", "met"),
+    ],
 )
-def test_the_verdict_follows_from_the_checks(failures, verdict):
-    checks = tuple(evidence.never("x", np.array([failed])) for failed in failures)
+def test_a_few_logarithms_refute_no_rate(growth, root, linear):
+    found = evidence.slope(np.full(2, growth(1e5)), np.full(2, growth(1e4)), 10)
+    assert evidence.at_most("x", found, 0.5).status == root
+    assert evidence.at_least("x", found, 1).status == linear
+
+
+def test_a_mean_that_noise_takes_below_zero_has_not_grown():
+    found = evidence.slope(np.tile([-3.0, 2.0], 8), np.ones(16), 10)
+    assert evidence.at_most("x", found, 0.5).status == "met"
+    assert evidence.at_least("x", found, 1).status == "not met"
+
+
+@pytest.mark.parametrize(("value", "share"), [(12, 0.2), (9, -0.1), (20, 1)])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_nearness_is_a_share_of_the_gap(value, share, sign):
+    assert evidence.nearer(*(np.full(2, sign * x) for x in (value, 10.0, 20))).mean == pytest.approx(share)
+
+
+@pytest.mark.parametrize(
+    ("statuses", "verdict"),
+    [
+        (["met", "met"], "holds"),
+        (["met", "unclear"], "inconclusive"),
+        (["unclear"], "inconclusive"),
+        (["met", "unclear", "not met"], "holds in part"),
+        (["unclear", "not met"], "does not hold"),
+    ],
+)
+def test_the_verdict_follows_from_the_checks(statuses, verdict):
+    checks = tuple(Check("x", 0, 0, 0, "", "", status) for status in statuses)
     assert Claim("", "", "", checks).verdict == verdict
 
 

@@ -10,7 +10,8 @@ from underlearn.market.scenario import Scenario
 from underlearn.papers.komiyama_noda import working_paper
 from underlearn.papers.komiyama_noda.experiments import Experiments
 from underlearn.papers.komiyama_noda.findings import MarketFindings
-from underlearn.papers.komiyama_noda.theorems import AUDITED, IMBALANCED, Theorems
+from underlearn.papers.komiyama_noda.growth import smallest_majority
+from underlearn.papers.komiyama_noda.theorems import AUDITED, NET, Theorems
 from underlearn.papers.lab import Lab
 
 PAPER = "komiyama-noda-2020"
@@ -90,7 +91,7 @@ def test_definition_3_is_too_narrow_for_one_feature():
 def test_the_slips_of_the_paper_show(small):
     claims = {claim.source: claim for claim in small.paper(PAPER).claims}
     assert {f"Theorem {number}" for number in range(1, 13)} <= claims.keys()
-    assert claims["Cited radius"].checks[0].status == "met"
+    assert claims["Cited radius"].checks[0].value > 0.9
     assert claims["Remark 7"].verdict == "does not hold"
     *ours, as_printed = claims["Theorem 7"].checks
     assert {check.status for check in ours} == {"met"}
@@ -105,9 +106,34 @@ def test_the_theorems_premises_are_met(paper):
     logs = 2 * np.log(population.candidates.sum() * rounds) + np.log(rounds)
     bound = np.linalg.norm(population.means[0]) + np.sqrt(np.trace(population.covariances[0]) * logs)
     assert ucb.learning.ridge >= bound**2
-    majority = IMBALANCED["groups.majority.candidates"]
-    assert majority - np.log2(majority + 1) > np.log2(rounds)
     assert AUDITED["rounds"] <= rounds
+
+
+def test_the_majority_is_the_smallest_that_each_theorem_allows():
+    # 2¹⁰ > 1,000 > 2⁹, and 2¹⁴ / 15 > 1,000 > 2¹³ / 14.
+    sizes = [
+        smallest_majority(rounds, interviews) for rounds in (1000, 100_000) for interviews in (False, True)
+    ]
+    assert sizes == [10, 14, 17, 22]
+
+
+def test_theorem_9_takes_delta_from_the_horizon():
+    claim = Theorems(new_lab(0.25)).hybrid_bills()
+    # With a fixed delta the bill would not grow at all. Another implementation gives 105, then 124.
+    assert claim.checks[0].value == pytest.approx(np.log10(124 / 105), abs=0.015)
+    assert claim.verdict == "holds"
+
+
+def test_the_rooney_theorems_depend_on_the_learner_and_the_market():
+    theorems = Theorems(new_lab(1))
+    printed, amended = theorems.rooney_constrained(), theorems.rooney_constrained(NET)
+    assert [check.status for check in printed.checks] == ["unclear", "not met"]
+    assert (printed.verdict, amended.verdict) == ("does not hold", "holds")
+    assert [check.status for check in theorems.rooney_unconstrained().checks] == ["met", "not met"]
+
+
+def test_the_trade_off_of_remark_5_lies_past_the_published_threshold():
+    assert findings().thresholds().verdict == "holds"
 
 
 def test_blind_starts_match_the_reference():

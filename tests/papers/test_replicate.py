@@ -1,8 +1,11 @@
 import json
+import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
+from rich.cells import cell_len
 
 import underlearn as ul
 from underlearn.papers.record import VERDICTS
@@ -61,11 +64,13 @@ def test_the_terminal_shows_premises_beside_each_verdict(cli, small, monkeypatch
     monkeypatch.setattr("underlearn.papers.replicate.replicate", lambda papers, **settings: small)
     text = cli("replicate").stdout
     verdicts = [
-        line.split("  ")[0].lower() for line in text.splitlines() if line.startswith(("HOLDS", "DOES"))
+        line.split("  ")[0].lower()
+        for line in text.splitlines()
+        if line.startswith(("HOLDS", "DOES", "INCON"))
     ]
     assert verdicts == list(small.claims()["verdict"])
     assert text.count("\n  premises") == len(verdicts)
-    assert max(map(len, text.splitlines())) <= 80
+    assert max(map(cell_len, text.splitlines())) <= 80
 
 
 @pytest.mark.parametrize(
@@ -96,13 +101,24 @@ def test_arguments_of_the_wrong_type_are_refused(name, value):
         ul.replicate(**{name: value})
 
 
-def test_too_few_runs_are_told_from_a_refutation(small):
-    paper = small.papers[0]
-    claim, check = paper.claims[0], paper.claims[0].checks[0]
+def test_a_folder_keeps_the_verdicts_that_it_was_saved_with(tmp_path):
+    result = ul.load(Path(__file__).parents[1] / "store/format-1/replication")
+    paper = result.papers[0]
+    unclear = replace(paper.claims[0].checks[0], status="unclear")
+    earlier = replace(paper.claims[0], checks=(unclear,), saved_verdict="holds in part")
+    claims = (earlier, replace(earlier, saved_verdict=None))
+    loaded = ul.load(ul.save(replace(result, papers=(replace(paper, claims=claims, charts=()),)), tmp_path))
+    assert loaded.claims()["verdict"].tolist() == ["holds in part", "inconclusive"]
+    assert "Inconclusive: nothing measured contradicts" in run_note(loaded)
 
-    def note(*statuses):
-        checks = tuple(replace(check, status=status) for status in statuses)
-        return run_note(replace(small, papers=(replace(paper, claims=(replace(claim, checks=checks),)),)))
 
-    assert "For 1 claim, only unclear checks" in note("met", "unclear")
-    assert "unclear" not in note("not met", "unclear") + note("met")
+def test_progress_comes_on_the_calling_thread_and_can_stop_the_work():
+    threads = threading.active_count()
+
+    def interrupt(share):
+        assert threading.current_thread() is threading.main_thread()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        ul.replicate(scale=100, progress=interrupt)
+    assert threading.active_count() == threads

@@ -1,6 +1,7 @@
 """Tidy tables from what the kernel kept along the way."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,20 @@ def checkpoints(rounds: int) -> NDArray[np.int64]:
 
 def grid(axes: Mapping[str, Any], **values: NDArray[Any]) -> pd.DataFrame:
     """Arrays that share these axes, as a table with a row per cell. Text labels become categories."""
-    labels = [pd.CategoricalIndex(axis, axis) if isinstance(axis, list) else axis for axis in axes.values()]
-    table = pd.MultiIndex.from_product(labels, names=list(axes)).to_frame(index=False)
-    return table.assign(**{name: cells.ravel() for name, cells in values.items()})
+    places = np.indices([len(axis) for axis in axes.values()], np.int32).reshape(len(axes), -1)
+    labels = {
+        name: pd.Categorical.from_codes(at, dtype=_categories(tuple(axis)), validate=False)
+        if isinstance(axis, list)
+        else np.asarray(axis, np.int64)[at]
+        for (name, axis), at in zip(axes.items(), places, strict=True)
+    }
+    return pd.DataFrame(labels | {name: cells.ravel() for name, cells in values.items()}, copy=False)
+
+
+@lru_cache(maxsize=16)
+def _categories(names: tuple[str, ...]) -> pd.CategoricalDtype:
+    """Checking the names takes longer than playing a short run."""
+    return pd.CategoricalDtype(list(names))
 
 
 def _by_run(blocks: NDArray[Any], runs: int) -> NDArray[Any]:

@@ -4,6 +4,7 @@ import json
 import math
 import shlex
 from collections.abc import Iterable, Mapping
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,8 +57,15 @@ class Lab:
     def __init__(self, paper: str, seed: int, scale: float, threads: int | None) -> None:
         self.paper, self.seed, self.scale, self.threads = paper, seed, scale, threads
         self.inputs: dict[str, str] = {}
+        self._bundled: dict[str, Scenario] = {}
         self._outcomes: dict[str, Outcome] = {}
         self._commands: list[str] = []
+        self.is_stopped = False
+        """Another thread sets it to end the work."""
+
+    def check_stopped(self, _share_done: float = 0.0) -> None:
+        if self.is_stopped:
+            raise CancelledError
 
     def scenario(
         self, variant: str = "", changes: Changes | None = None, only: Iterable[str] = ()
@@ -85,7 +93,7 @@ class Lab:
         }
         usable = {key for key, kept in self._outcomes.items() if kept.result.make_curves or not curves}
         if missing := [name for name, key in keys.items() if key not in usable]:
-            result = simulate(_with_only(scenario, missing), self.threads, curves=curves)
+            result = simulate(_with_only(scenario, missing), self.threads, self.check_stopped, curves=curves)
             self._outcomes |= {keys[name]: Outcome(result, name) for name in missing}
         return Experiment(scenario, {name: self._outcomes[key] for name, key in keys.items()})
 
@@ -105,8 +113,9 @@ class Lab:
     def _resolve(self, variant: str, changes: Changes | None) -> tuple[Scenario, str]:
         """The scenario at this lab's scale and seed, and the command that simulates it."""
         path = example(f"{self.paper}-{variant}" if variant else self.paper)
-        self.inputs[path.name] = path.read_text("utf-8")
-        bundled, changes = Scenario.load(path), dict(changes or {})
+        if variant not in self._bundled:
+            self.inputs[path.name], self._bundled[variant] = path.read_text("utf-8"), Scenario.load(path)
+        bundled, changes = self._bundled[variant], dict(changes or {})
         runs = math.ceil(changes.get("runs", bundled.runs) * self.scale)
         changes |= {"runs": max(runs, FEWEST_RUNS), "seed": self.seed}
         changes = {key: value for key, value in changes.items() if value != getattr(bundled, key, None)}

@@ -24,6 +24,7 @@ class Plan:
     def carry_out(self, lab: Lab, after_step: Callable[[], None]) -> Paper:
         found = []
         for step in self.steps:
+            lab.check_stopped()
             found.append(replace(step(), commands=lab.take_commands()))
             after_step()
         lab.forget()

@@ -10,7 +10,8 @@ import pandas as pd
 from underlearn.base.errors import InputError, suggest
 from underlearn.base.results import Displayed, check_level, measure_columns
 
-HOLDS, HOLDS_IN_PART, DOES_NOT_HOLD = VERDICTS = ("holds", "holds in part", "does not hold")
+VERDICTS = ("holds", "holds in part", "does not hold", "inconclusive")
+HOLDS, HOLDS_IN_PART, DOES_NOT_HOLD, INCONCLUSIVE = VERDICTS
 Status = Literal["met", "unclear", "not met"]
 CLOSED_FORM, SOLVER = "closed form", "solver"
 
@@ -29,7 +30,7 @@ class Check:
     measured: str
     needs: str
     status: Status
-    """It is met if the whole interval is where the claim needs it, and unclear if only part is."""
+    """It is met if the whole interval is where the claim needs it, and unclear if that stays open."""
 
     def __str__(self) -> str:
         return f"{self.quantity}: {self.measured}; needs {self.needs}"
@@ -45,12 +46,18 @@ class Claim:
     checks: tuple[Check, ...]
     commands: tuple[str, ...] = ()
     """The commands that simulate its experiments."""
+    saved_verdict: str | None = None
+    """A folder keeps the verdicts that it was saved with, even if the rule below has since changed."""
 
     @property
     def verdict(self) -> str:
-        """It holds if every check is met, and does not hold if none is."""
-        met = [check.status == "met" for check in self.checks]
-        return DOES_NOT_HOLD if not any(met) else HOLDS if all(met) else HOLDS_IN_PART
+        """Only a check that is not met counts against a claim. One that is unclear leaves it open."""
+        statuses = {check.status for check in self.checks}
+        if "not met" in statuses:
+            found = HOLDS_IN_PART if "met" in statuses else DOES_NOT_HOLD
+        else:
+            found = HOLDS if statuses == {"met"} else INCONCLUSIVE
+        return self.saved_verdict or found
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Redoing published papers: every figure, and a verdict on each claim."""
 
 from collections.abc import Callable, Iterable
-from itertools import count
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Annotated
 
 from pydantic import Field
@@ -14,7 +14,7 @@ from underlearn.base.threads import thread_count
 from underlearn.papers import borgers_morales, komiyama_noda
 from underlearn.papers.lab import Lab
 from underlearn.papers.plan import Plan
-from underlearn.papers.record import Replication
+from underlearn.papers.record import Paper, Replication
 
 PLANS: dict[str, Callable[[Lab], Plan]] = {
     "komiyama-noda-2020": komiyama_noda.working_paper,
@@ -22,6 +22,7 @@ PLANS: dict[str, Callable[[Lab], Plan]] = {
     "borgers-morales": borgers_morales.working_paper,
 }
 MAX_SCALE = 100
+_POLL_SECONDS = 0.1
 
 
 class _Settings(Model):
@@ -46,7 +47,7 @@ def replicate(
     seed : int, default=1
         Seeds every experiment.
     scale : float, default=1.0
-        A multiple of each experiment's runs. With few runs, a true claim may lack evidence.
+        A multiple of each experiment's runs. With few runs, more claims are inconclusive.
     threads : int, default=None
         How many threads to use. None means all cores. The numbers do not depend on it.
     progress : callable, default=None
@@ -63,20 +64,37 @@ def replicate(
     >>> ul.replicate("borgers-morales").claims()["verdict"].value_counts().to_dict()
     {'holds': 10}
     """
-    settings, threads = _Settings(seed=seed, scale=scale), thread_count(threads)
+    settings, count = _Settings(seed=seed, scale=scale), thread_count(threads)
     check_type(papers, Iterable | None, "a paper's name, or a list of names", "papers")
     asked = [papers] if isinstance(papers, str) else [] if papers is None else list(papers)
     report = part_of(progress)
     labs = [
-        Lab(name, settings.seed, settings.scale, threads)
-        for name in dict.fromkeys(map(_known, asked or PLANS))
+        Lab(name, settings.seed, settings.scale, count) for name in dict.fromkeys(map(_known, asked or PLANS))
     ]
-    plans = [PLANS[lab.paper](lab) for lab in labs]
-    done, total = count(1), sum(len(plan.steps) for plan in plans)
-    found = tuple(
-        plan.carry_out(lab, lambda: report(next(done) / total)) for plan, lab in zip(plans, labs, strict=True)
-    )
-    return Replication(found, settings.seed, settings.scale)
+    # Tracing and solving use one core, so other papers' simulations fill the rest unless threads are limited.
+    at_once = len(labs) if threads is None and count > 1 else 1
+    return Replication(_carry_out(labs, at_once, report), settings.seed, settings.scale)
+
+
+def _carry_out(labs: list[Lab], at_once: int, report: Progress) -> tuple[Paper, ...]:
+    """The calling thread only waits and reports, so that it hears Ctrl-C at once."""
+    plans, done = {lab: PLANS[lab.paper](lab) for lab in labs}, list[None]()
+    total = sum(len(plan.steps) for plan in plans.values())
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            jobs = [
+                pool.submit(plan.carry_out, lab, lambda: done.append(None)) for lab, plan in plans.items()
+            ]
+            while True:
+                finished, working = wait(jobs, _POLL_SECONDS, FIRST_EXCEPTION)
+                for job in finished:
+                    job.result()
+                report(len(done) / total)
+                if not working:
+                    return tuple(job.result() for job in jobs)
+        finally:
+            for lab in labs:
+                lab.is_stopped = True
 
 
 def _known(paper: str) -> str:

@@ -163,7 +163,9 @@ class Sheet:
         self._name("x", x, look.xlabel)
         self._name("y", y, look.ylabel)
         if legend is None:
-            lines = {str(line.get_label()): line for panel in self.axes for line in panel.lines}
+            lines: dict[str, Artist] = {}
+            for line in (line for panel in self.axes for line in panel.lines):
+                lines.setdefault(str(line.get_label()), line)
             legend = [(line, text.strip()) for text, line in lines.items() if not text.startswith("_")]
         is_inside = bool(look.axes) or isinstance(look.legend, str) or bool(look.title and self.axes[1:])
         if legend and look.legend:

@@ -41,10 +41,11 @@ def plot(
     result : object
         What a function such as `simulate`, `audit` or `automata.solve` returned.
     *what : str or int
-        Which figure to draw. For a simulation: a measure ("regret" by default), "subsidies", "risks" or
-        "beliefs". For a trace or a replay: "learning" (the default), "beliefs", "hires", a regret or a
-        subsidy. For a sweep: a measure. For automata: "diagram" or "frontier". For a replication: a paper's
-        name and a figure's number. For an audit: "hires", "rates" or "trend". For a backtest: "gains",
+        Which figure to draw. For a simulation: a measure ("regret" by default), "subsidies", "risks",
+        "beliefs", or "gain" for output less the first mechanism's. For a trace or a replay: "learning" (the
+        default), "beliefs", "hires", a regret or a subsidy. For a sweep: a measure. For automata: "diagram"
+        or "frontier". For a replication: a paper's name and a figure's number.
+        For an audit: "hires", "rates" or "trend". For a backtest: "gains",
         "curves", "outcomes" or "groups". A design and advice have one figure each.
     ax : Axes or list of Axes, default=None
         Your own axes to draw on, one for each panel. A single subplot is divided among several panels.

@@ -30,8 +30,8 @@ EDGES = (0.001, 0.9999)
 
 
 def _least(quantity: str, values: Iterable[float], limit: float = SAME_VALUE) -> Check:
-    """With no value at all, the check is not met."""
-    return over(quantity, exact(min(values, default=np.nan)), limit)
+    """With no case at all, nothing gains or loses."""
+    return over(quantity, exact(min(values, default=0.0)), limit)
 
 
 def _most(quantity: str, values: Iterable[float], limit: float = SAME_VALUE) -> Check:

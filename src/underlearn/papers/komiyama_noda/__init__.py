@@ -5,15 +5,16 @@ from functools import partial
 from underlearn.papers.komiyama_noda.experiments import FREE, SUBSIDIES, WEAKER_MINORITY, Experiments
 from underlearn.papers.komiyama_noda.figures import MarketFigures
 from underlearn.papers.komiyama_noda.findings import DISPARITIES, INDEX, SAVING, MarketFindings
-from underlearn.papers.komiyama_noda.theorems import RADII, Theorems
+from underlearn.papers.komiyama_noda.theorems import NET, RADII, Theorems
 from underlearn.papers.lab import Lab
 from underlearn.papers.plan import Plan, Step
 
 METHOD = (
     "Ranges in brackets are 95% intervals, and a check is met only if the whole interval is where the claim "
     "needs it; it is unclear if only part is. The limits are our reading of the paper's words. "
-    "A slope b means growth as N^b in the number of rounds N. A simulation supports a rate over the "
-    "rounds that it covers: it neither proves nor refutes a theorem about the limit."
+    "A slope b means growth as N^b in the number of rounds N. The theorems allow any power of log N, so a "
+    "slope past its limit is only unclear until it nears the next order among 1, √N and N. A simulation "
+    "supports a rate over the rounds that it covers, and proves nothing about the limit."
 )
 JOURNAL_SOURCE = (
     "The experiments follow the authors' published code; the journal's text was not consulted. Theorems, "
@@ -28,7 +29,7 @@ SMALL_BILLS = (("hybrid", INDEX), ("ucb", SAVING), ("hybrid", SAVING))
 def working_paper(lab: Lab) -> Plan:
     """The 2020 paper: one feature."""
     experiments = Experiments(lab, interview_sds=(0, 0.6, 1.2, 1.8, 2.4), blind_starts=(10, 20, 50, 100))
-    figures, theorems = MarketFigures(experiments), Theorems(lab)
+    figures, theorems, findings = MarketFigures(experiments), Theorems(lab), MarketFindings(experiments)
     steps: list[Step] = [
         partial(figures.hires_and_regret, 2, FREE, "ucb"),
         partial(figures.hires_and_regret, 3, *SUBSIDIES),
@@ -44,10 +45,12 @@ def working_paper(lab: Lab) -> Plan:
         *_subsidy_theorems(theorems),
         theorems.imbalanced_interviews,
         theorems.rooney_constrained,
+        partial(theorems.rooney_constrained, NET),
         theorems.rooney_unconstrained,
+        findings.thresholds,
         theorems.epsilon_greedy,
         *(partial(theorems.coverage, radius) for radius in RADII),
-        *_section_8(MarketFindings(experiments)),
+        *_section_8(findings),
     ]
     return Plan("Komiyama and Noda (2020)", (METHOD,), steps)
 
@@ -81,6 +84,7 @@ def journal_version(lab: Lab) -> Plan:
         theorems.balanced,
         *_subsidy_theorems(theorems),
         theorems.rooney_constrained,
+        partial(theorems.rooney_constrained, NET),
         theorems.rooney_unconstrained,
         findings.fair_and_efficient,
         findings.thresholds,

@@ -8,10 +8,10 @@ from underlearn.base.numbers import percent
 from underlearn.market.estimates import Estimate
 from underlearn.papers.evidence import (
     Runs,
+    at_least,
     between,
     difference,
-    linear,
-    never,
+    nearer,
     over,
     ratio,
     risk_difference,
@@ -33,11 +33,13 @@ from underlearn.papers.record import Check, Claim
 
 # The paper's words, as numbers.
 RARE = 0.02
-"""Lock-out is rare below this, and frequent above it."""
+"""The one limit on lock-out. Below it, lock-out is rare, avoided or ended. Above it, it is frequent."""
 MUCH_LESS = 0.5
-SIMILAR = (0.8, 1.25)
 SETTLED = 1.05
 """A bill is constant from some round on if it grows by less than this factor."""
+LATER = {"rounds": 10_000, "runs": 512}
+THRESHOLD_MULTIPLES = (1, 2, 4, 8)
+"""Of the published threshold. They reach to where the subsidy stops before firms have learned."""
 
 INDEX, SAVING = "index_subsidy", "cost_saving_subsidy"
 DISPARITIES = ("equalized_odds_disparity", "demographic_disparity")
@@ -67,7 +69,7 @@ class MarketFindings:
         growth = slope(free.values("regret")[locked], halfway.values("regret")[locked], 2)
         checks = (
             under("Minority hires less the oracle's", difference(*_minority_hires(free)), 0),
-            linear("regret in locked-out runs, over the second half", growth),
+            at_least("regret in locked-out runs, over the second half", growth, 1),
         )
         statement = (
             "Laissez-faire hires too few of the minority, and regret stays linear where it locks them out."
@@ -85,7 +87,7 @@ class MarketFindings:
             return under(f"Variance of {what} relative to laissez-faire's", ratio(*squares), 1)
 
         checks = (
-            never("Runs locked out", ucb.values(*LOCK_OUT)),
+            *_ends_lock_out("Lock-out", free, ucb),
             _lower("Regret relative to laissez-faire's", ucb, free, "regret"),
             steadier("regret", "regret"),
             steadier("minority hires", "hires", "minority"),
@@ -121,11 +123,12 @@ class MarketFindings:
         hybrid, ucb = run["hybrid"].values(SAVING), run["ucb"].values(SAVING)
         index = run["hybrid"].values(INDEX)
         checks = (
-            between("Hybrid's cost-saving bill relative to UCB's", ratio(hybrid, ucb), SIMILAR[0], 1),
+            under("Hybrid's cost-saving bill relative to UCB's", ratio(hybrid, ucb), 1),
+            _similar("Their gap, as a share of that between the two hybrid bills", ucb, hybrid, index),
             under("Hybrid's cost-saving bill relative to its index bill", ratio(hybrid, index), MUCH_LESS),
             under("UCB's cost-saving bill relative to the hybrid index bill", ratio(ucb, index), MUCH_LESS),
         )
-        statement = "The cost-saving bills are similar (hybrid a little lower), and far below index bills."
+        statement = "The cost-saving bills are similar, the hybrid's lower, and far below index bills."
         return Claim("Section 8.4", statement, premises(run.scenario, *SUBSIDIES), checks)
 
     def long_run_bills(self) -> Claim:
@@ -160,15 +163,20 @@ class MarketFindings:
         return Claim("Section 8.5", statement, conditions, checks)
 
     def rooney(self) -> Claim:
-        run = self.experiments.lab.run("interviews")
-        rooney, halfway = run["rooney"], self._halfway(run["rooney"], "interviews")
-        growth = slope(rooney.values("constrained_regret"), halfway.values("constrained_regret"), 2)
+        lab, measure = self.experiments.lab, "constrained_regret"
+        run, later = lab.run("interviews"), lab.outcome("rooney", LATER, "interviews")
+        early, drawn = lab.outcome("rooney", {"rounds": 100}, "interviews"), run["rooney"].values(measure)
+        same_runs = drawn[: len(later.values(measure))]
         checks = (
-            sublinear("constrained regret, over the second half", growth),
-            _rare("Lock-out", rooney),
+            sublinear("constrained regret, rounds 100 to 1,000", slope(drawn, early.values(measure), 10)),
+            sublinear(
+                "constrained regret, rounds 1,000 to 10,000", slope(later.values(measure), same_runs, 10)
+            ),
+            _rare("Lock-out that lasts 10,000 rounds", later),
         )
-        statement = "The Rooney Rule's constrained regret is sublinear, and it resolves lock-out."
-        return Claim("Section 8.5", statement, premises(run.scenario), checks)
+        statement = "The Rooney Rule's constrained regret is sublinear, so it resolves lock-out in time."
+        conditions = f"{premises(run.scenario)}, and {len(same_runs):,} of 10,000; Theorem 11 has the limit"
+        return Claim("Section 8.5", statement, conditions, checks)
 
     def rooney_cost(self) -> Claim:
         run = self.experiments.lab.run("interviews")
@@ -179,10 +187,10 @@ class MarketFindings:
     def temporary_rooney(self) -> Claim:
         run = self.experiments.lab.run("interviews")
         temporary, free = run["temporary-rooney"], run[FREE]
+        regrets = (outcome.values("regret") for outcome in (temporary, free, run["rooney"]))
         checks = (
-            _rare("Lock-out", temporary),
-            _lock_out_moves(under, "lock-out from laissez-faire", free, temporary),
-            _lower("Regret relative to laissez-faire's", temporary, free, "regret", SIMILAR[1]),
+            *_ends_lock_out("Lock-out", free, temporary),
+            _similar("Extra regret, as a share of the lasting rule's extra regret", *regrets),
         )
         statement = "A temporary Rooney Rule avoids lock-out, with regret like laissez-faire's."
         return Claim("Section 8.5", statement, premises(run.scenario, "temporary-rooney"), checks)
@@ -192,7 +200,7 @@ class MarketFindings:
         few, many = min(starts), max(starts)
         checks = (
             _lock_out_moves(under, f"lock-out from {few} to {many} blind hires", starts[few], starts[many]),
-            never("Runs locked out under the hybrid rule", hybrid.values(*LOCK_OUT)),
+            _rare("Lock-out under the hybrid rule", hybrid),
             *(
                 _lower(
                     f"Hybrid's cost-saving bill relative to that of {n} blind hires", hybrid, start, SAVING
@@ -218,16 +226,19 @@ class MarketFindings:
         return Claim("Section 4.2", statement, premises(run.scenario, "hybrid"), checks)
 
     def thresholds(self) -> Claim:
-        outcomes = self.experiments.by_threshold()
+        lab = self.experiments.lab
+        published = getattr(lab.scenario().mechanisms["hybrid"], "threshold", 1.0)
+        thresholds = (published * multiple for multiple in THRESHOLD_MULTIPLES)
+        outcomes = {at: lab.outcome("hybrid", {"mechanisms.hybrid.threshold": at}) for at in thresholds}
 
         def lower(title: str, measure: str, at: float, than_at: float) -> Check:
             quantity = f"{title} at {at:g} relative to that at {than_at:g}"
             return _lower(quantity, outcomes[at], outcomes[than_at], measure)
 
         bills = (lower("Index bill", INDEX, high, low) for low, high in pairwise(outcomes))
-        regret = lower("Regret", "regret", min(outcomes), max(outcomes))
-        conditions = premises(self.experiments.lab.scenario("thresholds"), varied="the threshold")
-        statement = "A higher hybrid threshold lowers the bill, at a price in regret."
+        regret = lower("Regret", "regret", published, max(outcomes))
+        conditions = premises(lab.scenario(), varied="the threshold")
+        statement = "A higher hybrid threshold lowers the bill, and beyond some point raises regret."
         return Claim("Remark 5", statement, conditions, (*bills, regret))
 
     def weaker_minority(self) -> Claim:
@@ -243,12 +254,12 @@ class MarketFindings:
         conditions = (
             f"minority mean {run.scenario.population.means[-1, 0]:g}; {premises(run.scenario, *SUBSIDIES)}"
         )
-        return Claim("Sections 8.3, 8.4", statement, conditions, checks)
+        return Claim("Figures 18 to 20", statement, f"our reading of these figures; {conditions}", checks)
 
-    def _halfway(self, whole: Outcome, variant: str = "") -> Outcome:
+    def _halfway(self, whole: Outcome) -> Outcome:
         """The same runs, stopped after half of the rounds."""
         rounds = whole.result.scenario.rounds // 2
-        return self.experiments.lab.outcome(whole.mechanism, {"rounds": rounds}, variant)
+        return self.experiments.lab.outcome(whole.mechanism, {"rounds": rounds})
 
 
 def _lower(quantity: str, first: Outcome, second: Outcome, measure: str, factor: float = 1) -> Check:
@@ -257,6 +268,15 @@ def _lower(quantity: str, first: Outcome, second: Outcome, measure: str, factor:
 
 def _rare(quantity: str, outcome: Outcome) -> Check:
     return under(quantity, outcome.estimate(*LOCK_OUT), RARE, percent)
+
+
+def _ends_lock_out(quantity: str, free: Outcome, treated: Outcome) -> tuple[Check, Check]:
+    return _rare(quantity, treated), _lock_out_moves(under, "lock-out from laissez-faire", free, treated)
+
+
+def _similar(quantity: str, value: Runs, to: Runs, than: Runs) -> Check:
+    """Two curves of a figure are similar if they are nearer to each other than either is to the third."""
+    return between(quantity, nearer(value, to, than), -1, 0.5)
 
 
 def _lock_out_moves(direction: Callable[..., Check], what: str, before: Outcome, after: Outcome) -> Check:

@@ -46,14 +46,16 @@ class History:
         """What each round added to a bill."""
         return np.diff(self._column(self._trace.rounds, bill), prepend=0)
 
+    @cached_property
+    def _level(self) -> Array:
+        log_det = np.linalg.slogdet(self.grams / self.ridge).logabsdet
+        return np.asarray(log_det / 2 - math.log(getattr(self.rule, "delta", 0.1)))
+
     def radii(self, radius: str) -> Array:
         """β after each round, by group."""
-        d, noise_sd = self.scenario.feature_count, self.scenario.market.noise_sd
-        log_det = np.linalg.slogdet(self.grams / self.ridge).logabsdet
-        level = log_det / 2 - math.log(getattr(self.rule, "delta", 0.1))
+        multiple = {"theorem": self.scenario.feature_count, "abbasi-yadkori": 2}[radius]
         bias = math.sqrt(self.ridge) * np.linalg.norm(self.scenario.population.coefficients, axis=1).max()
-        multiple, offset = {"authors": (2 / d, 0), "theorem": (d, bias), "abbasi-yadkori": (2, bias)}[radius]
-        return np.asarray(noise_sd * np.sqrt(multiple * level) + offset)
+        return np.asarray(self.scenario.market.noise_sd * np.sqrt(multiple * self._level) + bias)
 
     def covered(self, radius: str) -> Array:
         """By group, whether ‖θ̂ − θ‖ in the norm of V stayed within β in every round."""
@@ -83,7 +85,7 @@ class Choices:
         # A round is decided on the beliefs that the round before it left.
         before, x = slice(first - 1, -1), history.features[first:]
         estimates, inverses = history.estimates[before], np.linalg.inv(history.grams[before])
-        widths = np.sqrt(np.einsum("nki,nkij,nkj->nk", x, inverses[:, group], x))
+        widths = np.sqrt(((x[:, None] @ inverses) * x[:, None]).sum(axis=-1)[:, group, np.arange(len(group))])
         optimism = history.radii("theorem")[before, group] * widths
         covariances = history.scenario.population.covariances
         spreads = np.sqrt(np.einsum("ngi,gij,ngj->ng", estimates, covariances, estimates))

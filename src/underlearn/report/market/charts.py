@@ -14,7 +14,7 @@ from underlearn.market.measures import GROUP_MEASURES, RISKS, TITLES, check_name
 from underlearn.market.results import Result
 from underlearn.report.figures import Sheet, letters_in, line_label
 from underlearn.report.market.panels import TRUTH_STYLE, BeliefScale, Selection, by_round, group_panels
-from underlearn.report.market.tables import TOO_RARE
+from underlearn.report.market.tables import TOO_RARE, any_dropped_later
 from underlearn.report.market.terms import SUBSIDIES, Names
 from underlearn.report.style import GREY, as_percent, grid, ground, ink, label, paper_style
 
@@ -32,11 +32,13 @@ def plot_simulation(
     band: bool | str | None = None,
     feature: int | None = None,
 ) -> Figure:
-    """A measure by round, or "subsidies", "risks" or "beliefs"."""
-    check_name(measure, [*measures_of(result.scenario), "subsidies", "risks", "beliefs"], "figure")
+    """A measure by round, or "gain", "subsidies", "risks" or "beliefs"."""
+    check_name(measure, [*measures_of(result.scenario), "gain", "subsidies", "risks", "beliefs"], "figure")
     shown = Selection(result.scenario, mechanisms, groups)
     if measure == "risks":
         return _risks(result, shown)
+    if measure == "gain":
+        return _gain(result, shown)
     if measure == "beliefs":
         return _beliefs(result, shown, BeliefScale(result.scenario, feature))
     check_type(band, bool | str | None, '"runs", "confidence" or False', "band")
@@ -73,17 +75,34 @@ def _group_curves(
     for panel, group in zip(sheet.axes, shown.groups, strict=True):
         rows = curves[curves["group"] == group]
         _draw_curves(panel, rows, shown, band, error_bar=measure not in RISKS)
-        if measure == "hires":
-            ideal = oracle[(oracle["group"] == group) & (oracle["mechanism"] == shown.mechanisms[0])]
-            name = label("oracle's hires", key="oracle_hires")
-            panel.plot(ideal["round"], ideal["mean"], label=name, **TRUTH_STYLE)
+        for name in shown.oracles() if measure == "hires" else ():
+            ideal = oracle[(oracle["group"] == group) & (oracle["mechanism"] == name)]
+            title = label("oracle's hires", key="oracle_hires")
+            panel.plot(ideal["round"], ideal["mean"], label=title, **shown.oracle_style(name))
         if measure in RISKS:
             panel.yaxis.set_major_formatter(as_percent)
             panel.set_ylim(0, max(0.01, min(1.02, panel.get_ylim()[1])))
         if rows.empty:
             panel.text(0.5, 0.5, label(TOO_RARE), ha="center", color=GREY, transform=panel.transAxes)
             panel.set(yticks=[], xlim=(0, result.scenario.rounds))
-    return sheet, f"{TITLES[measure]}, share of runs" if measure in RISKS else f"{TITLES[measure]} so far"
+    title = "Round of the latest hire" if measure == "last_hire" else f"{TITLES[measure]} so far"
+    return sheet, f"{TITLES[measure]}, share of runs" if measure in RISKS else title
+
+
+def _gain(result: Result, shown: Selection) -> Figure:
+    """Output less the first mechanism's. The outputs themselves are too large for a gap to show."""
+    baseline, sheet = next(iter(result.scenario.mechanisms)), Sheet()
+    (axes,) = sheet.axes
+    means = result.curves("output").pivot(index="round", columns="mechanism", values="mean")
+    for name in shown.mechanisms:
+        gains, style = means[name] - means[baseline], shown.style(name)
+        axes.plot(gains.index, gains, **style)
+        if (se := result.difference(name).query("measure == 'output'")["se"].item()) > 0:
+            axes.errorbar(
+                gains.index[-1], gains.iloc[-1], 2 * se, color=style["color"], capsize=2.5, linewidth=1
+            )
+    by_round(axes)
+    return sheet.finish(label("Round", key="round"), sheet.upright("Output gained so far", "gain"))
 
 
 def _draw_curves(
@@ -116,6 +135,12 @@ def _risks(result: Result, shown: Selection) -> Figure:
     sheet = group_panels(shown.groups, 0.7 + 0.35 * len(shown.mechanisms), is_list=True)
     axes = sheet.axes
     marks = {"under_hired": (-0.15, "o", ink()), "never_hired": (0.15, "s", ground())}
+    if any_dropped_later(result):
+        marks = {
+            "under_hired": (-0.26, "o", ink()),
+            "dropped": (0, "^", GREY),
+            "never_hired": (0.26, "s", ground()),
+        }
     highest = 0.01
     for panel, group in zip(axes, shown.groups, strict=True):
         for row, name in enumerate(shown.mechanisms):

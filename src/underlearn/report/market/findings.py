@@ -7,8 +7,15 @@ import numpy as np
 from underlearn.base.numbers import counted, listed, number, percent
 from underlearn.market.estimates import Estimate
 from underlearn.market.results import Result
-from underlearn.report.market.tables import costs_table, differences_tables, groups_table
-from underlearn.report.market.terms import NEVER_ADDED, mechanism_with_rule, simulation_outline
+from underlearn.report.market.tables import (
+    any_dropped_later,
+    costs_table,
+    differences_tables,
+    dropping_tables,
+    groups_table,
+    is_dropped_later,
+)
+from underlearn.report.market.terms import NEVER_ADDED, OWN_ORACLES, mechanism_with_rule, simulation_outline
 from underlearn.report.terminal import TextTable
 
 _GROUPS_TOLD = 3
@@ -25,7 +32,8 @@ def simulation_blocks(result: Result) -> list[str | TextTable]:
 
 
 def summary_blocks(result: Result) -> list[str | TextTable]:
-    tables = [costs_table(result), groups_table(result), *differences_tables(result)]
+    dropping = dropping_tables(result) if any_dropped_later(result) else []
+    tables = [costs_table(result), groups_table(result), *dropping, *differences_tables(result)]
     return [f"{simulation_outline(result.scenario)}.", *tables, *findings(result)]
 
 
@@ -37,6 +45,8 @@ def findings(result: Result) -> list[str]:
     paragraphs += [_comparison(result, name) for name in others[:_MECHANISMS_TOLD]]
     if len(others) > _MECHANISMS_TOLD:
         paragraphs.append(f"The tables give {counted(len(others) - _MECHANISMS_TOLD, 'more mechanism')}.")
+    if scenario.responds and others:
+        paragraphs.append(OWN_ORACLES)
     if any(mechanism.pays for mechanism in scenario.mechanisms.values()):
         paragraphs.append(NEVER_ADDED)
     if scenario.runs == 1:
@@ -105,6 +115,9 @@ def _group_risk(result: Result, name: str, group: str, risk: Estimate) -> str:
     )
     if never and not is_partial:
         clause += f", and never hired after the initial rounds in {percent(never)}"
+    if is_dropped_later(result, name, group):
+        dropped = percent(_mean(result, name, "dropped", group))
+        clause += f"; it got no hire in the second half in {dropped} of all runs"
     return clause
 
 
@@ -116,6 +129,8 @@ def _baseline(result: Result, name: str) -> str:
         f"{'was' if scenario.runs == 1 else 'averaged'} {number(_mean(result, name, 'regret'))} "
         f"over {counted(scenario.rounds, 'round')}"
     )
+    if scenario.responds:
+        regret = f"output came to {number(_mean(result, name, 'output'))}, and {regret}"
     if under_hiring:
         meaning = "Under-hired means given fewer than half the oracle's hires."
         return f"Under {opening}, {under_hiring}. {meaning} The market's {regret}.{_bills(result, name)}"
@@ -137,7 +152,8 @@ def _too_rare(result: Result, name: str) -> str:
 
 def _comparison(result: Result, name: str) -> str:
     baseline = next(iter(result.scenario.mechanisms))
-    change = result.difference(name).set_index("measure").loc["regret"].to_dict()
+    measure = "output" if result.scenario.responds else "regret"
+    change = result.difference(name).set_index("measure").loc[measure].to_dict()
     if change["mean"] == 0 and not change["se"] > 0:
         verdict = f"the same as under {baseline}"
     elif math.isnan(change["se"]) or change["low"] > 0 or change["high"] < 0:
@@ -146,9 +162,9 @@ def _comparison(result: Result, name: str) -> str:
         )
     else:
         verdict = f"which these runs cannot tell from that of {baseline}"
-    regret = f"regret was {number(_mean(result, name, 'regret'))}, {verdict}"
+    outcome = f"{measure} was {number(_mean(result, name, measure))}, {verdict}"
     under_hiring = _under_hiring(result, name, 1)
-    story = f"{under_hiring}. The market's {regret}" if under_hiring else regret
+    story = f"{under_hiring}. The market's {outcome}" if under_hiring else outcome
     return f"Under {mechanism_with_rule(result.scenario, name)}, {story}.{_bills(result, name)}"
 
 

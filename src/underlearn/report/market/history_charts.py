@@ -12,7 +12,7 @@ from underlearn.market.decisions import Decisions
 from underlearn.market.measures import TITLES, TOTALS, check_name
 from underlearn.report.figures import Sheet, letters_in, line_label
 from underlearn.report.market.history_text import hires_of, rounds_of
-from underlearn.report.market.panels import TRUTH_STYLE, BeliefScale, Selection, by_round, group_panels
+from underlearn.report.market.panels import BeliefScale, Selection, by_round, group_panels
 from underlearn.report.market.terms import Names
 from underlearn.report.style import GREY, label, paper_style
 
@@ -89,8 +89,9 @@ def _draw_beliefs(axes: Axes, history: Decisions, group: str, shown: Selection, 
     for name in shown.mechanisms:
         _draw_by_round(axes, scale.values(history.beliefs, name, group), shown.style(name))
     if scale.has_truth:
-        truth = scale.values(history.beliefs, shown.mechanisms[0], group, "truth")
-        _draw_by_round(axes, truth, TRUTH_STYLE | {"label": line_label("truth, or oracle")})
+        for name in shown.oracles():
+            truth = scale.values(history.beliefs, name, group, "truth")
+            _draw_by_round(axes, truth, shown.oracle_style(name) | {"label": line_label("truth, or oracle")})
     _finish(axes, history, may_be_log=True)
 
 
@@ -101,9 +102,9 @@ def _draw_hires(axes: Axes, history: Decisions, group: str, shown: Selection) ->
 
     for name in shown.mechanisms:
         _draw_by_round(axes, so_far(hires_of(history, name)), shown.style(name))
-    _draw_by_round(
-        axes, so_far(history.oracle_hires()), TRUTH_STYLE | {"label": line_label("truth, or oracle")}
-    )
+    for name in shown.oracles():
+        style = shown.oracle_style(name) | {"label": line_label("truth, or oracle")}
+        _draw_by_round(axes, so_far(history.oracle_hires(name)), style)
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     # Matplotlib puts ticks only on whole numbers if at least two are in view.

@@ -5,7 +5,7 @@ import pandas as pd
 from underlearn.base.numbers import counted, number
 from underlearn.market.decisions import Decisions, Trace
 from underlearn.market.measures import FEWEST_ORACLE_HIRES, TITLES, TOTALS
-from underlearn.report.market.terms import NEVER_ADDED, market_outline, mechanism_with_rule
+from underlearn.report.market.terms import NEVER_ADDED, OWN_ORACLES, market_outline, mechanism_with_rule
 from underlearn.report.terminal import TextTable
 
 _GROUPS_TOLD = 3
@@ -41,6 +41,7 @@ def history_findings(history: Decisions) -> list[str]:
         )
     return [
         *paragraphs,
+        *[OWN_ORACLES] * history.scenario.responds,
         "This is one history: it shows what can happen, not how often." + f" {NEVER_ADDED}" * pays,
     ]
 
@@ -52,7 +53,9 @@ def hires_of(history: Decisions, mechanism: str) -> pd.DataFrame:
 
 
 def _story(history: Decisions, name: str) -> str:
-    free, ideal = (hires[~hires["initial"]] for hires in (hires_of(history, name), history.oracle_hires()))
+    free, ideal = (
+        hires[~hires["initial"]] for hires in (hires_of(history, name), history.oracle_hires(name))
+    )
     opening = f"Under {mechanism_with_rule(history.scenario, name)},"
     if free.empty and ideal.empty:
         return f"{opening} firms made no hire of their own choosing."
@@ -115,7 +118,8 @@ def totals_table(history: Decisions) -> TextTable:
     totals = [
         total
         for total in TOTALS
-        if summary[total].notna().any() and (total != "output" or history.scenario.in_cohorts)
+        if summary[total].notna().any()
+        and (total != "output" or history.scenario.in_cohorts or history.scenario.responds)
     ]
     rows = [
         [str(row["mechanism"]), *(number(row[total]) for total in totals)]
@@ -130,7 +134,7 @@ def hires_table(history: Decisions) -> TextTable:
     choices = [*(hires_of(history, name) for name in names), history.oracle_hires()]
     counts = [hires["group"].value_counts() for hires in choices]
     rows = [[group, *(f"{count[group]:,}" for count in counts)] for group in history.scenario.groups]
-    return TextTable("Hires", ["Group", *names, "Oracle"], rows)
+    return TextTable("Hires", ["Group", *names, _oracle_title(history)], rows)
 
 
 def decisions_table(history: Decisions, limit: int) -> TextTable:
@@ -154,7 +158,7 @@ def decisions_table(history: Decisions, limit: int) -> TextTable:
         note += " Rounds count from 1, in the order of the table's numbers."
     if len(free) > limit:
         note += f" The first {limit} of {len(free):,} rounds; a result folder's tables hold all."
-    return TextTable("Decisions", ["Round", *names, "Oracle"], rows, note)
+    return TextTable("Decisions", ["Round", *names, _oracle_title(history)], rows, note)
 
 
 def _who(hires: pd.DataFrame, in_cohorts: bool) -> str:
@@ -162,3 +166,7 @@ def _who(hires: pd.DataFrame, in_cohorts: bool) -> str:
         return " + ".join(f"{count:,}" for count in hires["group"].value_counts(sort=False))
     parts = [f"{group} #{position}" for group, position in hires[["group", "position"]].to_numpy()]
     return ", ".join(parts) or "nobody"
+
+
+def _oracle_title(history: Decisions) -> str:
+    return f"Oracle of {next(iter(history.scenario.mechanisms))}" if history.scenario.responds else "Oracle"

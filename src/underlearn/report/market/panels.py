@@ -40,6 +40,14 @@ class Selection:
             "markevery": (0.04 + 0.07 * (index % 4), 0.28),
         }
 
+    def oracles(self) -> list[str]:
+        """The mechanisms whose oracles to draw. They differ only where groups respond."""
+        return self.mechanisms if self.scenario.responds else self.mechanisms[:1]
+
+    def oracle_style(self, mechanism: str) -> dict[str, Any]:
+        own = {"color": self.style(mechanism)["color"], "alpha": 0.25}
+        return TRUTH_STYLE | (own if self.scenario.responds else {})
+
     def omissions(self) -> str:
         """A sentence for a report whose figures leave something out."""
         scenario = self.scenario
@@ -84,6 +92,9 @@ class BeliefScale:
         )
         self._weights = dict(zip(scenario.groups, weights, strict=True))
         self._coefficients = dict(zip(scenario.groups, scenario.population.coefficients, strict=True))
+        for name, group in scenario.groups.items():
+            if group.change and group.change.round <= scenario.rounds:
+                self._coefficients[name] = np.array(group.change.coefficients)
         # With 0/1 outcomes the truth is in log-odds, and a straight line is not.
         self.has_truth = not scenario.has_real_outcomes and logistic == {scenario.binary}
 
@@ -93,5 +104,5 @@ class BeliefScale:
         return rows.to_numpy().reshape(-1, len(self._weights[group])) @ self._weights[group]
 
     def truth(self, group: str) -> float:
-        """The number under the scenario's true coefficients."""
+        """The number under the true coefficients of the last round, for a group that has not lost hope."""
         return float(self._coefficients[group] @ self._weights[group])

@@ -1,19 +1,20 @@
 """A simulation's comparison tables, for the terminal and the report alike."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from underlearn.base.numbers import UNDEFINED, counted, number, percent, with_error
 from underlearn.market.estimates import Estimate
 from underlearn.market.measures import FEWEST_ORACLE_HIRES, RISKS, TITLES, defined_measures
 from underlearn.market.results import Result
-from underlearn.report.market.terms import cost_measures
+from underlearn.report.market.terms import NOTABLE, cost_measures
 from underlearn.report.terminal import TextTable
 
 TOO_RARE = "too rare to assess"
 
 
 def costs_table(result: Result) -> TextTable:
-    """Regret and bills, and in cohorts the output."""
+    """Regret and bills, and the output in cohorts or where groups respond."""
     return _means_table(result, "Costs", cost_measures(result.scenario))
 
 
@@ -60,6 +61,31 @@ def groups_table(result: Result) -> TextTable:
     return TextTable("Groups", headers, rows, note, text_columns=2)
 
 
+def is_dropped_later(result: Result, name: str, group: str) -> bool:
+    """Whether the group is often dropped in runs that `never_hired` misses."""
+    dropped, never = (result.values(name, risk, group).mean() for risk in ("dropped", "never_hired"))
+    return len(result.scenario.groups) > 1 and bool(dropped - never >= NOTABLE)
+
+
+def any_dropped_later(result: Result) -> bool:
+    scenario = result.scenario
+    return any(is_dropped_later(result, *pair) for pair in product(scenario.mechanisms, scenario.groups))
+
+
+def dropping_tables(result: Result) -> list[TextTable]:
+    """Whether each group is still hired late on. There is no table with one group, or in an old folder."""
+    scenario, rows = result.scenario, []
+    for group in scenario.groups:
+        for index, name in enumerate(scenario.mechanisms):
+            dropped, last = (result.estimate(name, measure, group) for measure in ("dropped", "last_hire"))
+            if dropped and last:
+                rows.append(["" if index else group, name, _risk(dropped), number(last.mean)])
+    note = f"Dropped: no hire after round {scenario.rounds // 2:,}. "
+    note += "Last hire: its mean round."
+    headers = ["Group", "Mechanism", TITLES["dropped"], TITLES["last_hire"]]
+    return [TextTable("Late hiring", headers, rows, note, 2)] if rows and len(scenario.groups) > 1 else []
+
+
 def _risk(risk: Estimate | None) -> str:
     if risk is None:
         return TOO_RARE
@@ -72,23 +98,24 @@ def differences_tables(result: Result) -> list[TextTable]:
     if not others:
         return []
     groups = list(result.scenario.groups) if len(result.scenario.groups) > 1 else []
-    rows = []
+    rows, loss = [], "output" if result.scenario.responds else "regret"
     for name in others:
         changes = result.difference(name).to_dict("records")
-        wanted = [change for change in changes if change["measure"] == "regret"]
+        wanted = [change for change in changes if change["measure"] == loss]
         wanted += [
             change for change in changes if change["measure"] == "under_hired" and change["group"] in groups
         ]
         for index, change in enumerate(wanted):
             is_risk = change["measure"] in RISKS
-            what = f"Under-hired: {change['group']}" if is_risk else TITLES["regret"]
+            what = f"Under-hired: {change['group']}" if is_risk else TITLES[loss]
             mean, low, high = (_signed(change[key], is_risk) for key in ("mean", "low", "high"))
             interval = UNDEFINED if low == UNDEFINED else f"{low} to {high}"
             rows.append(
                 ["" if index else name, what, *((mean, interval) if change["runs"] else (TOO_RARE, ""))]
             )
     headers = ["Mechanism", "Measure", "Change", "95% interval"]
-    note = "Paired: every mechanism meets the same candidates. Risks change in percentage points."
+    same = "has the same luck" if result.scenario.responds else "meets the same candidates"
+    note = f"Paired: every mechanism {same}. Risks change in percentage points."
     return [TextTable(f"Change from {baseline}", headers, rows, note, text_columns=2)]
 
 

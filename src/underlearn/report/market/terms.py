@@ -3,9 +3,12 @@
 from collections.abc import Container, Iterable
 from typing import Any
 
+import numpy as np
+
 from underlearn.base.numbers import counted
 from underlearn.market.measures import check_name, defined_measures
 from underlearn.market.scenario import Scenario
+from underlearn.market.spec.groups import Group
 
 SUBSIDIES = ("index_subsidy", "cost_saving_subsidy")
 NEVER_ADDED = "Regret is lost output and subsidies are transfers, so they are never added."
@@ -73,11 +76,15 @@ def cost_measures(scenario: Scenario) -> list[str]:
 
 
 def mechanism_with_rule(scenario: Scenario, name: str) -> str:
-    """A mechanism's name, with its rule and end where the name does not say them."""
+    """A mechanism's name, with its rule and limits where the name does not say them."""
     mechanism = scenario.mechanisms[name]
     details = [mechanism.rule] if mechanism.rule != name else []
+    if mechanism.start is not None:
+        details.append(f"from round {mechanism.start:,}")
     if mechanism.until is not None:
         details.append(f"until round {mechanism.until:,}")
+    if mechanism.budget is not None:
+        details.append(f"with a budget of {mechanism.budget:,g}")
     return f"{name} ({', '.join(details)})" if details else name
 
 
@@ -91,10 +98,56 @@ def market_outline(scenario: Scenario, varied: Container[str] = ()) -> str:
         market.finalists and counted(market.finalists, "finalist"),
         market.openings and counted(market.openings, "opening"),
         market.cutoff is not None and f"a cutoff of {market.cutoff:g}",
+        scenario.learning.firms
+        and "learning.firms" not in varied
+        and counted(scenario.learning.firms, "firm"),
         scenario.binary and "outcomes of 0 or 1",
         scenario.has_real_outcomes and "real outcomes, which the oracle knows in advance",
     ]
     return ", ".join(part for part in parts if isinstance(part, str))
+
+
+def market_story(scenario: Scenario) -> list[str]:
+    """Sentences on how firms learn, and on each way in which a group is treated or behaves differently."""
+    learning = scenario.learning
+    record = "learn from a shared record of past hires"
+    if (learning.firms or 1) > 1:
+        published = (
+            f"{100 * learning.sharing:g}% of outcomes are" if learning.sharing else "no later outcome is"
+        )
+        record = f"each of the {learning.firms:,} learns from its own record; {published} published to all"
+    return [
+        f"Firms hire one after another, and {record}.",
+        *["They take what an interview showed out of each outcome."] * learning.subtract_interview,
+        "A group that looks weak by bad luck may stop being hired, and then never gets the records that "
+        "would clear it.",
+        *(
+            f"For {name}, {'; '.join(traits)}."
+            for name, group in scenario.groups.items()
+            if (traits := _traits(group))
+        ),
+    ]
+
+
+def _traits(group: Group) -> list[str]:
+    def numbers(values: Any) -> str:
+        return ", ".join(f"{value:g}" for value in np.ravel(values))
+
+    traits = [
+        group.noise_sd and f"the noise in skill has its own sd of {group.noise_sd:g}",
+        group.interview_sd is not None and f"what interviews reveal has its own sd of {group.interview_sd:g}",
+        group.prior_mean is not None
+        and f"firms start out believing in coefficients of {numbers(group.prior_mean)}",
+        group.rating_bias
+        and f"recorded outcomes are off by {group.rating_bias:+g}, which no learning removes",
+        group.taste and f"firms add a taste of {group.taste:+g} to each candidate's value",
+        group.change
+        and f"the true coefficients become {numbers(group.change.coefficients)} in round "
+        f"{group.change.round:,}, and firms are not told",
+        group.response
+        and f"investment falls while it is not hired, at a rate of {group.response.rate:g} a round",
+    ]
+    return [trait for trait in traits if isinstance(trait, str)]
 
 
 def scenario_text(scenario: Scenario) -> str:

@@ -22,8 +22,15 @@ from underlearn.report.market.history_text import (
 )
 from underlearn.report.market.journal import journal_table
 from underlearn.report.market.panels import Selection
-from underlearn.report.market.tables import costs_table, differences_tables, disparities_table, groups_table
-from underlearn.report.market.terms import scenario_text, simulation_outline
+from underlearn.report.market.tables import (
+    any_dropped_later,
+    costs_table,
+    differences_tables,
+    disparities_table,
+    dropping_tables,
+    groups_table,
+)
+from underlearn.report.market.terms import market_story, scenario_text, simulation_outline
 from underlearn.report.pages import render_page
 from underlearn.report.view import View
 
@@ -35,6 +42,7 @@ def _simulation_figures(result: Result) -> dict[str, Figure]:
     wanted = {
         "risks": rivals,
         "hires": rivals and has_curves,
+        "gain": has_curves and scenario.responds and len(scenario.mechanisms) > 1,
         "regret": has_curves,
         "beliefs": result.make_beliefs is not None,
     }
@@ -64,7 +72,11 @@ def _simulation_page(result: Result, svgs: Mapping[str, bytes]) -> str:
         outline=simulation_outline(scenario),
         findings=findings(result),
         inspect=_inspect(result),
+        story=market_story(scenario),
+        responds=scenario.responds,
         groups=groups_table(result),
+        drops_later=any_dropped_later(result),
+        dropping=dropping_tables(result),
         costs=costs_table(result),
         differences=differences_tables(result),
         disparities=disparities_table(result) if len(scenario.groups) > 1 else None,

@@ -39,14 +39,23 @@ def _described(paper: Paper) -> dict[str, Any]:
     described = asdict(paper)
     for chart in described["charts"]:
         del chart["data"]
+    for claim in described["claims"]:
+        del claim["saved_verdict"]
     return described
 
 
 def restore(folder: Folder) -> Replication:
+    verdicts = (claim["verdict"] for claim in folder.summary()["claims"])
+
     def claim(stored: dict[str, Any]) -> Claim:
         checks = tuple(Check(**check) for check in stored["checks"])
         return Claim(
-            stored["source"], stored["statement"], stored["premises"], checks, tuple(stored["commands"])
+            stored["source"],
+            stored["statement"],
+            stored["premises"],
+            checks,
+            tuple(stored["commands"]),
+            next(verdicts),
         )
 
     def chart(paper: str, stored: dict[str, Any]) -> Chart:

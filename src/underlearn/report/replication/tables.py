@@ -1,7 +1,7 @@
 """The claims of a replication as tables of text."""
 
 from underlearn.base.numbers import counted
-from underlearn.papers.record import VERDICTS, Paper, Replication
+from underlearn.papers.record import INCONCLUSIVE, VERDICTS, Paper, Replication
 from underlearn.report.terminal import TextTable
 
 
@@ -13,9 +13,8 @@ def tally_table(result: Replication) -> TextTable:
 
 def run_note(result: Replication) -> str:
     size = "Full size" if result.scale == 1 else f"{result.scale:g} times the full number of runs"
-    claims = (claim for paper in result.papers for claim in paper.claims)
-    unsettled = sum({check.status for check in claim.checks} - {"met"} == {"unclear"} for claim in claims)
-    doubt = f" For {counted(unsettled, 'claim')}, only unclear checks fall short. More runs may settle those."
+    unsettled = any(claim.verdict == INCONCLUSIVE for paper in result.papers for claim in paper.claims)
+    doubt = " Inconclusive: nothing measured contradicts the claim, but some check is unclear."
     return f"{size}, seed {result.seed}.{doubt if unsettled else ''}"
 
 

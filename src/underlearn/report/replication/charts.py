@@ -70,7 +70,7 @@ def _bars(axes: Axes, rows: pd.DataFrame, style: Style, panel: pd.DataFrame) -> 
     bars = axes.bar(centres, rows["y"], width, yerr=_whiskers(rows), capsize=2.5, linewidth=0.6, **look)
     axes.set_xticks(
         np.arange(len(categories)),
-        [label(x, 13) if isinstance(x, str) else f"{x:g}" for x in categories],
+        [label(x, 8) if isinstance(x, str) else f"{x:g}" for x in categories],
     )
     # A bar of no height would look like a missing one.
     axes.bar_label(bars, ["0" if y == 0 else "" for y in rows["y"]], color=style["color"], padding=1)

@@ -71,7 +71,7 @@ class Climbs:
 
     def polished(self, machine: Machine, steps: int) -> Machine:
         """The local peak above `machine` to full precision, in its plainest form."""
-        machine = self._trimmed(self.climb(machine, steps, POLISHING_PRECISION))
+        machine = self.trimmed(self.climb(machine, steps, POLISHING_PRECISION))
         # A random choice that gains nothing over a sure one would only puzzle the reader.
         edges = self._work(len(machine.arms)).edges
         for begin, end in pairwise(edges):
@@ -83,7 +83,7 @@ class Climbs:
                 if sure.value >= machine.value - 5e-16:
                     machine = sure
                     break
-        return self.renamed(self._trimmed(machine))
+        return self.renamed(self.trimmed(machine))
 
     def renamed(self, machine: Machine) -> Machine:
         """Interchangeable arms in the problem's order, so that the answer does not vary with the seed."""
@@ -116,7 +116,7 @@ class Climbs:
         strays = (machine.moves * ~arrows).any(axis=2, keepdims=True)
         return machine._replace(moves=np.where(strays, first, machine.moves))
 
-    def _trimmed(self, machine: Machine) -> Machine:
+    def trimmed(self, machine: Machine) -> Machine:
         """Only the states that are reached, in order. After a payoff that it never sees, a state stays."""
         states, rows, _ = machine.moves.shape
         work, used = self._work(states), machine.usable(self.bandit.possible)

@@ -64,6 +64,7 @@ class Contest:
         """Tighten one bound, but not below `target`. A better machine of this contest's class is kept."""
         search, own = self.search, self.search.climbs
         work = search.effort * (BOUND_WORK if states <= EASY_STATES[kind] or self.price else GLANCE_WORK)
+        work *= 4 if kind is Kind.RANDOM_ARMS else 1
         if kind is not self.kind:
             search = Search(Climbs(own.bandit, kind, self.price, own.spread), search.seed, search.effort)
         # Aiming just inside the tolerance keeps rounding from deciding the verdict.

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 
 from underlearn.automata.breeder import Breeder
 from underlearn.automata.climbing import Climbs
@@ -16,6 +17,7 @@ DISTINCT = 1e-7  # values closer than this are taken for one peak
 FORESIGHT, PATIENT_EFFORT = 8, 0.3  # how much further a patient search looks ahead, and its share of work
 SCOUTING_STEPS, SCOUTING_PRECISION = 100, 1e-8
 POLISHING_STEPS = 3000
+BONUS_STEPS, BONUS_GENERATIONS = 12, 3
 
 # Work is counted in rough nanoseconds of one core, from sizes alone, so that results are reproducible.
 WORK_PER_SIZE = 1.2e9
@@ -55,6 +57,8 @@ class Search:
         smooth = self.climbs.kind is not Kind.DETERMINISTIC
         if (stalled or self._stalled) and states > 3 and elite[0].value < enough and smooth:
             elite = _best(elite + self._scout(self._borrow(states)))
+        if stalled and states > 2 and elite[0].value < enough and self._untried(self.elite[0]).any():
+            elite = _best(elite + self._scout(self._tempt()))
         finalists = [machine for machine in elite[:4] if machine.value > elite[0].value - 1e-4]
         self.elite = _best(self.climbs.climb_all(finalists, self._polishing_steps(states), 1e-13) + elite)
         self._stalled = self.elite[0].value < before + DISTINCT
@@ -71,6 +75,40 @@ class Search:
     def polished(self, machine: Machine) -> Machine:
         """The local peak above `machine` to full precision, in its plainest form."""
         return self.climbs.polished(machine, self._polishing_steps(len(machine.arms)))
+
+    def _untried(self, machine: Machine) -> NDArray[np.bool_]:
+        """The arms that `_tempt` can offer a bonus for."""
+        plain = self.climbs.kind is Kind.FIXED_ARMS and not self.climbs.price
+        used = self.climbs.trimmed(machine).arms
+        return plain & ~np.isin(np.arange(self.bandit.arm_count), used)
+
+    def _tempt(self) -> list[Machine]:
+        """The best machines with one more state when the arms that the best one never plays earn a bonus.
+
+        Where trying an arm barely pays, nearly every climb shuts the way to it. The bonus keeps the way open.
+        It falls toward the point at which the leader breaks even, as in Dinkelbach's method for ratios.
+        """
+        plateau, untried = self.elite[0].value, self._untried(self.elite[0])
+        bonus = 0.7 * (plateau - (self.bandit.prior @ self.bandit.means)[untried].max())
+        brood, generations = self._plan(len(self.elite[0].arms) + 1)
+        elite: list[Machine] = []
+        for _ in range(min(BONUS_STEPS, generations // 2)):
+            bandit = replace(self.bandit, means=self.bandit.means + bonus * untried)
+            climbs = Climbs(bandit, self.climbs.kind, 0.0, self.climbs.spread)
+            for _ in range(BONUS_GENERATIONS):
+                starts = [self._breed(self.elite, elite) for _ in range(brood)]
+                elite = _best(climbs.climb_all(elite + starts, SCOUTING_STEPS, SCOUTING_PRECISION))
+            gain, loss = elite[0].value - plateau, plateau - self.climbs.adopted(elite[0]).value
+            if gain < DISTINCT or loss < 0:
+                break
+            bonus *= 1 - 0.9 * gain / (gain + loss)
+        return elite
+
+    def _plan(self, states: int) -> tuple[int, int]:
+        """How many starts make a generation, and how many generations the work pays for."""
+        affordable = self.effort * WORK_PER_SIZE / (SCOUTING_STEPS * self.climbs.cost(states))
+        brood = int(np.clip(affordable / 8, 6, min(64, 12 * states)))
+        return brood, max(2, round(affordable / brood))
 
     def _borrow(self, states: int) -> list[Machine]:
         """The best machines of a more patient learner.
@@ -93,15 +131,13 @@ class Search:
         smaller = self.elite
         states = len(smaller[0].arms) + 1
         choices = states * (states - 1) * self.breeder.rows * self.bandit.arm_count
-        affordable = self.effort * WORK_PER_SIZE / (SCOUTING_STEPS * self.climbs.cost(states))
-        brood = int(np.clip(affordable / 8, 6, min(64, 12 * states)))
-        generations = max(2, round(affordable / brood))
+        brood, generations = self._plan(states)
         # Up to three states, the bound that follows usually finds whatever the search has missed.
         patience = self.effort * (10 * choices + (2000 if states > 3 else 0)) / brood
         elite = _best(
             [self._padded(known, states) for known in (smaller[0], *map(self.climbs.adopted, hints))]
         )
-        stale = 0
+        stale, stubbornness = 0, 2 if self._untried(smaller[0]).any() else 6
         for generation in range(generations):
             starts = [self._breed(smaller, elite if generation else []) for _ in range(brood)]
             record = elite[0].value
@@ -110,7 +146,7 @@ class Search:
             stale = 0 if elite[0].value > record + DISTINCT else stale + 1
             # While the new state has gained nothing, most climbs just fall back to the smaller machine.
             stuck = states > 2 and elite[0].value < smaller[0].value + DISTINCT
-            if stale >= patience * (6 if stuck else 1) or elite[0].value >= enough:
+            if stale >= patience * (stubbornness if stuck else 1) or elite[0].value >= enough:
                 break
         return elite
 

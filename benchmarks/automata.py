@@ -4,23 +4,21 @@ Times are CPU seconds on one thread, once compiled. SCIP adds about five minutes
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
 import time
 from functools import partial
-from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
+from automata_problems import reference
 
 from underlearn import example
 from underlearn.automata import Problem, evaluate, frontier, solve
 
-REFERENCE = Path(__file__).parent.parent / "tests" / "automata" / "reference.jsonl"
-CASES = [json.loads(line) for line in REFERENCE.read_text().splitlines()]
+CASES = reference("reference")
 CERTIFY_SECONDS = 30
 
 solve, frontier = partial(solve, threads=1), partial(frontier, threads=1)

@@ -14,7 +14,7 @@ def reference(name):
 
 
 def close_call(seed):
-    """Coins with similar rates, perhaps beside a sure payoff. Learning barely pays, which is hardest to search."""
+    """Coins with similar rates, perhaps beside a sure payoff. Learning barely pays, which is hardest."""
     random = np.random.default_rng(seed)
     arms = {name: {"success": random.uniform(0.15, 0.65, random.integers(2, 4))} for name in "AB"}
     sure = random.uniform(0.3, 0.5)
@@ -24,7 +24,7 @@ def close_call(seed):
 
 
 def drawn_problem(seed):
-    """Listed worlds, mirrored worlds or independent arms, with 2 or 3 arms and payoffs, and δ from 0.8 to 0.999."""
+    """Listed or mirrored worlds, or independent arms, with 2 or 3 arms and payoffs."""
     random = np.random.default_rng(seed)
     names, payoffs = "ABC"[: random.choice([2, 2, 3])], random.choice([2, 3])
     common = {"discount": random.choice([0.8, 0.9, 0.95, 0.99, 0.999]), "payoffs": np.linspace(0, 1, payoffs)}
@@ -35,5 +35,7 @@ def drawn_problem(seed):
     prior = random.dirichlet(np.full(len(chances), 2))
     if seed % 6 == 1:
         chances, prior = np.concatenate([chances, chances[:, ::-1]]), np.tile(prior, 2) / 2
-    worlds = [{"prior": p, "arms": dict(zip(names, c, strict=True))} for p, c in zip(prior, chances, strict=True)]
+    worlds = [
+        {"prior": p, "arms": dict(zip(names, c, strict=True))} for p, c in zip(prior, chances, strict=True)
+    ]
     return Problem(**common, worlds=worlds)

@@ -6,7 +6,7 @@ from pyscipopt import Model, quicksum
 
 from underlearn.automata import Problem
 from underlearn.automata.bandit import Bandit
-from underlearn.automata.bounds import labellings
+from underlearn.automata.layouts import labellings
 
 
 def scip_bound(problem: Problem, states: int, seconds: float, known_value: float) -> float:

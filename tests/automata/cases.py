@@ -2,6 +2,7 @@
 
 `reference.jsonl` holds nine problems with their Bayes values (error under 1e-7), the best values that
 thousands of runs of a separate local search found, and deterministic optima proved by a separate program.
+`random-arms.jsonl` holds three, with the best that 50 to 100 runs of a separate search found for random arms.
 """
 
 import json
@@ -12,8 +13,13 @@ import numpy as np
 
 from underlearn.automata import Automaton, Problem
 
-_LINES = (Path(__file__).parent / "reference.jsonl").read_text().splitlines()
-REFERENCE = {case["name"]: case for case in map(json.loads, _LINES)}
+
+def _cases(name):
+    lines = (Path(__file__).parent / name).read_text().splitlines()
+    return {case["name"]: case for case in map(json.loads, lines)}
+
+
+REFERENCE, RANDOM_ARMS = _cases("reference.jsonl"), _cases("random-arms.jsonl")
 
 
 def paper(x, discount):
@@ -69,10 +75,30 @@ def plain_value(problem, arms, start, moves):
     )
 
 
+def plain_means(problem):
+    """The mean pay by [world, arm]."""
+    if problem.signals:
+        return np.array([[world.mean_pay[arm] for arm in problem.arm_names] for world in problem.worlds])
+    return problem.tabulate()[1] @ problem.payoffs
+
+
+def plain_worth(problem, rule):
+    """The value of any automaton, from its JSON, by a direct linear solve in each world."""
+    prior, chances = problem.tabulate()
+    moves, names = np.array(rule["transitions"]), problem.arm_names
+    if "arms" in rule:
+        rule, moves = rule | {"plays": [{arm: 1} for arm in rule["arms"]]}, np.stack([moves] * len(names), 1)
+    plays = np.array([[play.get(arm, 0) for arm in names] for play in rule["plays"]])
+    chain = np.einsum("sa,way,sayt->wst", plays, chances, moves)
+    rewards = (1 - problem.discount) * plain_means(problem) @ plays.T
+    values = np.linalg.solve(np.eye(len(plays)) - problem.discount * chain, rewards[..., None])[..., 0]
+    return prior @ values @ rule["start"]
+
+
 def plain_learner(problem, rounds, myopic):
     """The value of the first `rounds` rounds, by recursion over counts of what was seen."""
     prior, chances = problem.tabulate()
-    means, known = chances @ problem.payoffs, {}
+    means, known = plain_means(problem), {}
 
     def value(seen, weights):
         if len(seen) == rounds or weights.sum() == 0:

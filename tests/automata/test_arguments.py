@@ -52,7 +52,7 @@ ODD += [
     RULE,
 ]
 SEARCH = {"deterministic": False, "certify": 0, "tolerance": None, "effort": 0.01, "seed": 0, "threads": 1}
-SEARCH |= {"problem": PROBLEM, "progress": None}
+SEARCH |= {"problem": PROBLEM, "progress": None, "random_arms": False, "arrow_cost": None}
 
 
 # One state pulls one arm for ever, and earns that arm's mean payoff.

@@ -1,10 +1,11 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 
 from tests.automata.cases import REFERENCE, coins, plain_value, random_problem
-from underlearn.automata import bounds, solve
+from underlearn.automata import Problem, bounds, solve
 from underlearn.automata.bandit import Bandit
 from underlearn.automata.bounds import Allowance, Prover
 from underlearn.automata.climbing import Climbs
@@ -36,6 +37,32 @@ def test_no_bound_falls_below_a_value_found(seed):
             best = search.grow(2)
             if len(best.arms) > 1 or not price:  # with a price, the prover leaves one state to its caller
                 assert unaided_bound(bandit, states, kind, best.value, 2e7, price) >= best.value - 1e-12
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_the_line_of_two_worlds_keeps_the_best_automaton(seed):
+    """Sure payoffs give infinite odds, and a world in which the arms are equal must be passed over."""
+    shape = {"arms": 2 + seed % 2, "payoffs": 2 + seed % 3 // 2, "mirrored": True, "worlds": 1}
+    bandit = Bandit.of(random_problem(seed, (0.8, 0.95, 0.9)[seed % 3], **shape))
+    random = np.random.default_rng(seed)
+    chances = random.dirichlet(np.full(bandit.payoff_count, 2), (3, bandit.arm_count))
+    chances[seed % 2, 0, 0] *= seed % 4 > 0
+    chances[1, 1] = chances[0, 1] if seed % 5 == 0 else chances[1, 1]
+    chances /= chances.sum(axis=2, keepdims=True)
+    means = np.array([[0.7, 0.3, 0.55], [0.2, 0.8, 0.5], [0.4] * 3])[:, : bandit.arm_count]
+    bandit = replace(bandit, prior=random.dirichlet([9] * 3), chances=chances, means=means, signalled=True)
+    for kind, largest in ((Kind.FIXED_ARMS, 4 - seed % 2), (Kind.RANDOM_ARMS, 2)):
+        search = Search(Climbs(bandit, kind, 0, serially), 0, 0.1)
+        for states in range(2, largest + 1):
+            value = search.grow(2).value
+            assert value - 1e-12 <= unaided_bound(bandit, states, kind, value, 1e8) < 2
+
+
+@pytest.mark.parametrize("name", ["negcorr0.7_d0.9", "safe_risky_d0.95"])
+def test_four_states_are_certified_where_two_worlds_matter(name):
+    solution = solve(Problem(**REFERENCE[name]["problem"]), 4, effort=0.1, certify=600)
+    assert solution.optimal
+    assert solution.value == pytest.approx(REFERENCE[name]["best_known"]["4"], abs=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -169,6 +169,15 @@ def test_a_narrow_peak_above_a_plateau_is_found():
     assert plain_value(problem, *automaton.tabulate(problem)) > 0.3782587
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_every_seed_finds_an_experiment_that_barely_pays(seed):
+    """Only a slow ladder of three B states, up to a trial of A, does better than B alone."""
+    arms = {"A": {"success": [0.24375, 0.28251]}, "B": {"success": [0.45523, 0.20788, 0.37879]}}
+    problem = Problem(discount=0.9, payoffs=[0, 1], arms=arms)
+    automaton = solve(problem, 4, seed=seed, effort=0.15).automaton
+    assert plain_value(problem, *automaton.tabulate(problem)) > np.mean(arms["B"]["success"]) + 5e-6
+
+
 def test_a_frontiers_table_has_each_sizes_loss_and_net_value():
     _, _, bayes, two = paper_truth(0.6, 0.9)
     values = np.array([1.6 / 3, two, bayes])

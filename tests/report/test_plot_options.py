@@ -25,6 +25,8 @@ PLOTS = [
     ("advice", "candidates"),
     ("backtest", "gains"),
     ("backtest", "curves"),
+    ("frontier", "frontier"),
+    ("solution", "diagram"),
 ]
 
 

@@ -14,6 +14,7 @@ import underlearn as ul
 
 STORED = Path(__file__).parents[1] / "store/format-1"
 KINDS = ["simulation", "trace", "replay", "sweep", "design", "audit", "advice", "backtest", "replication"]
+KINDS += ["evaluation", "solution", "frontier", "problem-sweep"]
 ODD = r"[a_b] 5% & \x{#} $~^<é"
 
 
@@ -98,7 +99,7 @@ def test_every_result_shows_in_a_notebook_and_has_the_same_summary(kind):
     assert "<table" in found._repr_html_()
     assert list(inspect.signature(found.summary).parameters) == ["measure", "level"]
     measure = {"audit": "risk", "advice": "bonus", "backtest": "gain", "replication": "holds"}.get(
-        kind, "regret"
+        kind, "value" if kind in KINDS[-4:] else "regret"
     )
     assert 0 < found.summary(measure, level=0.9).size < found.summary().size
     with pytest.raises(ul.InputError, match="no measure 'nothing'"):

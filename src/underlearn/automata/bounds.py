@@ -205,7 +205,9 @@ class Prover:
             discount = discount**0.5
             prior = prior * (1 + discount) / discount
         chain = worlds.chances, worlds.means, layout.arms, layout.allowed, layout.entered_from
-        work = new_examiner(prior, *chain, np.array(layout.order, np.int64), discount, self.kind is Kind.DETERMINISTIC)
+        work = new_examiner(
+            prior, *chain, np.array(layout.order, np.int64), discount, self.kind is Kind.DETERMINISTIC
+        )
         settled = worlds.settled - self.price * layout.arrows
         value = examine_halves(work, boxes.edges, boxes.bounds, boxes.splits, cutoff, settled)
         return layout.machine(work.champion, value)

@@ -69,6 +69,24 @@ class Climbs:
         done = spread(lambda job: [self.climb(machine, steps, precision) for machine in job], jobs)
         return [machine for job in done for machine in job]
 
+    def pruned(self, machine: Machine, steps: int, precision: float) -> Machine:
+        """`machine` without the arrows that do not earn their price, which a climb has no reason to drop."""
+        while self.price:
+            arrows, thinner = machine.arrows(self.bandit.possible), []
+            for state, target in np.argwhere(arrows & (arrows.sum(axis=1, keepdims=True) > 1)):
+                for heir in np.flatnonzero(arrows[state] & (np.arange(len(arrows)) != target)):
+                    moves = machine.moves.copy()
+                    moves[state, :, heir] += moves[state, :, target]
+                    moves[state, :, target] = 0
+                    thinner.append(machine._replace(moves=moves))
+            best = (
+                max(self.climb_all(thinner, steps, precision), key=lambda m: m.value) if thinner else machine
+            )
+            if best.value <= machine.value:
+                break
+            machine = best
+        return machine
+
     def polished(self, machine: Machine, steps: int) -> Machine:
         """The local peak above `machine` to full precision, in its plainest form."""
         machine = self.trimmed(self.climb(machine, steps, POLISHING_PRECISION))

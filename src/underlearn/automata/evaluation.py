@@ -17,6 +17,7 @@ from underlearn.automata.problem import Problem
 from underlearn.automata.yardsticks import Yardsticks, measure_yardsticks
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
+from underlearn.base.results import Displayed, check_level, measure_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +28,7 @@ MAX_WORK = 10**12  # worlds × states³
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Displayed):
     """What an automaton earns. Values are expected discounted payoffs times 1 − δ.
 
     Attributes
@@ -93,6 +94,26 @@ class Evaluation:
     def diagram(self) -> Diagram:
         """The states that can be reached, and the arrows between them."""
         return Diagram.of(self.problem, self.automaton)
+
+    def summary(self, measure: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """A row for each world, as `worlds` gives it.
+
+        Parameters
+        ----------
+        measure : str, default=None
+            Keep only this column, such as "value". None keeps all.
+        level : float, default=0.95
+            Every result's summary takes it. These values are exact, so it changes nothing.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> problem = ul.automata.Problem.load(ul.example("coins"))
+        >>> ul.automata.solve(problem, 2).evaluation.summary("value")["value"].round(3).tolist()
+        [0.592, 0.552]
+        """
+        check_level(level)
+        return measure_columns(self.worlds(), ["world"], measure)
 
     def worlds(self) -> pd.DataFrame:
         """A row for each world: its prior, best arm and that arm's mean, and how the automaton fares."""

@@ -17,6 +17,7 @@ from underlearn.automata.workers import workers
 from underlearn.automata.yardsticks import Yardstick, Yardsticks
 from underlearn.base.errors import InputError
 from underlearn.base.progress import Progress
+from underlearn.base.results import Displayed, check_level, measure_columns
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +34,7 @@ class Size(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Frontier:
+class Frontier(Displayed):
     """The best automaton found for each size from 1. `frontier[3]` is that of at most three states.
 
     Attributes
@@ -113,23 +114,28 @@ class Frontier:
         """
         return solution.value_less_arrows - (self.state_cost or 0) * solution.states
 
-    def summary(self) -> pd.DataFrame:
-        """A row for each size."""
+    def summary(self, measure: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """A row for each size.
+
+        Parameters
+        ----------
+        measure : str, default=None
+            Keep only this column, such as "value". None keeps all.
+        level : float, default=0.95
+            Every result's summary takes it. These values are exact, so it changes nothing.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> problem = ul.automata.Problem.load(ul.example("coins"))
+        >>> ul.automata.frontier(problem, 2).summary("value")["value"].round(3).tolist()
+        [0.5, 0.572]
+        """
+        check_level(level)
         import pandas as pd
 
-        keys = "states", "value", "upper_bound", "gap", "optimal"
-        rows = [
-            {key: getattr(solution, key) for key in keys}
-            | {
-                "loss": solution.bayes_value - solution.value,
-                "net_value": self.net_value(solution),
-                "best_arm_share": solution.evaluation.best_arm_share,
-                "arrows": solution.arrows,
-                "automaton_class": solution.automaton_class,
-            }
-            for solution in self.solutions
-        ]
-        return pd.DataFrame(rows)
+        rows = [solution.row() | {"net_value": self.net_value(solution)} for solution in self.solutions]
+        return measure_columns(pd.DataFrame(rows), ["states"], measure)
 
     def to_json(self) -> dict[str, Any]:
         """What `automaton frontier --json` prints."""

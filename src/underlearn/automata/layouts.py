@@ -47,7 +47,7 @@ class Layout(NamedTuple):
         return len(self.arms) > self.states
 
     def whole_box(self, bandit: Bandit, chances: Floats) -> NDArray[np.float32]:
-        """Its edges by [low or high, node, payoff, next]. `chances` is by [node, payoff, world that matters]."""
+        """Its edges by [low or high, node, payoff, next]. `chances` is by [node, payoff, world]."""
         possible = np.vstack([bandit.possible, np.arange(bandit.payoff_count) == 0])[self.arms][:, :, None]
         # The row of a payoff that cannot occur is fixed, so that it is never split.
         fixed = ~possible & (np.arange(len(self.arms)) == self.allowed.argmax(axis=1)[:, None, None])

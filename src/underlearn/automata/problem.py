@@ -1,7 +1,7 @@
 """A bandit problem as a user states it: a list of worlds, or independent arms."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 import tomli_w
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from underlearn.automata.changes import changed
 from underlearn.automata.probabilities import (
     Distribution,
     Floats,
@@ -177,6 +178,31 @@ class Problem(Model):
     def to_toml(self) -> str:
         """The text of a file that `load` reads."""
         return tomli_w.dumps(self.model_dump(exclude_defaults=True))
+
+    def with_changes(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with other numbers.
+
+        An arm that `pays` a payoff follows it when it changes. When one probability of a distribution
+        changes, the others keep their proportions and make up the rest.
+
+        Parameters
+        ----------
+        changes : dict
+            New values by their paths, such as "discount", "payoffs[1]", "arms.A.success[0]" or
+            "worlds[0].arms.A[1]". Positions count from 0, and * stands for every arm or position.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> problem = ul.automata.Problem.load(ul.example("borgers-morales"))
+        >>> problem.with_changes({"payoffs[1]": 0.4}).arms["A"].pays
+        (0.0, 0.4, 1.0)
+        """
+        check_type(changes, Mapping, 'paths with values, such as {"discount": 0.95}', "changes")
+        plain = {
+            str(key): value.tolist() if hasattr(value, "tolist") else value for key, value in changes.items()
+        }
+        return type(self)(**changed(self.model_dump(mode="json", exclude_defaults=True), plain))
 
     @property
     def arm_names(self) -> tuple[str, ...]:

@@ -59,6 +59,10 @@ class Search:
             elite = _best(elite + self._scout(self._borrow(states)))
         if stalled and states > 2 and elite[0].value < enough and self._untried(self.elite[0]).any():
             elite = _best(elite + self._scout(self._tempt()))
+        if self.climbs.price:
+            elite = _best(
+                [self.climbs.pruned(machine, SCOUTING_STEPS, SCOUTING_PRECISION) for machine in elite]
+            )
         finalists = [machine for machine in elite[:4] if machine.value > elite[0].value - 1e-4]
         self.elite = _best(self.climbs.climb_all(finalists, self._polishing_steps(states), 1e-13) + elite)
         self._stalled = self.elite[0].value < before + DISTINCT

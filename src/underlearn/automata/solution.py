@@ -1,17 +1,23 @@
 """The best automaton found, with what is known of how good it is."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from underlearn.automata.automaton import Automaton
 from underlearn.automata.evaluation import Evaluation
 from underlearn.automata.machine import Kind
 from underlearn.automata.problem import Problem
 from underlearn.automata.yardsticks import Yardsticks
+from underlearn.base.results import Displayed, check_level, measure_columns
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution:
+class Solution(Displayed):
     """The best automaton found with at most `states` states.
 
     Attributes
@@ -129,6 +135,38 @@ class Solution:
     def optimal(self) -> bool:
         """Whether the gap is within the tolerance. If not, this is only the best found."""
         return self.gap <= self.tolerance
+
+    def summary(self, measure: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """One row, with the value, the bound and the loss against the Bayes value.
+
+        Parameters
+        ----------
+        measure : str, default=None
+            Keep only this column, such as "value". None keeps all.
+        level : float, default=0.95
+            Every result's summary takes it. These values are exact, so it changes nothing.
+
+        Examples
+        --------
+        >>> import underlearn as ul
+        >>> problem = ul.automata.Problem.load(ul.example("coins"))
+        >>> ul.automata.solve(problem, 2).summary("value")["value"].round(3).tolist()
+        [0.572]
+        """
+        check_level(level)
+        import pandas as pd
+
+        return measure_columns(pd.DataFrame([self.row()]), ["states"], measure)
+
+    def row(self) -> dict[str, Any]:
+        """Internal. The row of `summary`."""
+        return {key: getattr(self, key) for key in ("states", "value", "upper_bound", "gap", "optimal")} | {
+            "loss": self.bayes_value - self.value,
+            "net_value": self.value_less_arrows,
+            "best_arm_share": self.evaluation.best_arm_share,
+            "arrows": self.arrows,
+            "automaton_class": self.automaton_class,
+        }
 
     def to_json(self) -> dict[str, Any]:
         """What `automaton solve --json` prints."""

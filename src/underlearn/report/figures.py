@@ -15,13 +15,7 @@ from matplotlib.font_manager import FontProperties
 
 from underlearn.base.errors import InputError
 from underlearn.base.numbers import counted
-from underlearn.report.style import GREY as GREY
-from underlearn.report.style import INK as INK
-from underlearn.report.style import WIDTH as WIDTH
-from underlearn.report.style import Look, current_look
-from underlearn.report.style import label as label
-from underlearn.report.style import paper_style as paper_style
-from underlearn.report.style import series_style as series_style
+from underlearn.report.style import WIDTH, Look, current_look, label, paper_style
 
 FORMATS = ("svg", "pdf", "png")
 _NARROWEST_PANEL, _BEST_SHAPE = 2.0, 1.5
@@ -84,11 +78,6 @@ def new_figure(height: float = 3.4, width: float = WIDTH) -> PaperFigure:
     figure = PaperFigure(figsize=(look.width or width, look.height or height), layout="constrained")
     figure.look = look
     return figure
-
-
-def add_legend(figure: Figure, handles: Sequence[Artist], names: Sequence[object]) -> None:
-    """A legend above the axes of a `new_figure`."""
-    _legend_above(figure, handles, [label(name) for name in names])
 
 
 def _legend_above(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> None:

@@ -44,8 +44,8 @@ def plot(
         Which figure to draw. For a simulation: a measure ("regret" by default), "subsidies", "risks",
         "beliefs", or "gain" for output less the first mechanism's. For a trace or a replay: "learning" (the
         default), "beliefs", "hires", a regret or a subsidy. For a sweep: a measure. For automata: "diagram"
-        or "frontier". For a replication: a paper's name and a figure's number.
-        For an audit: "hires", "rates" or "trend". For a backtest: "gains",
+        or "frontier". For a sweep of a problem: "rules", "value" or "loss". For a replication: a paper's
+        name and a figure's number. For an audit: "hires", "rates" or "trend". For a backtest: "gains",
         "curves", "outcomes" or "groups". A design and advice have one figure each.
     ax : Axes or list of Axes, default=None
         Your own axes to draw on, one for each panel. A single subplot is divided among several panels.
@@ -85,6 +85,7 @@ def plot(
     >>> ul.plot(result, "regret", size=3.3, labels={"ucb": r"UCB, $\delta = 0.1$"}).savefig("regret.svg")
     """
     view = view_of(result)
+    ax = options.pop("axes", None) if ax is None else ax  # its other name
     check_options(view.plot, options)
     axes, texts = _axes(ax), {"title": title, "xlabel": xlabel, "ylabel": ylabel}
     if axes and size is not None:

@@ -91,7 +91,18 @@ def new_examiner(
     space: dict[str, Any] = {
         name: np.zeros(shape) for names, shape in shapes.items() for name in names.split()
     }
-    given = prior, chances, means, arms, allowed, entered_from, new_line(order, chances, entered_from), heads, discount, deterministic
+    given = (
+        prior,
+        chances,
+        means,
+        arms,
+        allowed,
+        entered_from,
+        new_line(order, chances, entered_from),
+        heads,
+        discount,
+        deterministic,
+    )
     rule = np.arange(states), np.ones((states, 1)), np.eye(states)[0]
     return Examiner(*given, ranges, races, new_chain(states, worlds), *rule, **space)
 
@@ -268,7 +279,9 @@ def _find_leads(work: Examiner) -> None:
             for side in range(2):
                 sign = 1 - 2 * side
                 for t in range(states):
-                    work.scores[t] = 0.0 if t >= work.heads else work.lead[head, t, w] if side else work.lead[t, head, w]
+                    work.scores[t] = (
+                        0.0 if t >= work.heads else work.lead[head, t, w] if side else work.lead[t, head, w]
+                    )
                 reach = sign * (1 - work.discount) * work.means[s, w] + _most_ahead(work, s, w)
                 work.lead[head if side else s, s if side else head, w] = reach
     for s in range(work.heads, states):
@@ -345,8 +358,12 @@ def _cut_by_gradient(work: Examiner) -> bool:
                     continue
                 for w in range(len(most)):
                     ahead, behind = work.lead[t, u, w], work.lead[u, t, w]
-                    work.most_pull[w] = work.prior[w] * ahead * ((most[w] if ahead > 0 else least[w]) + 1e-100)
-                    work.least_pull[w] = -work.prior[w] * behind * ((most[w] if behind > 0 else least[w]) + 1e-100)
+                    work.most_pull[w] = (
+                        work.prior[w] * ahead * ((most[w] if ahead > 0 else least[w]) + 1e-100)
+                    )
+                    work.least_pull[w] = (
+                        -work.prior[w] * behind * ((most[w] if behind > 0 else least[w]) + 1e-100)
+                    )
                 for y in range(payoffs):
                     if work.high[s, y, t] > 0 and _is_worse(work, s, y, t, u):
                         work.high[s, y, t] = 0.0

@@ -1,9 +1,9 @@
 """Cuts for a problem with two worlds that matter, in which a best automaton's states lie on a line.
 
-Take a best automaton with as few states as can be, and plot each state's value in one world against its value
-in the other. The states are the corners of a concave curve, or else a mix of its neighbours could replace one.
-A row of T picks the point of the curve that suits the odds with which the row is used. So it mixes at most two
-neighbours, and a row with higher odds on the first world never goes further down the line than one with lower.
+Take a best automaton with as few states as can be, and plot each state's value in one world against that in
+the other. The states are the corners of a concave curve, or else a mix of its neighbours could replace one.
+A row of T picks the point of the curve that suits the odds with which the row is used. So it mixes at most
+two neighbours, and a row with higher odds on the first world never goes further along than one with lower.
 """
 
 from typing import NamedTuple

@@ -144,13 +144,9 @@ def _check_dot(dot: Path | None, output: Output) -> None:
 
 def _deliver(output: Output, result: "Answer", dot: Path | None) -> None:
     from underlearn.base.writing import write_file
-    from underlearn.report.automata.findings import findings
-    from underlearn.report.automata.tables import rule_table, value_table
+    from underlearn.report.automata.tables import blocks
     from underlearn.report.automata.terms import shown_evaluation
 
-    shown = shown_evaluation(result)
-    output.deliver(
-        result, result.to_json, lambda: [value_table(result), rule_table(shown), *findings(result)]
-    )
+    output.deliver(result, result.to_json, lambda: blocks(result))
     if dot:
-        tell_of_backup(write_file(dot, shown.diagram().dot(), backup=True))
+        tell_of_backup(write_file(dot, shown_evaluation(result).diagram().dot(), backup=True))

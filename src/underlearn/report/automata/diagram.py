@@ -2,6 +2,7 @@
 
 from itertools import combinations
 from string import ascii_lowercase, ascii_uppercase
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +15,18 @@ from numpy.typing import NDArray
 from underlearn.automata import Diagram
 from underlearn.automata.diagram import with_chance
 from underlearn.base.arguments import check_type
-from underlearn.report.figures import GREY, INK, WIDTH, label, new_figure, paper_style, series_style
+from underlearn.report.figures import Sheet
+from underlearn.report.style import (
+    GREY,
+    WIDTH,
+    current_look,
+    ground,
+    ink,
+    label,
+    literal,
+    paper_style,
+    series_style,
+)
 
 # Points are complex numbers, in inches when the diagram has a figure of its own.
 Points = NDArray[np.complex128]
@@ -22,17 +34,39 @@ Points = NDArray[np.complex128]
 MAX_STATES, MAX_ARROWS = 32, 200
 RADIUS, NAME_WIDTH = 0.3, 10
 LETTER_WIDTH, LINE_HEIGHT = 0.066, 0.15
+MARGIN, PADDING = 0.1, 0.06 * (1 + 1j)
 ALONG = np.linspace(0, 1, 61)
+
+
+class Drawing(NamedTuple):
+    """Where everything goes, in inches at full size."""
+
+    centres: Points
+    captions: list[str]
+    lines: list[Points]
+    sure: list[bool]
+    labels: list[tuple[str, complex]]
+    key: tuple[str, complex]
+    corner: complex
+    size: complex
 
 
 @paper_style()
 def diagram_figure(diagram: Diagram) -> Figure:
-    """The diagram in a figure of its own, which grows with the number of states."""
-    figure = new_figure()
-    axes = figure.add_subplot()
-    draw_diagram(diagram, axes)
-    figure.set_size_inches(max(WIDTH, np.ptp(axes.get_xlim())), float(np.ptp(axes.get_ylim())) + 0.1)
-    return figure
+    """The diagram on the user's axes, or in a figure of its own, which grows with the number of states."""
+    sheet, look = Sheet(), current_look()
+    axes = sheet.axes[0]
+    if look.axes or _too_large(diagram):
+        draw_diagram(diagram, axes)
+        return sheet.finish(legend=())
+    drawing = _lay_out(diagram, look.width or np.inf)
+    width, spare = look.width or max(WIDTH, drawing.size.real + MARGIN), MARGIN + 0.45 * bool(look.title)
+    scale = min(
+        1, (width - MARGIN) / drawing.size.real, ((look.height or np.inf) - spare) / drawing.size.imag
+    )
+    sheet.figure.set_size_inches(width, look.height or scale * drawing.size.imag + spare)
+    _draw(diagram, drawing, axes, scale)
+    return sheet.finish(legend=())
 
 
 @paper_style()
@@ -40,56 +74,87 @@ def draw_diagram(diagram: Diagram, axes: Axes) -> None:
     """Draw on given axes. An arrow that no payoff makes certain is dashed."""
     check_type(diagram, Diagram, "a Diagram, such as an evaluation's .diagram()", "diagram")
     check_type(axes, Axes, "Matplotlib axes", "axes")
-    axes.set_axis_off()
-    # The user's axes may lie on a dark figure.
-    axes.add_artist(Rectangle((0, 0), 1, 1, transform=axes.transAxes, color="white", zorder=0))
-    if len(diagram.states) > MAX_STATES or len(diagram.arrows) > MAX_ARROWS:
-        axes.text(0.5, 0.5, "Too large to draw here. Give its DOT text to Graphviz.", ha="center")
+    if current_look().is_ours:  # the user's axes may lie on a dark figure
+        axes.add_artist(Rectangle((0, 0), 1, 1, transform=axes.transAxes, color=ground(), zorder=0))
+    if _too_large(diagram):
+        axes.set_axis_off()
+        axes.text(0.5, 0.5, label("Too large to draw here. Give its DOT text to Graphviz."), ha="center")
         return
-    centres, outward = _ring(diagram)
-    arms = list(dict.fromkeys(state.arm for state in diagram.states))
-    extent = [*(centres + RADIUS * (1 + 1j)), *(centres - RADIUS * (1 + 1j))]
+    width, height = axes.bbox.width / axes.figure.dpi, axes.bbox.height / axes.figure.dpi
+    drawing = _lay_out(diagram, width)
+    _draw(diagram, drawing, axes, min(1, width / drawing.size.real, height / drawing.size.imag))
+
+
+def _too_large(diagram: Diagram) -> bool:
+    return len(diagram.states) > MAX_STATES or len(diagram.arrows) > MAX_ARROWS
+
+
+def _lay_out(diagram: Diagram, width: float) -> Drawing:
+    """The roomy layout if it fits this width, and otherwise a compact one, which needs less shrinking."""
+    roomy = _arrange(diagram, compact=False)
+    return roomy if roomy.size.real <= width else _arrange(diagram, compact=True)
+
+
+def _arrange(diagram: Diagram, compact: bool) -> Drawing:
+    centres, outward = _ring(diagram, compact)
     lines: list[Points] = []
     wanted: list[tuple[str, Points]] = []
-    captions, key = _captions(diagram)
-    for state, name, centre, out in zip(diagram.states, captions, centres, outward, strict=True):
-        tint = to_rgba(series_style(1 + arms.index(state.arm))["color"], 0.2)
-        axes.add_patch(Circle((centre.real, centre.imag), RADIUS, facecolor=tint, edgecolor=INK))
-        size = min(10, 56 / max(map(len, name.split("\n"))))
-        axes.text(centre.real, centre.imag, name, ha="center", va="center", fontsize=size)
+    for state, centre, out in zip(diagram.states, centres, outward, strict=True):
         if state.start:
-            side = out * np.exp(1.25j)
+            side = -out * np.exp(-0.2j) if compact and len(centres) == 2 else out * np.exp(1.25j)
             lines.append(centre + side * (RADIUS + 0.4 * (1 - ALONG)))
-            _draw_arrow(axes, lines[-1], sure=True)
-            text = with_chance("start", state.start)
+            text = label(with_chance("start", state.start))
             wanted.append((text, _beside(lines[-1][:1], np.array([side]), text)))
+    sure = [True] * len(lines) + [arrow.sure for arrow in diagram.arrows]
     linked = {arrow[:2] for arrow in diagram.arrows}
-    for source, target, text, sure in diagram.arrows:
-        text = label(text, int(np.clip(len(text) / 3 + 8, 22, 44)))
+    for source, target, text, _ in diagram.arrows:
+        text = label(text, int(np.clip(len(text) / 3 + 8, 17 if compact else 22, 44)), lines=4)
         if source == target:
             lines.append(_loop(centres[source], outward[source]))
             places = _beside(lines[-1][30:31], outward[source : source + 1], text)
         else:
             lines.append(_curve(centres, source, target, (target, source) in linked))
             places = lines[-1][[30, 24, 36, 18, 42, 13, 47, 9]]
-        _draw_arrow(axes, lines[-1], sure)
         wanted.append((text, places))
-    for (text, _), place in zip(wanted, _place_labels(wanted, lines), strict=True):
-        backing = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-        axes.text(place.real, place.imag, text, ha="center", va="center", fontsize=8, bbox=backing, zorder=3)
-        extent += [place + _half_size(text), place - _half_size(text)]
-    corners = np.concatenate([extent, *lines])
+    labels = [(text, place) for (text, _), place in zip(wanted, _place_labels(wanted, lines), strict=True)]
+    boxes = [(centre, RADIUS * (1 + 1j)) for centre in centres] + [
+        (at, _half_size(text)) for text, at in labels
+    ]
+    points = np.concatenate([[at + sign * half for at, half in boxes for sign in (1, -1)], *lines])
+    captions, key = _captions(diagram)
+    key_corner = complex(points.real.min(), points.imag.min() - 0.15)
     if key:
-        text = "\n".join(key)
-        corner = complex(corners.real.min(), corners.imag.min() - 0.15)
-        axes.text(corner.real, corner.imag, text, va="top", fontsize=8)
-        corners = np.append(corners, corner + 2 * _half_size(text).conjugate())
-    axes.set_xlim(corners.real.min() - 0.1, corners.real.max() + 0.1)
-    axes.set_ylim(corners.imag.min() - 0.1, corners.imag.max() + 0.1)
-    axes.set_aspect("equal")
+        points = np.append(points, key_corner + 2 * _half_size(key).conjugate())
+    corner = complex(points.real.min(), points.imag.min()) - PADDING
+    size = complex(points.real.max(), points.imag.max()) + PADDING - corner
+    return Drawing(centres, captions, lines, sure, labels, (key, key_corner), corner, size)
 
 
-def _ring(diagram: Diagram) -> tuple[Points, Points]:
+def _draw(diagram: Diagram, drawing: Drawing, axes: Axes, scale: float) -> None:
+    """Text shrinks by `scale`, as the drawing will, so that labels stay as clear of each other as planned."""
+    axes.set_axis_off()
+    arms = list(dict.fromkeys(state.arm for state in diagram.states))
+    for state, name, centre in zip(diagram.states, drawing.captions, drawing.centres, strict=True):
+        tint = to_rgba(series_style(1 + arms.index(state.arm))["color"], 0.2)
+        axes.add_patch(
+            Circle((centre.real, centre.imag), RADIUS, facecolor=tint, edgecolor=ink(), linewidth=scale)
+        )
+        size = scale * min(10, 56 / max(map(len, name.split("\n"))))
+        axes.text(centre.real, centre.imag, name, ha="center", va="center", fontsize=size)
+    for line, sure in zip(drawing.lines, drawing.sure, strict=True):
+        _draw_arrow(axes, line, sure, scale)
+    backing = {"facecolor": ground(), "edgecolor": "none", "pad": scale}
+    for text, at in drawing.labels:
+        axes.text(
+            at.real, at.imag, text, ha="center", va="center", fontsize=8 * scale, bbox=backing, zorder=3
+        )
+    if (key := drawing.key)[0]:
+        axes.text(key[1].real, key[1].imag, key[0], va="top", fontsize=8 * scale)
+    far = drawing.corner + drawing.size
+    axes.set(xlim=(drawing.corner.real, far.real), ylim=(drawing.corner.imag, far.imag), aspect="equal")
+
+
+def _ring(diagram: Diagram, compact: bool) -> tuple[Points, Points]:
     """Each state's centre and outward direction. The first is on the left, and linked states are near."""
     count = len(diagram.states)
     seats = -np.exp(-2j * np.pi * np.arange(count) / count)
@@ -107,21 +172,26 @@ def _ring(diagram: Diagram) -> tuple[Points, Points]:
             order = min((before + changed + after for changed in changes), key=length)
     outward = seats[(np.argsort(order) - order.index(0)) % count]
     radius = max(1.05, 0.27 * count, 0.4 * len(diagram.arrows) ** 0.5)
-    return radius * (1.2 * outward.real + 0.9j * outward.imag), outward
+    if compact and count == 2:  # the loops point up, where there is room
+        return np.asarray(radius * outward), np.full(2, 1j)
+    return radius * ((0.9 if compact else 1.2) * outward.real + 0.9j * outward.imag), outward
 
 
-def _captions(diagram: Diagram) -> tuple[list[str], list[str]]:
-    """The text in each circle. If a name would be cut, letters stand for the arms, with a key."""
-    captions = [label(state.name, NAME_WIDTH) for state in diagram.states]
-    if all(text.split() == state.name.split() for text, state in zip(captions, diagram.states, strict=True)):
-        return captions, [label(f"{name} plays {mix}", 60) for name, mix in diagram.mixes]
-    arms = dict.fromkeys(state.arm for state in diagram.states)
-    letters = dict(zip(arms, ascii_uppercase + ascii_lowercase, strict=False))
-    captions = [letters[arm] + name.removeprefix(arm).strip(" #") for name, arm, _ in diagram.states]
-    short = {state.name: caption for state, caption in zip(diagram.states, captions, strict=True)}
-    key = [f"{letter}: {arm}" for arm, letter in letters.items()]
-    key += [f"{short[name]} plays {mix}" for name, mix in diagram.mixes]
-    return captions, [label(line, 60) for line in key]
+def _captions(diagram: Diagram) -> tuple[list[str], str]:
+    """The text in each circle, and a key. If a name would be cut, letters stand for the arms."""
+    names, own = [state.name for state in diagram.states], current_look().labels
+    captions, key = [label(name, NAME_WIDTH) for name in names], []
+    if any(
+        name not in own and text.split() != literal(name).split()
+        for name, text in zip(names, captions, strict=True)
+    ):
+        arms = dict.fromkeys(state.arm for state in diagram.states)
+        letters = dict(zip(arms, ascii_uppercase + ascii_lowercase, strict=False))
+        captions = [letters[arm] + name.removeprefix(arm).strip(" #") for name, arm, _ in diagram.states]
+        key = [f"{letter}: {label(arm, 56)}" for arm, letter in letters.items()]
+    short = dict(zip(names, captions, strict=True))
+    key += [f"{' '.join(short[name].split())} {label(f'plays {mix}', 52)}" for name, mix in diagram.mixes]
+    return captions, "\n".join(key)
 
 
 def _curve(centres: Points, source: int, target: int, two_way: bool) -> Points:
@@ -141,12 +211,12 @@ def _loop(centre: complex, outward: complex) -> Points:
     return np.asarray(centre + outward * (RADIUS + 0.09 + 0.17 * turn))
 
 
-def _draw_arrow(axes: Axes, line: Points, sure: bool) -> None:
-    points, colour = np.column_stack([line.real, line.imag]), INK if sure else GREY
-    axes.plot(*points[:-2].T, color=colour, linewidth=1, linestyle="-" if sure else (0, (4, 2)))
+def _draw_arrow(axes: Axes, line: Points, sure: bool, scale: float) -> None:
+    points, colour = np.column_stack([line.real, line.imag]), ink() if sure else GREY
+    axes.plot(*points[:-2].T, color=colour, linewidth=scale, linestyle="-" if sure else (0, (4, 2)))
     head = Path(points[[-6, -1]])
     axes.add_patch(
-        FancyArrowPatch(path=head, arrowstyle="-|>", mutation_scale=11, color=colour, linewidth=0.5)
+        FancyArrowPatch(path=head, arrowstyle="-|>", mutation_scale=11 * scale, color=colour, linewidth=0.5)
     )
 
 

@@ -7,11 +7,13 @@ import numpy as np
 from underlearn.automata import Evaluation, Frontier, Solution
 from underlearn.automata.diagram import with_chance
 from underlearn.base.numbers import counted, percent
+from underlearn.report.automata.findings import findings
 from underlearn.report.automata.terms import (
     Answer,
     class_text,
     describe,
     loss_text,
+    shown_evaluation,
     value_text,
     yardstick_text,
 )
@@ -20,6 +22,11 @@ from underlearn.report.terminal import TextTable
 MAX_WORLD_ROWS = 30
 MAX_RULE_ARROWS = 1024
 MAX_MIXES = 64
+
+
+def blocks(result: Answer) -> list[str | TextTable]:
+    """What the command prints."""
+    return [value_table(result), rule_table(shown_evaluation(result)), *findings(result)]
 
 
 def value_table(result: Answer) -> TextTable:

@@ -7,6 +7,8 @@ from underlearn.base.numbers import counted
 
 Answer = Evaluation | Solution | Frontier
 
+VALUE_LABEL = "Value (mean discounted payoff)"
+
 
 def shown_evaluation(result: Answer) -> Evaluation:
     """The automaton that a result puts forward."""

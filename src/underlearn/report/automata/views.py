@@ -6,7 +6,7 @@ from underlearn.automata import Frontier, Solution
 from underlearn.base.numbers import counted
 from underlearn.report.automata.charts import figures, plot
 from underlearn.report.automata.findings import findings
-from underlearn.report.automata.tables import rule_table, value_table, world_table
+from underlearn.report.automata.tables import blocks, rule_table, value_table, world_table
 from underlearn.report.automata.terms import Answer, class_text, describe, shown_evaluation
 from underlearn.report.pages import render_page
 from underlearn.report.view import View
@@ -37,4 +37,4 @@ def page(result: Answer, svgs: Mapping[str, bytes]) -> str:
     )
 
 
-AUTOMATON = View(plot, figures, page)
+AUTOMATON = View(plot, figures, page, blocks)

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 
 from underlearn.papers.diagrams import table_diagram
 from underlearn.papers.record import CLOSED_FORM, Chart, Panel
-from underlearn.report.automata.diagram import diagram_figure, draw_diagram
+from underlearn.report.automata.diagram import diagram_figure
 from underlearn.report.figures import Sheet, figure_files, letters_in
 from underlearn.report.market.charts import draw_curve
 from underlearn.report.market.panels import by_round
@@ -134,10 +134,6 @@ def draw(chart: Chart, caption: bool = True) -> Figure:
                 _draw_panel(sheet, axes, panel, chart.data[chart.data["panel"] == panel.title]) | handles
             )
         figure = sheet.finish(legend=[(handles[name], label(name)) for name in chart.data["series"].unique()])
-    elif look.axes or look.width or look.title:
-        sheet = Sheet()
-        draw_diagram(table_diagram(chart.data), sheet.axes[0])
-        figure = sheet.finish()
     else:
         figure = diagram_figure(table_diagram(chart.data))
     if caption and not look.axes and not look.width:

@@ -47,6 +47,7 @@ from .report.view import report_html as report_html
 from .store.reading import load as load
 from .studies.design.recommendation import Design as Design
 from .studies.design.run import design as design
+from .studies.sweep.regions import ProblemSweep as ProblemSweep
 from .studies.sweep.run import sweep as sweep
 from .studies.sweep.surface import Sweep as Sweep
 

@@ -39,6 +39,7 @@ KINDS = {
     "automata_evaluation": Kind("automata.Evaluation", "automata", "AUTOMATON", "EVALUATION"),
     "automata_solution": Kind("automata.Solution", "automata", "AUTOMATON", "SOLUTION"),
     "automata_frontier": Kind("automata.Frontier", "automata", "AUTOMATON", "FRONTIER"),
+    "automata_sweep": Kind("ProblemSweep", "problem_sweeps", "SWEEP", "SWEEP"),
     "report_replication": Kind("Replication", "replication", "REPLICATION", "REPLICATION"),
 }
 

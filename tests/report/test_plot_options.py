@@ -27,6 +27,7 @@ PLOTS = [
     ("backtest", "curves"),
     ("frontier", "frontier"),
     ("solution", "diagram"),
+    ("problem-sweep", "rules"),
 ]
 
 

@@ -84,6 +84,24 @@ class Automaton(Model):
         return automaton
 
     @classmethod
+    def of(cls, problem: Problem, machine: Machine) -> Self:
+        """Internal. What the search found, in the user's terms."""
+        names, states = problem.arm_names, len(machine.arms)
+        start = np.eye(states)[0]
+        if machine.plays is None:
+            return cls(
+                arms=tuple(names[arm] for arm in machine.arms),
+                start=start,
+                transitions=machine.moves.tolist(),
+            )
+        _, moves, plays, _ = machine.turned(0 * machine.arms)
+        return cls(
+            plays=tuple(dict(zip(names, row, strict=True)) for row in np.asarray(plays).tolist()),
+            start=start,
+            transitions=moves.reshape(states, len(names), -1, states).tolist(),
+        )
+
+    @classmethod
     def expect(cls, automaton: object) -> None:
         """Internal. Raise `InputError` unless this argument is an automaton."""
         wanted = "an Automaton, such as Automaton.load(path) or a solution's .automaton"

@@ -10,7 +10,7 @@ from underlearn.automata.bandit import Bandit
 from underlearn.automata.climbing import Climbs
 from underlearn.automata.contest import Contest
 from underlearn.automata.evaluation import evaluate_on
-from underlearn.automata.machine import Kind, Machine
+from underlearn.automata.machine import Kind
 from underlearn.automata.options import Options
 from underlearn.automata.problem import Problem
 from underlearn.automata.search import Search
@@ -137,7 +137,7 @@ class Solver:
         wider = self._random_arm_values(sizes)
         solutions: list[Solution] = []
         for states in sizes:
-            automaton = self._automaton(self.asked.best[states])
+            automaton = Automaton.of(self.problem, self.asked.best[states])
             if not solutions or automaton != solutions[-1].automaton:
                 evaluation = evaluate_on(self.all_worlds, self.problem, automaton, yardsticks)
             bounds = {
@@ -176,19 +176,6 @@ class Solver:
             if reached > enough:
                 found[states] = self.bandit.in_payoffs(reached)
         return found
-
-    def _automaton(self, machine: Machine) -> Automaton:
-        names, states = self.problem.arm_names, len(machine.arms)
-        start = np.eye(states)[0]
-        if machine.plays is None:
-            arms = tuple(names[arm] for arm in machine.arms)
-            return Automaton(arms=arms, start=start, transitions=machine.moves.tolist())
-        _, moves, plays, _ = machine.turned(0 * machine.arms)
-        return Automaton(
-            plays=tuple(dict(zip(names, row, strict=True)) for row in np.asarray(plays).tolist()),
-            start=start,
-            transitions=moves.reshape(states, len(names), -1, states).tolist(),
-        )
 
     def _refuse_if_too_large(self, search: Search) -> None:
         if self.largest > (most := search.most_states()):

@@ -10,6 +10,7 @@ import typer
 
 from underlearn import automata
 from underlearn.base.errors import InputError
+from underlearn.cli.commands._automaton_options import ArrowCost, Deterministic, RandomArms, Tolerance
 from underlearn.cli.invocation import running, with_invocation
 from underlearn.cli.options import Force, Json, Out, Threads
 from underlearn.cli.output import Output, tell_of_backup
@@ -33,21 +34,13 @@ Dot = Annotated[
 
 
 def _search_options(
-    deterministic: Annotated[bool, typer.Option("--deterministic", help="Allow no random moves.")] = False,
-    random_arms: Annotated[
-        bool, typer.Option("--random-arms", help="Let each state pick its arm at random.")
-    ] = False,
-    arrow_cost: Annotated[
-        float | None,
-        typer.Option(metavar="C", help="The cost of each arrow from a state to one that can follow it."),
-    ] = None,
+    deterministic: Deterministic = False,
+    random_arms: RandomArms = False,
+    arrow_cost: ArrowCost = None,
     certify: Annotated[
         float, typer.Option(metavar="SECONDS", help="Time to spend on tightening the bound.")
     ] = 0.0,
-    tolerance: Annotated[
-        float | None,
-        typer.Option(help="The gap that counts as optimal. Default: 1e-6 of the payoffs' range."),
-    ] = None,
+    tolerance: Tolerance = None,
     effort: Annotated[float, typer.Option(help="Scales the work of the search and of the yardsticks.")] = 1.0,
     seed: Annotated[int, typer.Option(help="Seeds the search.")] = 0,
 ) -> None:

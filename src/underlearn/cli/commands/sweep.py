@@ -1,19 +1,23 @@
-"""`underlearn sweep`: simulate a scenario over a grid of values."""
+"""`underlearn sweep`: simulate a scenario, or solve a bandit problem, over a grid of values."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 from underlearn.base.errors import InputError
+from underlearn.cli.commands._automaton_options import ArrowCost, Deterministic, RandomArms, Tolerance
 from underlearn.cli.commands._study_options import ResumingOut, Scheduler, parse_share, resuming_output
-from underlearn.cli.options import Force, Json, Rules, ScenarioFile, Settings, Threads, parse_settings
+from underlearn.cli.options import Force, Json, Rules, Settings, Threads, parse_settings
 from underlearn.cli.progress import progress_line
 from underlearn.cli.values import parse_values
 
 
 def command(
-    scenario_file: ScenarioFile,
+    scenario_file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A scenario or a problem. 'underlearn example' lists some.")
+    ],
     vary: Annotated[
         list[str],
         typer.Option(
@@ -34,6 +38,24 @@ def command(
     keep_runs: Annotated[
         bool, typer.Option("--keep-runs", help="With --out, also save every run's values.")
     ] = False,
+    states: Annotated[
+        int | None, typer.Option(metavar="M", help="For a problem: the most states allowed.")
+    ] = None,
+    state_cost: Annotated[
+        float | None,
+        typer.Option(metavar="C", help="For a problem: choose the best size at this cost a state."),
+    ] = None,
+    arrow_cost: ArrowCost = None,
+    deterministic: Deterministic = False,
+    random_arms: RandomArms = False,
+    certify: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For a problem: time for each point's bound.")
+    ] = None,
+    tolerance: Tolerance = None,
+    effort: Annotated[
+        float | None, typer.Option(help="For a problem: scales the work of the search.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="For a problem: seeds the search.")] = None,
     settings: Settings = None,
     rules: Rules = None,
     scheduler: Scheduler = None,
@@ -42,7 +64,7 @@ def command(
     out: ResumingOut = None,
     force: Force = False,
 ) -> None:
-    """Simulate a scenario at every point of a grid, on the same draws."""
+    """Simulate a scenario, or find a bandit's best automaton, at every point of a grid."""
     grid = {
         key: parse_values(text, f"--vary {key}") for key, text in _pairs(vary, "--vary", "rounds=100,1000")
     }
@@ -53,14 +75,15 @@ def command(
     if keep_runs and out is None:
         raise InputError("there is no folder to keep the runs in", "Name one with --out.", "--keep-runs")
     output, checkpoints = resuming_output(as_json, out, force)
-    from underlearn.market.scenario import Scenario
-    from underlearn.report.studies.sweep_text import sweep_blocks
     from underlearn.studies.sweep.run import sweep
 
-    scenario = Scenario.load(scenario_file, parse_settings(settings), rules or ())
+    search = {"states": states, "state_cost": state_cost, "arrow_cost": arrow_cost, "certify": certify}
+    search |= {"tolerance": tolerance, "effort": effort, "seed": seed}
+    search |= {"deterministic": deterministic or None, "random_arms": random_arms or None}
+    subject = _load(scenario_file, parse_settings(settings), rules or [])
     with progress_line("Sweeping") as progress:
         found = sweep(
-            scenario,
+            subject,
             grid,
             precision=widths,
             max_runs=max_runs,
@@ -70,8 +93,29 @@ def command(
             checkpoints=checkpoints,
             force=force,
             progress=progress,
+            **{name: value for name, value in search.items() if value is not None},
         )
-    output.deliver(found, lambda: found.to_json(lazy=True), lambda: sweep_blocks(found))
+    if hasattr(found, "problem"):
+        from underlearn.report.problem_sweeps.text import blocks
+
+        output.deliver(found, found.to_json, lambda: blocks(found))
+    else:
+        from underlearn.report.studies.sweep_text import sweep_blocks
+
+        output.deliver(found, lambda: found.to_json(lazy=True), lambda: sweep_blocks(found))
+
+
+def _load(path: Path, changes: dict[str, Any], rules: list[Path]) -> Any:
+    """A problem, if the file has a key that only problems have, and otherwise a scenario."""
+    from underlearn.automata.problem import Problem
+    from underlearn.base.models import read_toml
+    from underlearn.market.scenario import Scenario
+
+    if not read_toml(path).keys() & Problem.model_fields.keys():
+        return Scenario.load(path, changes, rules)
+    if rules:
+        raise InputError("a problem has no hiring rules", "Leave this option out.", "--rules")
+    return Problem.load(path).with_changes(changes)
 
 
 def _pairs(options: Iterable[str], name: str, example: str) -> Iterable[tuple[str, str]]:

@@ -7,6 +7,7 @@ from underlearn.base.numbers import counted
 
 Answer = Evaluation | Solution | Frontier
 
+MAX_SOURCE_SHOWN = 20_000
 VALUE_LABEL = "Value (mean discounted payoff)"
 
 
@@ -24,6 +25,12 @@ def describe(problem: Problem) -> str:
         strict=True,
     )
     return f"{', '.join(counted(*size) for size in sizes)}, discount {problem.discount:.12g}"
+
+
+def source_text(problem: Problem) -> str:
+    """A problem's file, for a page."""
+    source = problem.to_toml()
+    return source if len(source) <= MAX_SOURCE_SHOWN else "Too long to show. See problem.toml."
 
 
 def class_text(name: str, noun: str = "automaton") -> str:

@@ -7,16 +7,14 @@ from underlearn.base.numbers import counted
 from underlearn.report.automata.charts import figures, plot
 from underlearn.report.automata.findings import findings
 from underlearn.report.automata.tables import blocks, rule_table, value_table, world_table
-from underlearn.report.automata.terms import Answer, class_text, describe, shown_evaluation
+from underlearn.report.automata.terms import Answer, class_text, describe, shown_evaluation, source_text
 from underlearn.report.pages import render_page
 from underlearn.report.view import View
-
-MAX_SOURCE_SHOWN = 20_000
 
 
 def page(result: Answer, svgs: Mapping[str, bytes]) -> str:
     """The HTML report."""
-    evaluation, source = shown_evaluation(result), result.problem.to_toml()
+    evaluation = shown_evaluation(result)
     subtitle = describe(result.problem)
     if isinstance(result, Solution):
         title = f"The best rule found with at most {counted(result.states, 'state')}"
@@ -33,7 +31,7 @@ def page(result: Answer, svgs: Mapping[str, bytes]) -> str:
         worlds=world_table(evaluation),
         svgs=svgs,
         dot=evaluation.diagram().dot(),
-        problem=source if len(source) <= MAX_SOURCE_SHOWN else "Too long to show. See problem.toml.",
+        problem=source_text(result.problem),
     )
 
 

@@ -7,72 +7,28 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator, StrMethodFormatter
 from numpy.typing import NDArray
 
-from underlearn.base.arguments import check_type
-from underlearn.base.errors import InputError
 from underlearn.market.measures import GROUP_MEASURES, RISKS, TITLES, check_name, measures_of
 from underlearn.report.figures import Sheet, letters_in
 from underlearn.report.market.panels import Selection
 from underlearn.report.market.terms import Names, key_title
+from underlearn.report.studies.section import MAX_TICKS, Section, name_places
 from underlearn.report.studies.sweep_text import most_affected
 from underlearn.report.style import GREY, LIGHT_GREY, as_percent, current_look, grid, label, paper_style
-from underlearn.studies.sweep.grid import plain_value, value_text
+from underlearn.studies.sweep.grid import value_text
 from underlearn.studies.sweep.surface import Sweep
 
 MAX_LINE_PANELS = 3
 """A second key with more values than this makes a heat map."""
-MAX_MARKED, MAX_TICKS = 25, 6
+MAX_MARKED = 25
 
 
-class Section:
-    """The plane of a grid that a figure shows: by default two longest keys, at the others' first values."""
-
-    def __init__(
-        self, sweep: Sweep, x: str | None = None, y: str | None = None, at: Mapping[str, Any] | None = None
-    ) -> None:
-        check_type(at, Mapping | None, 'keys with values, such as {"market.noise_sd": 2}', "at")
-        self.sweep, vary = sweep, sweep.grid.vary
-        at = {key: plain_value(sweep.scenario, value) for key, value in (at or {}).items()}
-        for key in (*(key for key in (x, y) if key is not None), *at):
-            check_name(key, vary, "varied key")
-        for key, value in at.items():
-            if value not in vary[key]:
-                raise InputError(f"no point has the value {value!r}", "Give one that was swept.", key)
-            if key in (x, y):
-                raise InputError("an axis cannot be held at one value", "Leave it out of 'at'.", key)
-        free = sorted((key for key in vary if key not in (x, y, *at)), key=lambda key: -len(vary[key]))
-        if (x is not None and x == y) or (x is None and not free):
-            raise InputError("there is no key left for the horizontal axis", "Name another as x.")
-        self.x = x or free.pop(0)
-        self.y = y or next((key for key in free if len(vary[key]) > 1), None)
-        self.fixed = {key: at.get(key, vary[key][0]) for key in vary if key not in (self.x, self.y)}
-
-    @property
-    def is_heat_map(self) -> bool:
-        return self.y is not None and len(self.sweep.grid.vary[self.y]) > MAX_LINE_PANELS
-
-    def order(self, key: str) -> NDArray[np.intp]:
-        """Numbers are drawn in rising order, however they were listed."""
-        values = self.sweep.grid.vary[key]
-        return (
-            np.argsort(values, kind="stable") if self.sweep.grid.is_numeric(key) else np.arange(len(values))
-        )
-
-    def values(self, key: str) -> list[Any]:
-        return [self.sweep.grid.vary[key][at] for at in self.order(key)]
-
-    def plane(self, mechanism: str, measure: str, group: str | None, number: str = "mean") -> NDArray[Any]:
-        """A row for each value of y, and a column for each value of x."""
-        vary, shown = self.sweep.grid.vary, [key for key in (self.y, self.x) if key]
-        places = [self.order(key) if key in shown else [vary[key].index(self.fixed[key])] for key in vary]
-        block = self.sweep.array(mechanism, measure, group, number)[np.ix_(*places)]
-        axes = [list(vary).index(key) for key in shown]
-        return np.moveaxis(block, axes, range(len(axes))).reshape(-1, len(vary[self.x]))
+def is_heat_map(section: Section) -> bool:
+    return section.y is not None and len(section.grid.vary[section.y]) > MAX_LINE_PANELS
 
 
 @paper_style()
@@ -88,12 +44,12 @@ def plot_sweep(
 ) -> Figure:
     """A measure over the keys `x` and `y`, with any others held `at` a value."""
     check_name(measure, measures_of(sweep.scenario), "measure")
-    section = Section(sweep, x, y, at)
+    section = Section(sweep.grid, x, y, at, sweep.scenario)
     if groups is None and section.y:
         groups = most_affected(sweep, measure)
     shown = Selection(sweep.scenario, mechanisms, groups)
     whose: list[str | None] = [*shown.groups] if measure in GROUP_MEASURES else [None]
-    sheet, upright = (_heat_maps if section.is_heat_map else _lines)(section, measure, shown, whose)
+    sheet, upright = (_heat_maps if is_heat_map(section) else _lines)(sweep, section, measure, shown, whose)
     held = [_setting(key, value) for key, value in section.fixed.items()]
     return sheet.finish("\n".join([_key_label(section.x, letters_in(sheet.width - 0.5)), *held]), upright)
 
@@ -122,7 +78,9 @@ def _title(measure: str, whose: list[str | None], width: int) -> str:
     return label(title, width) + (f"{gap}({label(owner)})" if owner else "")
 
 
-def _lines(section: Section, measure: str, shown: Selection, whose: list[str | None]) -> tuple[Sheet, str]:
+def _lines(
+    sweep: Sweep, section: Section, measure: str, shown: Selection, whose: list[str | None]
+) -> tuple[Sheet, str]:
     rows = [_setting(section.y, value, 24) for value in section.values(section.y)] if section.y else [""]
     cells = list(product(whose, range(len(rows))))
     sheet = Sheet(
@@ -133,14 +91,15 @@ def _lines(section: Section, measure: str, shown: Selection, whose: list[str | N
         places = _horizontal(panel, section)
         for name in shown.mechanisms:
             mean, low, high = (
-                section.plane(name, measure, group, part)[row] for part in ("mean", "low", "high")
+                section.plane(sweep.array(name, measure, group, part))[row]
+                for part in ("mean", "low", "high")
             )
             style = shown.style(name)
             if len(places) <= MAX_MARKED:
                 style["markevery"] = None
             if np.isnan(mean).all():
                 continue
-            if section.sweep.grid.is_numeric(section.x) and len(places) > 1:
+            if section.grid.is_numeric(section.x) and len(places) > 1:
                 panel.plot(places, mean, **style)
                 panel.fill_between(places, low, high, color=style["color"], alpha=0.12, linewidth=0)
             else:
@@ -162,8 +121,8 @@ def _lines(section: Section, measure: str, shown: Selection, whose: list[str | N
 def _horizontal(panel: Axes, section: Section) -> NDArray[Any]:
     """Where the values go. Values such as 2, 10, 30, 100 get a log scale."""
     values = section.values(section.x)
-    if len(values) == 1 or not section.sweep.grid.is_numeric(section.x):
-        _name_places(panel.xaxis, values)
+    if len(values) == 1 or not section.grid.is_numeric(section.x):
+        name_places(panel.xaxis, values)
         panel.set_xlim(-0.5, len(values) - 0.5)
         return np.arange(len(values))
     places = np.array(values, np.float64)
@@ -176,21 +135,13 @@ def _horizontal(panel: Axes, section: Section) -> NDArray[Any]:
     return places
 
 
-def _name_places(axis: Axis, values: list[Any], most: int = MAX_TICKS) -> None:
-    places = range(0, len(values), -(-len(values) // most))
-    texts = [
-        f"{values[at]:,.4g}" if isinstance(values[at], float) else value_text(values[at]) for at in places
-    ]
-    axis.set_ticks(places, [label(text, 12) for text in texts])
-
-
 def _say_undefined(panel: Axes, measure: str) -> None:
     text = "too rare to assess" if measure == "under_hired" else "not defined"
     panel.text(0.5, 0.5, label(text), ha="center", color=GREY, transform=panel.transAxes)
 
 
 def _heat_maps(
-    section: Section, measure: str, shown: Selection, whose: list[str | None]
+    sweep: Sweep, section: Section, measure: str, shown: Selection, whose: list[str | None]
 ) -> tuple[Sheet, str]:
     assert section.y is not None
     cells = list(product(whose, shown.mechanisms))
@@ -199,7 +150,7 @@ def _heat_maps(
     ]
     sheet = Sheet(titles, 2.6)
     axes, colours = sheet.axes, colormaps["Greys" if current_look().greyscale else "YlOrBr"]
-    planes = [section.plane(name, measure, group) for group, name in cells]
+    planes = [section.plane(sweep.array(name, measure, group)) for group, name in cells]
     known = np.concatenate([plane[~np.isnan(plane)] for plane in planes])
     scale = Normalize(known.min(initial=0), known.max(initial=0) or 1)
     # Lighter is less, so the map reads in black and white too. Hatching shows through undefined cells.
@@ -207,8 +158,8 @@ def _heat_maps(
         if np.isnan(plane).any():
             panel.patch.set(hatch="////", edgecolor=LIGHT_GREY)
         image = panel.imshow(plane, colours, scale, aspect="auto", interpolation="nearest", origin="lower")
-        _name_places(panel.xaxis, section.values(section.x), 4 if sheet.panel_width < 3 else MAX_TICKS)
-        _name_places(panel.yaxis, section.values(section.y), 8)
+        name_places(panel.xaxis, section.values(section.x), 4 if sheet.panel_width < 3 else MAX_TICKS)
+        name_places(panel.yaxis, section.values(section.y), 8)
         if np.isnan(plane).all():
             _say_undefined(panel, measure)
         panel.grid(False)

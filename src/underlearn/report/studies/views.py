@@ -18,7 +18,8 @@ from underlearn.report.studies.design_text import (
     families_table,
     frontier_table,
 )
-from underlearn.report.studies.sweep_charts import Section, plot_sweep
+from underlearn.report.studies.section import Section
+from underlearn.report.studies.sweep_charts import is_heat_map, plot_sweep
 from underlearn.report.studies.sweep_text import (
     journal_table,
     means_shown,
@@ -38,14 +39,14 @@ def _sweep_figures(sweep: Sweep) -> dict[str, Figure]:
 
 
 def _sweep_page(sweep: Sweep, svgs: Mapping[str, bytes]) -> str:
-    section = Section(sweep)
+    section = Section(sweep.grid)
     return render_page(
         "studies/sweep.html",
         measures=MEASURES,
         keys=listed(list(sweep.grid.vary)),
         outline=sweep_outline(sweep),
         findings=sweep_findings(sweep),
-        heat_maps=section.is_heat_map,
+        heat_maps=is_heat_map(section),
         is_slice=any(len(sweep.grid.vary[key]) > 1 for key in section.fixed),
         omissions=Selection(sweep.scenario).omissions(),
         points=points_table(sweep),

@@ -40,7 +40,7 @@ WHAT_TO_GIVE = (
 
 
 @contextmanager
-def cluster(scenario: Scenario, scheduler: Any) -> Iterator[Workers]:
+def cluster(scenario: Any, scheduler: Any) -> Iterator[Workers]:
     """Workers behind a Dask client, which stays open, or behind a scheduler's address."""
     with ExitStack() as stack:
         client = scheduler
@@ -57,7 +57,7 @@ def cluster(scenario: Scenario, scheduler: Any) -> Iterator[Workers]:
             with _workers(client, scenario) as workers:
                 yield workers
         except InputError as error:
-            raise _in_users_file(error, scenario) from None
+            raise (_in_users_file(error, scenario) if isinstance(scenario, Scenario) else error) from None
         except (distributed.CancelledError, asyncio.CancelledError) as error:
             raise _failure("its tasks were cancelled, or the connection was lost") from error
         except Exception as error:

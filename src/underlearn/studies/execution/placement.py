@@ -4,15 +4,17 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from underlearn.base.threads import thread_count
-from underlearn.market.scenario import Scenario
 from underlearn.studies.execution.workers import Workers, local_threads
 
 
-def open_workers(scenario: Scenario, threads: int | None, scheduler: Any) -> AbstractContextManager[Workers]:
-    """Threads, unless `scheduler` is a Dask client or the address of a Dask scheduler."""
+def open_workers(subject: Any, threads: int | None, scheduler: Any) -> AbstractContextManager[Workers]:
+    """Threads, unless `scheduler` is a Dask client or the address of a Dask scheduler.
+
+    Each task is given `subject`, the study's scenario or problem.
+    """
     count = thread_count(threads)
     if scheduler is None:
-        return local_threads(scenario, count)
+        return local_threads(subject, count)
     from underlearn.studies.execution.cluster import cluster
 
-    return cluster(scenario, scheduler)
+    return cluster(subject, scheduler)

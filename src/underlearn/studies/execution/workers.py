@@ -5,15 +5,15 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.base.progress import Progress
-from underlearn.market.scenario import Scenario
 
-Task = Callable[[Scenario, Progress | None], NDArray[np.float64]]
-"""Work for one thread. It is given the study's scenario, and a function to pass on to the engine."""
+Task = Callable[[Any, Progress | None], NDArray[np.float64]]
+"""Work for one thread, given the study's scenario or problem, and a function to pass on to the engine."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Workers:
 
 
 @contextmanager
-def local_threads(scenario: Scenario, count: int) -> Iterator[Workers]:
+def local_threads(subject: Any, count: int) -> Iterator[Workers]:
     abandoned = Event()
 
     def stop_if_abandoned(share: float) -> None:
@@ -33,7 +33,7 @@ def local_threads(scenario: Scenario, count: int) -> Iterator[Workers]:
 
     pool = ThreadPoolExecutor(count)
     try:
-        yield Workers(lambda task: pool.submit(task, scenario, stop_if_abandoned), lambda: 2 * count)
+        yield Workers(lambda task: pool.submit(task, subject, stop_if_abandoned), lambda: 2 * count)
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)

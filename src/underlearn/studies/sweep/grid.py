@@ -29,7 +29,7 @@ def point_text(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={value_text(value)[:60]}" for key, value in values.items())
 
 
-def plain_value(scenario: Scenario, value: Any) -> Any:
+def plain_value(scenario: Scenario | None, value: Any) -> Any:
     """A value as JSON holds it, which is how a sweep is saved."""
     try:
         return json.loads(json.dumps(value, default=partial(_plain, scenario)))
@@ -37,9 +37,9 @@ def plain_value(scenario: Scenario, value: Any) -> Any:
         raise InputError(str(error), "Give values as a TOML file has them.", "vary") from None
 
 
-def _plain(scenario: Scenario, value: Any) -> Any:
+def _plain(scenario: Scenario | None, value: Any) -> Any:
     """A point holds only a rule's name, so the code behind that name must be the scenario's."""
-    if isinstance(value, UserMechanism):
+    if scenario and isinstance(value, UserMechanism):
         held = [found.formula for found in scenario.mechanisms.values() if found.rule == value.rule]
         if {fingerprint(rule) for rule in held if rule} != {fingerprint(value.formula)}:
             remedy = "Add it to the scenario as a mechanism, under a name that no other rule has."
@@ -60,7 +60,7 @@ class Grid:
     vary: Mapping[str, list[Any]]
 
     @classmethod
-    def of(cls, scenario: Scenario, vary: Mapping[str, Iterable[Any]]) -> Self:
+    def of(cls, scenario: Scenario | None, vary: Mapping[str, Iterable[Any]]) -> Self:
         remedy = 'Give dotted keys with lists of values, as in {"groups.majority.candidates": [2, 10, 30]}.'
         if not isinstance(vary, Mapping) or not vary or not all(isinstance(key, str) for key in vary):
             raise InputError("there is no key to vary", remedy, "vary")

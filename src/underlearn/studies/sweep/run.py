@@ -1,4 +1,4 @@
-"""Simulating a scenario at every point of a grid."""
+"""`sweep`, and simulating a scenario at every point of a grid."""
 
 import math
 from collections import deque
@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from underlearn.automata.problem import Problem
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number, Whole
@@ -31,6 +32,9 @@ from underlearn.studies.sweep.grid import Grid, at_point
 from underlearn.studies.sweep.surface import NUMBERS, imprecise, summarise
 from underlearn.studies.sweep.surface import Sweep as Sweep
 
+if TYPE_CHECKING:
+    from underlearn.studies.sweep.regions import ProblemSweep
+
 DEFAULT_MAX_RUNS = 200_000
 Array = NDArray[np.float64]
 
@@ -40,8 +44,12 @@ class _Stopping(Model):
     max_runs: Annotated[Whole, Field(ge=1, le=MAX_RUNS)]
 
 
+@overload
+def sweep(scenario: Scenario, vary: Mapping[str, Iterable[Any]], **options: Any) -> Sweep: ...
+@overload
+def sweep(scenario: Problem, vary: Mapping[str, Iterable[Any]], **options: Any) -> "ProblemSweep": ...
 def sweep(
-    scenario: Scenario,
+    scenario: Scenario | Problem,
     vary: Mapping[str, Iterable[Any]],
     *,
     precision: Mapping[str, float] | None = None,
@@ -52,15 +60,19 @@ def sweep(
     checkpoints: str | Path | None = None,
     force: bool = False,
     progress: Progress | None = None,
-) -> Sweep:
+    **search: Any,
+) -> "Sweep | ProblemSweep":
     """Simulate a scenario for every combination of some keys' values, on the same draws at each point.
+
+    Given a bandit problem, find its best automaton at each point.
 
     Parameters
     ----------
-    scenario : Scenario
-        The market before any key is varied.
+    scenario : Scenario or automata.Problem
+        The market or problem before any key is varied.
     vary : dict of str to list
-        Dotted keys of the scenario, each with its values.
+        Dotted keys of the scenario, each with its values. For a problem, the paths that its `with_changes`
+        takes, and "states", "state_cost" and "arrow_cost".
     precision : dict of str to float, default=None
         Such as `{"regret": 0.5}`. Runs are added to a point until the 95% interval of each named measure is
         within that distance of its mean, for all mechanisms and groups. None keeps the scenario's `runs`.
@@ -78,10 +90,14 @@ def sweep(
         Start afresh if `checkpoints` holds work on other input. Otherwise such a folder is refused.
     progress : callable, default=None
         Called now and then with the share of the work done, from 0 to 1.
+    **search : object
+        For a problem: `states`, and any of `deterministic`, `random_arms`, `arrow_cost`, `certify`,
+        `tolerance`, `effort` and `seed`, as for `automata.solve`. With `state_cost`, each point gets its best
+        size up to `states`.
 
     Returns
     -------
-    Sweep
+    Sweep or ProblemSweep
         Every measure at every point.
 
     Examples
@@ -92,7 +108,22 @@ def sweep(
     >>> swept.array("baseline", "regret").shape
     (3, 2)
     """
+    if isinstance(scenario, Problem):
+        from underlearn.studies.sweep.problems import sweep_problem
+
+        for name, given in {
+            "precision": precision,
+            "max_runs": max_runs != DEFAULT_MAX_RUNS,
+            "keep_runs": keep_runs,
+        }.items():
+            if given:
+                raise InputError(
+                    "a problem is solved exactly, and has no runs", "Leave this option out.", name
+                )
+        return sweep_problem(scenario, vary, search, threads, scheduler, checkpoints, force, progress)
     check_is_scenario(scenario)
+    for name in search:
+        raise InputError("a scenario has no such option", "Leave it out, or sweep a bandit problem.", name)
     grid, progress = Grid.of(scenario, vary), part_of(progress)
     stopping = _Stopping(precision={} if precision is None else precision, max_runs=max_runs)
     for measure in stopping.precision:

@@ -1,0 +1,1 @@
+"""Figures, tables and sentences for a sweep over a bandit problem."""

@@ -196,7 +196,7 @@ def three_arrows(x, d):
 def test_the_papers_example_with_a_cost_on_arrows(x, discount):
     _, _, bayes, two = paper_truth(x, discount)
     values = {1: (1 + x) / 3, 3: three_arrows(x, discount), 4: two, 5: bayes}
-    for cost in (0.002, 0.012, 0.02, 0.04, 0.08):
+    for cost in (0.002, 0.012, 0.017, 0.04, 0.09):
         net, arrows = max((value - cost * arrows, arrows) for arrows, value in values.items())
         curve = frontier(paper(x, discount), 3, arrow_cost=cost, effort=0.2)
         assert (curve.net_value(curve.chosen), curve.chosen.arrows) == (approx(net, abs=1e-12), arrows)

@@ -43,7 +43,7 @@ def list_examples() -> list[Example]:
     --------
     >>> import underlearn as ul
     >>> [found.name for found in ul.list_examples() if found.kind == "problem"]
-    ['borgers-morales', 'coins', 'safe-or-risky']
+    ['borgers-morales', 'coins', 'hellman-cover', 'safe-or-risky', 'unequal-coins']
     """
     paths = sorted(Path(__file__).parent.glob("[a-z]*/[a-z0-9]*.*"))
     return [

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from scipy import ndimage
 
@@ -62,7 +63,9 @@ def plot(
         mesh = axes.pcolormesh(*edges, section.plane(swept.array(what)), cmap=colours, rasterized=True)
         if current_look().legend:
             title = sheet.across(TITLES[what], what)
-            sheet.figure.colorbar(mesh, ax=axes, location="top", label=title, aspect=7 * sheet.width)
+            sheet.figure.colorbar(
+                mesh, ax=axes, location="top", label=title, ticks=MaxNLocator(4), aspect=7 * sheet.width
+            )
     _borders(rules, axes, edges)
     axes.set(xlim=edges[0][[0, -1]], ylim=edges[1][[0, -1]])
     held = [
@@ -90,7 +93,7 @@ def _places(axes: Axes, side: str, values: list[Any]) -> NDArray[Any]:
 
 def _edges(places: NDArray[Any]) -> NDArray[Any]:
     if len(places) == 1:
-        return places + np.array([-0.5, 0.5])
+        return np.asarray(places + np.array([-0.5, 0.5]))
     padded = np.pad(places, 1, "reflect", reflect_type="odd")
     return np.asarray((padded[1:] + padded[:-1]) / 2)
 
@@ -108,6 +111,7 @@ def _lines(swept: ProblemSweep, section: Section, what: str, axes: Axes, places:
             del style["marker"]
         axes.plot(places, section.plane(numbers)[0], label=label(name), **style)
     grid(axes, "y")
+    axes.margins(y=0.14)  # room for the rules' numbers
 
 
 def _regions(
@@ -121,7 +125,7 @@ def _regions(
         inside = np.pad(rules == rule, [(len(rules) > 1,) * 2, (1, 1)])
         depth = ndimage.distance_transform_edt(inside)[(len(rules) > 1) : len(rules) + 1, 1:-1]
         row, column = np.unravel_index(depth.argmax(), rules.shape)
-        height = np.average(edges[1][row : row + 2], weights=(1, 1) if len(rules) > 1 else (15, 1))
+        height = np.average(edges[1][row : row + 2], weights=(1, 1) if len(rules) > 1 else (19, 1))
         axes.text(
             edges[0][column : column + 2].mean(), height, str(rule), ha="center", va="center", weight="bold"
         )

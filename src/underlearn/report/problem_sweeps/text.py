@@ -38,7 +38,8 @@ def varied_payoffs(swept: ProblemSweep) -> dict[int, str]:
     ends = [
         {key: end(values) for key, values in vary.items() if key.startswith("payoffs")} for end in (min, max)
     ]
-    moved = np.flatnonzero(np.not_equal(*(swept.problem.with_changes(end).payoffs for end in ends))).tolist()
+    lowest, highest = (swept.problem.with_changes(end).payoffs for end in ends)
+    moved = np.flatnonzero(np.not_equal(lowest, highest)).tolist()
     return {
         at: _LETTERS[count] if len(moved) <= len(_LETTERS) else f"x{at}" for count, at in enumerate(moved)
     }

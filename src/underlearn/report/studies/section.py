@@ -64,7 +64,7 @@ class Section:
 
 def name_places(axis: Axis, values: list[Any], most: int = MAX_TICKS) -> None:
     places = range(0, len(values), -(-len(values) // most))
-    numbers = {value for value in values if isinstance(value, float)}
+    numbers = {value for value in values if isinstance(value, float)} | {1.0}  # so that 0.99999 never reads 1
     digits = next(
         (n for n in range(4, 17) if len({f"{value:.{n}g}" for value in numbers}) == len(numbers)), 17
     )

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from underlearn.automata import Evaluation, Problem, evaluate, frontier, solve
+from underlearn.automata import Evaluation, Problem, Solution, evaluate, frontier, solve
 from underlearn.automata.options import Options
 from underlearn.automata.rules import Rule, rule_of, transplanted
 from underlearn.base.errors import InputError, suggest
@@ -103,6 +103,7 @@ def _solve(
     """One point's answer as the bytes of its JSON, since workers and checkpoints carry arrays."""
     problem, options = setting(base, search, values)
     states, state_cost = options.pop("states"), options.pop("state_cost", None)
+    solutions: tuple[Solution, ...]
     options |= {"threads": 1, "progress": progress}
     try:
         if state_cost is None:

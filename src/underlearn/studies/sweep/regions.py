@@ -145,7 +145,7 @@ class ProblemSweep(Displayed):
         """
         check_level(level)
         table = pd.DataFrame([{"point": at, **self.grid.values(at)} for at in range(len(self.points))])
-        keys = list(table)
+        keys = ["point", *self.grid.vary]
         return measure_columns(
             table.assign(**{name: self.array(name).ravel() for name in MEASURES}), keys, measure
         )

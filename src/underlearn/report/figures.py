@@ -140,7 +140,8 @@ class Sheet:
 
     def across(self, text: str, key: str | None = None) -> str:
         """A label that fits below the plot."""
-        return label(text, letters_in(self.width - (0 if self.axes[1:] else _margin(self.axes[0]))), key)
+        margin = 0 if self.axes[1:] else _margin(self.axes[0])
+        return label(text, letters_in(max(1.5, self.width - margin)), key)
 
     def upright(self, text: str, key: str | None = None) -> str:
         """A label that fits beside the plot."""

@@ -64,7 +64,7 @@ def group_panels(groups: Sequence[str], height: float | None = None, is_list: bo
 def by_round(axes: Axes) -> None:
     """Make the horizontal axis one of rounds."""
     if axes.get_xscale() == "linear":
-        most = 4 if axes.bbox.width > 1.6 * axes.figure.dpi else 2
+        most = 4 if axes.bbox.width > 1.6 * axes.figure.dpi else 3
         axes.xaxis.set_major_locator(MaxNLocator(most, integer=True, steps=[1, 2, 2.5, 5, 10]))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
         axes.set_xlim(left=0)

@@ -1,6 +1,8 @@
 """The explorer in Chromium: its first page, a slider's redraw, and memory over many moves. Usage:
 
 python benchmarks/explore.py [MOVES]
+
+MOVES is 1,000 by default. With 40 it takes about a minute.
 """
 
 import os

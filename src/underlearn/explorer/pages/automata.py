@@ -17,8 +17,7 @@ from underlearn.explorer.workspace import Source
 from underlearn.report.automata.findings import findings
 from underlearn.report.automata.tables import rule_table, value_table, world_table
 from underlearn.report.automata.terms import class_text, describe, value_text
-from underlearn.report.figures import figure_files, new_figure
-from underlearn.report.style import paper_style
+from underlearn.report.figures import figure_files
 
 MOST_PARTS = 16
 """More arms or worlds than this are edited in the file."""
@@ -120,15 +119,9 @@ class Automata(Page):
         return Task("frontier", recipe, lambda told: frontier(problem, **chosen, progress=told), _draw)
 
 
-@paper_style()
-def _figures(found: Frontier) -> dict[str, bytes]:
-    """Narrower than in a report, so that their letters stay legible side by side."""
-    diagram = plot(found, "diagram")
-    left, right = diagram.axes[0].get_xlim()
-    diagram.set_figwidth(right - left + 0.2)
-    values = plot(found, "frontier", axes=new_figure(3.2, 4.6).add_subplot())
-    figures = {"diagram": diagram, "frontier": values}
-    return {name: figure_files(figure, ["svg"])["svg"] for name, figure in figures.items()}
+def _svg(found: Frontier, what: str) -> bytes:
+    """Narrower than in a report, so that letters stay legible side by side."""
+    return figure_files(plot(found, what, size=4.6), ["svg"])["svg"]
 
 
 def _draw(found: Frontier) -> str:
@@ -139,7 +132,7 @@ def _draw(found: Frontier) -> str:
         states=counted(best.states, "state"),
         value=value_text(found.problem, best.value),
         outline=describe(found.problem),
-        svgs=_figures(found),
+        svgs={what: _svg(found, what) for what in ("diagram", "frontier")},
         findings=findings(found),
         tables=[value_table(found), rule_table(best.evaluation), world_table(best.evaluation)],
     )

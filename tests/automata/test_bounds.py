@@ -11,6 +11,7 @@ from underlearn.automata.bounds import Allowance, Prover
 from underlearn.automata.climbing import Climbs
 from underlearn.automata.layouts import labellings
 from underlearn.automata.machine import Kind, Machine
+from underlearn.automata.pairs import bound_by_pairs
 from underlearn.automata.search import Search
 from underlearn.automata.workers import serially
 
@@ -75,6 +76,23 @@ def test_the_deterministic_answer_is_the_best_of_all(seed):
     solution = solve(problem, 3, deterministic=True, effort=0.1)
     assert solution.value == pytest.approx(best, abs=1e-12)
     assert solution.optimal
+
+
+def test_pairs_of_worlds_halve_the_gap_to_bayes():
+    case = REFERENCE["indep3_d0.9"]
+    search = Search(Climbs(Bandit.of(Problem(**case["problem"])), Kind.FIXED_ARMS, 0, serially), 0, 0.05)
+    best, known, bayes = [search.grow(2) for _ in range(3)][-1], case["best_known"]["4"], case["bayes_value"]
+    assert known < bound_by_pairs(search.climbs, 4, best, bayes, 600, lambda: None) < (known + bayes) / 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_pairs_of_worlds_bound_an_uneven_prior(seed):
+    bandit = Bandit.of(random_problem(seed, 0.9, worlds=2, arms=2 + seed % 2, mirrored=True))
+    search = Search(
+        Climbs(replace(bandit, prior=np.array([0.1, 0.2, 0.3, 0.4])), Kind.FIXED_ARMS, 0, serially), 0, 0.1
+    )
+    single, best = search.best_single_state(), search.grow(2)
+    assert best.value <= bound_by_pairs(search.climbs, 2, single, 2.0, 600, lambda: None) < 1
 
 
 def test_the_bound_closes_in_little_memory(monkeypatch):

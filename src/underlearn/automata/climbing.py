@@ -9,6 +9,7 @@ import numpy as np
 from underlearn.automata.bandit import Bandit
 from underlearn.automata.kernel.climb import Climber, ascend, new_climber, rewire
 from underlearn.automata.machine import Kind, Machine, reachable
+from underlearn.automata.probabilities import Floats
 from underlearn.automata.workers import Spread, serially
 
 POLISHING_PRECISION = 1e-17
@@ -68,6 +69,11 @@ class Climbs:
         spread = self.spread if work < 2 * WORK_PER_CALL else serially
         done = spread(lambda job: [self.climb(machine, steps, precision) for machine in job], jobs)
         return [machine for job in done for machine in job]
+
+    def world_values(self, machine: Machine) -> Floats:
+        """The value in each world, if they fit one block."""
+        self.climb(machine, 0, 0.0)
+        return self._work(len(machine.arms)).chain.values[0, : len(self.bandit.prior)].copy()
 
     def pruned(self, machine: Machine, steps: int, precision: float) -> Machine:
         """`machine` without the arrows that do not earn their price, which a climb has no reason to drop."""

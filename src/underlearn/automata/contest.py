@@ -69,12 +69,24 @@ class Contest:
             search = Search(Climbs(own.bandit, kind, self.price, own.spread), search.seed, search.effort)
         # Aiming just inside the tolerance keeps rounding from deciding the verdict.
         aim = 0.99 * self.tolerance if np.isinf(target) else 0.0
-        best = self.best[states]
+        best, allowance = self.best[states], Allowance(work, seconds, progress)
+        if seconds and states > EASY_STATES[kind] and not self.price and self.gap(states) > self.tolerance:
+            self._bound_by_pairs(states, allowance)
         prover = Prover(own.bandit, states, kind, best, search.polished, aim, own.spread, self.price)
         ceilings = (self.earlier[-1] if self.price else self).bounds[kind]
-        self._record_bound(kind, states, prover.bound(ceilings, Allowance(work, seconds, progress), target))
+        self._record_bound(kind, states, prover.bound(ceilings, allowance, target))
         if kind in self.kind.and_narrower():
             self._record_machine(own.widened(prover.best))
+
+    def _bound_by_pairs(self, states: int, allowance: Allowance) -> None:
+        from underlearn.automata.pairs import bound_by_pairs  # SciPy is slow to import
+
+        if self.kind is not Kind.DETERMINISTIC:
+            known = self.best[states], float(self.bounds[self.kind][states])
+            bound = bound_by_pairs(
+                self.search.climbs, states, *known, allowance.seconds / 2, allowance.remains
+            )
+            self._record_bound(self.kind, states, bound)
 
     def _grow(self, states: int) -> None:
         hints = [contest.best[states] for contest in self.earlier]

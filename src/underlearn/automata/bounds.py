@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.automata.bandit import Bandit
-from underlearn.automata.kernel.boxes import examine_halves, new_examiner
+from underlearn.automata.kernel.boxes import examine_halves
+from underlearn.automata.kernel.examiner import new_examiner
 from underlearn.automata.layouts import NO_ARM, Layout, free_layouts, lined_layouts, priced_layouts
 from underlearn.automata.machine import SAME_VALUE, Kind, Machine
 from underlearn.automata.probabilities import Floats, Indices
@@ -119,6 +120,8 @@ class Prover:
 
     def __post_init__(self) -> None:
         worlds, arms, payoffs = self.bandit.chances.shape
+        if self.kind is Kind.RANDOM_ARMS and not np.ptp(self.bandit.chances, axis=1).any():
+            self.kind = Kind.FIXED_ARMS  # if arms differ only in pay, the value is linear in the plays
         nodes = self.states * (1 + arms) if self.kind is Kind.RANDOM_ARMS else self.states
         self._box_cost = self.states * nodes**2 * (payoffs + self.states / 4) * (80 + 6 * worlds)
         self._worlds_for = lru_cache(16)(partial(_telling_worlds, self.bandit))

@@ -95,7 +95,7 @@ class Climbs:
 
     def polished(self, machine: Machine, steps: int) -> Machine:
         """The local peak above `machine` to full precision, in its plainest form."""
-        machine = self.trimmed(self.climb(machine, steps, POLISHING_PRECISION))
+        machine = self.trimmed(self.climb(self.widened(machine), steps, POLISHING_PRECISION))
         # A random choice that gains nothing over a sure one would only puzzle the reader.
         edges = self._work(len(machine.arms)).edges
         for begin, end in pairwise(edges):

@@ -102,6 +102,18 @@ def test_the_bound_closes_in_little_memory(monkeypatch):
     assert solution.optimal
 
 
+@pytest.mark.parametrize("states", [2, 3])
+def test_the_bound_finds_the_best_automaton_by_itself(states):
+    """Its boxes have rows of no width, whose centre must not come out as 0/0."""
+    climbs = Climbs(Bandit.of(coins(0.7, 0.9)), Kind.FIXED_ARMS, 0, serially)
+    single = Search(climbs, 0, 1).best_single_state()
+    prover = Prover(climbs.bandit, states, climbs.kind, single, climbs.adopted, 1e-6, serially)
+    prover.bound(np.ones(states + 1), Allowance(1e9))
+    assert prover.best.value == pytest.approx(
+        REFERENCE["negcorr0.7_d0.9"]["best_known"][str(states)], abs=1e-6
+    )
+
+
 def test_labellings_up_to_symmetry():
     def listed(twins):
         return sorted(tuple(arms) for arms in labellings(np.array(twins), 3))

@@ -32,11 +32,12 @@ def _evaluate_point(work: Examiner) -> float:
             if work.deterministic:
                 best_in_row(low, high, work.slope[s, y], point)
                 continue
-            spare, width = 1.0, 1e-300
+            spare, width = 1.0, 0.0
             for t in range(states):
                 spare, width = spare - low[t], width + high[t] - low[t]
+            share = spare / width if width > 0 else 0.0
             for t in range(states):
-                point[t] = low[t] + (high[t] - low[t]) * spare / width
+                point[t] = low[t] + (high[t] - low[t]) * share
     leak = 1 - work.discount
     follow(work.chain, work.chances, work.means, work.states, work.plays, work.point, work.start, leak)
     return dot(work.prior, work.chain.values[0])

@@ -10,7 +10,9 @@ regression: the one that has seen every row as often as it would select it.
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -167,18 +169,24 @@ def one_history(population, model, hidden, seed):
     }
 
 
+@cache
+def population_of(name, folder):
+    return Population(read(name, folder), TABLES[name])
+
+
+def one_case(folder, name, model, hidden, seed):
+    own, history = one_history(population_of(name, folder), model, hidden, seed)
+    case = {"table": name, "model": model, "hidden": hidden, "seed": seed}
+    return [case | each for each in own], [case | history] if history else []
+
+
 def collect(folder, count):
-    groups, histories = [], []
-    for name, columns in TABLES.items():
-        if (table := read(name, folder)) is None:
-            continue
-        population = Population(table, columns)
-        for model, hidden, seed in product(("blind", "separate"), (False, True), range(1, count + 1)):
-            own, history = one_history(population, model, hidden, seed)
-            case = {"table": name, "model": model, "hidden": hidden, "seed": seed}
-            groups += [case | each for each in own]
-            histories += [case | history] if history else []
-    return pd.DataFrame(groups).dropna(), pd.DataFrame(histories)
+    names = [name for name in TABLES if read(name, folder) is not None]
+    cases = product([folder], names, ("blind", "separate"), (False, True), range(1, count + 1))
+    with ProcessPoolExecutor() as processes:
+        parts = list(processes.map(one_case, *zip(*cases, strict=True)))
+    groups, histories = (pd.DataFrame([row for part in parts for row in part[at]]) for at in (0, 1))
+    return groups.dropna(), histories
 
 
 def report(groups, histories):
@@ -193,9 +201,12 @@ def report(groups, histories):
     beaten = (fixed["blind's real risk"] < fixed["fix's real risk"]) & (
         fixed["blind's real loss"] < fixed["fix's real loss"]
     )
-    shown = fixed.assign(histories=1, beaten=beaten).groupby(["model", "hidden", "fix"])
+    needless = (fixed["blind's real risk"] <= 0.1) & (
+        1.1 * fixed["blind's real loss"] < fixed["fix's real loss"]
+    )
+    shown = fixed.assign(histories=1, beaten=beaten, needless=needless).groupby(["model", "hidden", "fix"])
     means = dict.fromkeys(["fix's risk", "fix's real risk", "blind's real risk", "trial"], "mean")
-    print(shown.agg({"histories": "sum", "beaten": "sum", **means}).round(2).to_string())
+    print(shown.agg({"histories": "sum", "beaten": "sum", "needless": "sum", **means}).round(2).to_string())
     print(histories.groupby(["model", "hidden"])["verdict"].value_counts().unstack(fill_value=0))
 
 

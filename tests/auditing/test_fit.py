@@ -183,3 +183,20 @@ def test_codes_are_categories_when_the_user_says_so(history):
 def test_bad_input_names_its_cause(history, change, settings, message):
     with pytest.raises(InputError, match=message):
         fit(history(a=50, b=10).assign(**change), **settings)
+
+
+def test_a_small_group_borrows_applicants_only_as_far_as_it_resembles_the_others():
+    random = np.random.default_rng(0)
+    groups = np.repeat(["many", "alike", "apart"], [2000, 30, 30])
+    table = pd.DataFrame(random.normal(size=(len(groups), 6)), columns=[*"abcde", "y"]).assign(group=groups)
+    table.loc[groups == "apart", "a"] += 5
+    process = Process.fit(table, None, Question(group="group", outcome="y", features=[*"abcde"], as_is=["a"]))
+    foreign = {
+        name: 1 - np.isin(future[:, 1], own[:, 1]).mean()
+        for name, own, future in zip(
+            process.records.groups, process.pool.rows, process.pool.future_rows(), strict=True
+        )
+    }
+    assert foreign["many"] == 0
+    assert foreign["alike"] > 0.5
+    assert foreign["apart"] < 0.05

@@ -1,6 +1,9 @@
 """The disk cache of compiled code, and the digest of the source that names it."""
 
 import errno
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numba
@@ -82,3 +85,24 @@ def test_the_digest_follows_imports_and_ignores_line_endings(tmp_path, monkeypat
 
     assert digest({}) == digest({}, "\r\n") == digest({"other.py": "x = 1"})
     assert digest({}) != digest({"sizes.py": "WIDTH = 2\n"})
+
+
+def test_a_new_process_runs_cached_code_without_loading_the_whole_compiler(tmp_path):
+    """Code that allocates needs more of Numba, and must get it."""
+    (tmp_path / "kernels.py").write_text(
+        "import sys, numpy as np\n"
+        "from underlearn.market.kernel.simd.compiler import compile_kernel\n"
+        "def plain(address, round_): pass\n"
+        "def allocating(address, round_): assert np.ones(round_).sum() == 3\n"
+        "for function in (plain, allocating):\n"
+        "    compile_kernel(function).ctypes(None, 3)\n"
+        "    print('numba.np.linalg' in sys.modules)\n"
+    )
+    command, settings = (
+        [sys.executable, tmp_path / "kernels.py"],
+        os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+    )
+    said = [
+        subprocess.run(command, env=settings, capture_output=True, text=True).stdout.split() for _ in range(2)
+    ]
+    assert said == [["True", "True"], ["False", "True"]]

@@ -41,7 +41,7 @@ SPOT_COLUMNS = [
     *("description", "columns", "applicants", "outcomes", "waiting", "deserving", "loss"),
     *("trial_seats", "trial_rounds", "trial_cost"),
 ]
-HIDDEN_COLUMNS = ["hidden_share", "policy", *_with_ends("risk")]
+HIDDEN_COLUMNS = ["hidden_share", "policy", *_with_ends("risk"), "loss"]
 LISTED_TABLES = ("rooney", "rates", "trend", "blind_spots", "hidden")
 
 

@@ -3,12 +3,13 @@
 import hashlib
 import logging
 import pickle
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import llvmlite
 import numba
@@ -19,6 +20,14 @@ from underlearn.base.errors import InputError
 from underlearn.base.writing import write_file, writing_to
 
 _TOOLS = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__)
+_OUTSIDE = re.compile(r'^(?:declare [^@]*@"?|@"?(?=\S+ = external ))([\w.]+)', re.MULTILINE)
+_ALWAYS_THERE = re.compile(r"llvm\.|_?Py|numba_|mem(cpy|move|set)$")
+"""Symbols that code may use before the rest of Numba is imported."""
+
+
+class _Stored(NamedTuple):
+    code: Any
+    stands_alone: bool
 
 
 def _digest(content: bytes) -> bytes:
@@ -64,6 +73,22 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file = _CheckedFiles(self.cache_path, function.__qualname__)
+
+    def load_overload(self, signature: Any, target: Any) -> Any:
+        """Numba first imports all that it can compile, which takes longer than a small simulation."""
+        with self._guard_against_spurious_io_errors():
+            stored = self._cache_file.load(self._index_key(signature, target.codegen()))
+        if stored is None or not stored.stands_alone:
+            target.refresh()
+        return stored and self._impl.rebuild(target, stored.code)
+
+    def _save_overload(self, signature: Any, compiled: Any) -> None:
+        if not self._impl.check_cachable(compiled):
+            return
+        self._impl.locator.ensure_cache_path()
+        needed = _OUTSIDE.findall(compiled.library.get_llvm_str())
+        stored = _Stored(self._impl.reduce(compiled), all(map(_ALWAYS_THERE.match, needed)))
+        self._cache_file.save(self._index_key(signature, compiled.codegen), stored)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # it holds an address in this process

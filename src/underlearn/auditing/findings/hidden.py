@@ -6,16 +6,20 @@ everyone like them. The firm's history stays as it is, while the truth is lowere
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from underlearn.auditing.findings import forecast
+from underlearn.auditing.findings.fixes import Fixes
 from underlearn.auditing.fitting.links import LOGISTIC_NOISE
 from underlearn.auditing.fitting.posterior import indexes, moments
 from underlearn.auditing.fitting.process import Process
 from underlearn.auditing.results import HIDDEN_COLUMNS
 from underlearn.base.arrays import Array
+from underlearn.market.results import Result
 from underlearn.market.rules.mechanisms import Mechanism
 from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
@@ -56,22 +60,33 @@ def flattery(process: Process, model: str) -> Array:
     return np.broadcast_to(noise_sd * shifts, fit.mean.shape)
 
 
-def hidden_table(
-    process: Process, markets: Mapping[str, tuple[Scenario, Mechanism]], threads: int | None
-) -> pd.DataFrame:
-    """A row for each hidden share and policy. `markets` has each policy, and the market that judges it."""
-    rows = []
-    for policy, (scenario, mechanism) in markets.items() if hidden_merit(process).mean() > NEGLIGIBLE else ():
-        model = "blind" if scenario.learning.group_blind else process.model
-        data, shifts = scenario.data or MarketData(), process.by_name(flattery(process, model))
-        for share in HIDDEN_SHARES:
-            truths = {name: draws - share**0.5 * shifts[name] for name, draws in data.truths.items()}
-            changes = {
-                "data": replace(data, truths=truths),
-                "runs": forecast.fewer_runs(scenario),
-                "mechanisms": {policy: mechanism},
-            }
-            result = simulate(scenario.model_copy(update=changes), threads, curves=False)
-            risks = forecast.judged(forecast.forecast_table(result), process)
-            rows.append((share, policy, *risks[HIDDEN_COLUMNS[2:]].max()))
-    return pd.DataFrame(rows, columns=HIDDEN_COLUMNS)
+def hidden_table(fixes: Fixes, policies: Mapping[str, Mechanism], unit: float) -> pd.DataFrame:
+    """A row for each policy and hidden share. `unit` turns a score into the user's units.
+
+    The loss is counted in the process's own market, and the risk in the one that judges the policy.
+    """
+    process, rows = fixes.process, list[tuple[Any, ...]]()
+    if hidden_merit(process).mean() <= NEGLIGIBLE:
+        return pd.DataFrame(rows, columns=HIDDEN_COLUMNS)
+    shifts = cache(lambda model: process.by_name(flattery(process, model)))
+
+    def lowered(scenario: Scenario, share: float, mechanisms: Mapping[str, Mechanism]) -> Result:
+        data = scenario.data or MarketData()
+        shift = shifts("blind" if scenario.learning.group_blind else process.model)
+        truths = {name: draws - share**0.5 * shift[name] for name, draws in data.truths.items()}
+        changes = {"data": replace(data, truths=truths), "runs": forecast.fewer_runs(scenario)}
+        return simulate(
+            scenario.model_copy(update=changes | {"mechanisms": dict(mechanisms)}),
+            fixes.threads,
+            curves=False,
+        )
+
+    for share in HIDDEN_SHARES:
+        own = lowered(fixes.scenario, share, policies)
+        for name, mechanism in policies.items():
+            market = fixes.market_of(mechanism)
+            judged = own if market is fixes.scenario else lowered(market, share, {name: mechanism})
+            risks = forecast.judged(forecast.forecast_table(judged), process)
+            worst = risks.loc[risks["policy"] == name, ["risk", "risk_low", "risk_high"]].max()
+            rows.append((share, name, *worst, unit * own.values(name, "regret").mean()))
+    return pd.DataFrame(sorted(rows, key=lambda row: list(policies).index(row[1])), columns=HIDDEN_COLUMNS)

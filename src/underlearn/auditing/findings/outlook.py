@@ -15,7 +15,7 @@ from underlearn.auditing.findings.verdict import ask_for_shares, judge, names_of
 from underlearn.auditing.fitting.influence import Doubt
 from underlearn.auditing.fitting.process import sees_group
 from underlearn.auditing.reading.groups import NO_GROUP
-from underlearn.auditing.results import DO_NOTHING, GAP_COLUMNS, HIRE_COLUMNS, Audit, Verdict
+from underlearn.auditing.results import DO_NOTHING, GAP_COLUMNS, GO_BLIND, HIRE_COLUMNS, Audit, Verdict
 from underlearn.base.numbers import percent
 from underlearn.base.progress import Progress, part_of
 from underlearn.market.results import Result
@@ -60,17 +60,16 @@ def with_forecast(audit: Audit, fixes: Fixes, unusual: Doubt | None, progress: P
     result, forecasts = fixes.compared(chosen, part_of(progress, 0.75, 0.15))
     forecasts.loc[forecasts["policy"] == DO_NOTHING, "risk":] = groups[forecasts.columns[2:]].to_numpy()
     worst = forecast.judged(forecasts, process).groupby("policy")["risk"].max()
-    policies = forecast.policy_table(
-        result, worst, abs(process.records.scale.unit) / process.cadence.simulated
-    )
+    unit = abs(process.records.scale.unit) / process.cadence.simulated
+    policies = forecast.policy_table(result, worst, unit)
     meets_target = recommended is not None
     if len(at_risk) and verdict != "too little data" and recommended is None:
         recommended, meets_target = safest(policies, fixes.max_risk)
 
     compared = {name: chosen[name] for name in (DO_NOTHING, recommended or DO_NOTHING)}
-    hidden = hidden_table(
-        process, {name: (fixes.market_of(each), each) for name, each in compared.items()}, threads
-    )
+    # The case for using the group is that going blind fails, and hidden information may undo that case.
+    passed_over = {GO_BLIND: chosen[GO_BLIND]} if GO_BLIND in chosen and len(at_risk) else {}
+    hidden = hidden_table(fixes, compared | passed_over, unit)
     rarest = list(baseline.judged["group"][process.pool.doubtful[baseline.judged.index]])[::-1][
         :MOST_RARE_GROUPS
     ]

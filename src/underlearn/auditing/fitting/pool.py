@@ -1,5 +1,6 @@
 """Who will apply: each group's share of the applicants, and the rows that stand for it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,6 +18,8 @@ MOST_ROWS = 4096
 """A larger group is represented by an even sample of this many."""
 FEWEST_ROWS = 20
 """Fewer rows than this cannot describe a group's applicants, and everyone's rows stand in."""
+AMPLE_ROWS, MOST_BORROWED = 1000, 200
+"""A group short of the first is filled out with everyone's rows, which weigh at most as the second."""
 RARE_SHARE, RARE_ROWS = 0.1, 50
 """A group under both of these among past selections may have been shut out, and may apply far more often."""
 
@@ -56,6 +59,28 @@ class ApplicantPool:
         rare = (totals < min(RARE_SHARE, 0.5 / len(counts)) * totals.sum()) & (counts < RARE_ROWS)
         doubtful = unstated & rare & (not records.knows_applicants)
         return cls(everyone, rows, applicant_shares(records.groups, totals, question), borrowed, doubtful)
+
+    def future_rows(self) -> list[NDArray[np.float64]]:
+        """By group, the rows from which a forecast draws its applicants.
+
+        A small group's few rows would apply again and again, and one or two of them would decide its risk. So
+        everyone's rows join them, with the more weight the less the group's mean differs from the others'.
+        """
+        means = np.array([rows.mean(axis=0) for rows in self.rows])
+        precision = np.linalg.pinv(np.cov(self.everyone.T, bias=True).reshape(means.shape[1], -1), 1e-9, True)
+        features, filled = np.linalg.matrix_rank(precision), []
+        for rows, mean, share, borrowed in zip(self.rows, means, self.shares, self.borrowed, strict=True):
+            if borrowed or len(rows) >= AMPLE_ROWS or share > 0.5 or not features:
+                filled.append(rows)
+                continue
+            gap = (mean - self.shares @ means) / (1 - share)
+            # In a Dirichlet process of this weight, the squared gap averages features·(1/rows + 1/weight).
+            weight = 1 / max(gap @ precision @ gap / features - 1 / len(rows), 1 / MOST_BORROWED)
+            copies = math.ceil(AMPLE_ROWS / (len(rows) + weight))
+            others = round(copies * weight)
+            everyone = np.tile(self.everyone, (math.ceil(others / len(self.everyone)), 1))
+            filled.append(np.concatenate([rows.repeat(copies, axis=0), even_sample(everyone, others)]))
+        return filled
 
     def moments(self) -> NDArray[np.float64]:
         """By group, the mean of xxᵀ over its applicants."""

@@ -112,11 +112,17 @@ def hidden_table(audit: Audit) -> TextTable:
     rows = []
     for policy in rows_of(audit.policies[audit.policies["policy"].isin(audit.hidden["policy"])]):
         own = audit.hidden[audit.hidden["policy"] == policy.policy]
-        rows.append([policy.policy, *map(percent, [policy.risk, *own["risk"]])])
+        rows.append(
+            [
+                policy.policy,
+                *map(percent, [policy.risk, *own["risk"]]),
+                *map(number, [policy.loss, *own["loss"]]),
+            ]
+        )
     shares = [0, *audit.hidden["hidden_share"].unique()]
     return TextTable(
         "If past selectors knew more than the table shows",
-        ["Policy", *(f"Highest risk at {share:.0%}" for share in shares)],
+        ["Policy", *(f"{what} at {share:.0%}" for what in ("Highest risk", "Loss") for share in shares)],
         rows,
         "An interview, say, would have made past selections better than their features suggest. The "
         "percentage is how much it explained of what the features leave open, which a table cannot tell.",

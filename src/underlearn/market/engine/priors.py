@@ -11,7 +11,7 @@ from underlearn.market.kernel import state
 from underlearn.market.kernel.beliefs import learner
 from underlearn.market.kernel.pairs import pair_learner
 from underlearn.market.kernel.records import LEAST_WEIGHT
-from underlearn.market.kernel.simd.compiler import Shape
+from underlearn.market.kernel.simd.compiler import UNROLLED_FEATURES, Shape
 from underlearn.market.kernel.simd.memory import lane_array
 from underlearn.market.kernel.state import Belief, Pool, Record
 from underlearn.market.rules.mechanisms import Mechanism
@@ -39,9 +39,9 @@ def new_record(scenario: Scenario, mechanism: Mechanism, pool: Pool) -> Record:
     groups, d = scenario.population.coefficients.shape
     learning = scenario.learning_of(mechanism)
     own, shared = learning.prior_variances(scenario.population.mean_squares)
-    # One triangular factor is quicker than a square one per group. It rounds differently, so markets with
-    # one hire a round keep the form that gives their seeds' numbers.
-    if alike := learning.group_blind and pool.in_cohorts:
+    # One triangular factor is quicker than a square one per group. It rounds differently, so small markets
+    # with one hire a round, which gain little, keep the form that gives their seeds' last digits.
+    if alike := learning.group_blind and (pool.in_cohorts or d > UNROLLED_FEATURES):
         own, shared = shared, None
     owners, sharers = (0 if part is None else 1 if alike else groups for part in (own, shared))
     shapes = {

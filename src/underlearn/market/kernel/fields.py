@@ -35,15 +35,15 @@ def sample_posterior(policy: Policy, round_: int, group: int, own: bool, shared:
     for j in range(pool.feature_count):
         sample[j] = belief.estimate[group, j]
     for j in range(pool.feature_count):
+        common = stream(Purpose.SHARED_POSTERIOR, 0, j)
         if own:
-            name = stream(Purpose.OWN_POSTERIOR, group, j)
+            name = common if belief.alike else stream(Purpose.OWN_POSTERIOR, group, j)
             error = posterior_error(pool, round_, name, belief.own_variance[group, j]) * belief.noise_sd
             sample[j] += error
             for i in range(j):
                 sample[i] += own_column(belief.own[group], j)[i] * error
         if shared:
-            name = stream(Purpose.SHARED_POSTERIOR, 0, j)
-            error = posterior_error(pool, round_, name, belief.shared_variance[j]) * belief.noise_sd
+            error = posterior_error(pool, round_, common, belief.shared_variance[j]) * belief.noise_sd
             for i in range(pool.feature_count):
                 sample[i] += belief.shared[group, j, i] * error
 

@@ -82,7 +82,7 @@ def test_pairs_of_worlds_halve_the_gap_to_bayes():
     case = REFERENCE["indep3_d0.9"]
     search = Search(Climbs(Bandit.of(Problem(**case["problem"])), Kind.FIXED_ARMS, 0, serially), 0, 0.05)
     best, known, bayes = [search.grow(2) for _ in range(3)][-1], case["best_known"]["4"], case["bayes_value"]
-    assert known < bound_by_pairs(search.climbs, 4, best, bayes, 600, lambda: None) < (known + bayes) / 2
+    assert known < bound_by_pairs(search.climbs, 4, best, bayes, 600, lambda _: None) < (known + bayes) / 2
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -92,7 +92,7 @@ def test_pairs_of_worlds_bound_an_uneven_prior(seed):
         Climbs(replace(bandit, prior=np.array([0.1, 0.2, 0.3, 0.4])), Kind.FIXED_ARMS, 0, serially), 0, 0.1
     )
     single, best = search.best_single_state(), search.grow(2)
-    assert best.value <= bound_by_pairs(search.climbs, 2, single, 2.0, 600, lambda: None) < 1
+    assert best.value <= bound_by_pairs(search.climbs, 2, single, 2.0, 600, lambda _: None) < 1
 
 
 def test_the_bound_closes_in_little_memory(monkeypatch):
@@ -112,6 +112,16 @@ def test_the_bound_finds_the_best_automaton_by_itself(states):
     assert prover.best.value == pytest.approx(
         REFERENCE["negcorr0.7_d0.9"]["best_known"][str(states)], abs=1e-6
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_three_interchangeable_arms_keep_the_best_automaton(seed):
+    arm = {"types": np.random.default_rng(seed).dirichlet([0.3] * 3, 2)}
+    bandit = Bandit.of(Problem(discount=0.9, payoffs=[0, 0.5, 1], arms=dict.fromkeys("ABC", arm)))
+    for kind in (Kind.DETERMINISTIC, Kind.FIXED_ARMS):
+        search = Search(Climbs(bandit, kind, 0, serially), 0, 0.1)
+        value = [search.grow(2).value for _ in range(2)][-1]
+        assert unaided_bound(bandit, 3, kind, value, 3e8) >= value - 1e-12
 
 
 def test_labellings_up_to_symmetry():

@@ -207,7 +207,13 @@ class Prover:
         if layout.random_arms:  # a round is two steps of the chain, and only the second pays
             discount = discount**0.5
             prior = prior * (1 + discount) / discount
-        chain = worlds.chances, worlds.means, layout.arms, layout.allowed, layout.entered_from
+        chain = (
+            worlds.chances,
+            worlds.means,
+            layout.sorts(self.bandit.twins),
+            layout.allowed,
+            layout.entered_from,
+        )
         work = new_examiner(
             prior, *chain, np.array(layout.order, np.int64), discount, self.kind is Kind.DETERMINISTIC
         )

@@ -81,11 +81,12 @@ class Contest:
     def _bound_by_pairs(self, states: int, allowance: Allowance) -> None:
         from underlearn.automata.pairs import bound_by_pairs  # SciPy is slow to import
 
+        def tick(_: float) -> None:
+            allowance.remains()  # which reports progress
+
         if self.kind is not Kind.DETERMINISTIC:
             known = self.best[states], float(self.bounds[self.kind][states])
-            bound = bound_by_pairs(
-                self.search.climbs, states, *known, allowance.seconds / 2, allowance.remains
-            )
+            bound = bound_by_pairs(self.search.climbs, states, *known, allowance.seconds / 2, tick)
             self._record_bound(self.kind, states, bound)
 
     def _grow(self, states: int) -> None:

@@ -46,6 +46,11 @@ class Layout(NamedTuple):
     def random_arms(self) -> bool:
         return len(self.arms) > self.states
 
+    def sorts(self, twins: Indices) -> Indices:
+        """Equal for nodes that may swap names: those with one arm, or alone with interchangeable arms."""
+        alone = np.count_nonzero(self.arms[:, None] == self.arms, axis=1) == 1
+        return np.where(alone & (not self.random_arms), len(twins) + twins[self.arms], self.arms)
+
     def whole_box(self, bandit: Bandit, chances: Floats) -> NDArray[np.float32]:
         """Its edges by [low or high, node, payoff, next]. `chances` is by [node, payoff, world]."""
         possible = np.vstack([bandit.possible, np.arange(bandit.payoff_count) == 0])[self.arms][:, :, None]

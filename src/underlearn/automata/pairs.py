@@ -5,7 +5,6 @@ can only do better, so the same mix of the pairs' bounds is a bound. A linear pr
 """
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import combinations
 
@@ -18,6 +17,7 @@ from underlearn.automata.climbing import Climbs
 from underlearn.automata.machine import Machine
 from underlearn.automata.probabilities import Floats, normalised
 from underlearn.automata.search import Search
+from underlearn.base.progress import Progress
 
 MAX_WORLDS, MAX_STATES = 40, 6
 EFFORT = 0.02  # of the search on a pair. Its bound finds whatever that misses
@@ -26,7 +26,7 @@ TOLERANCE = 0.01  # as a share of the gap
 
 
 def bound_by_pairs(
-    climbs: Climbs, states: int, best: Machine, ceiling: float, seconds: float, tick: Callable[[], object]
+    climbs: Climbs, states: int, best: Machine, ceiling: float, seconds: float, tick: Progress
 ) -> float:
     """A bound of at most `ceiling`, within about `seconds`. `tick` is called between the steps."""
     bandit, began, gap = climbs.bandit, time.monotonic(), ceiling - best.value
@@ -53,17 +53,15 @@ def bound_by_pairs(
         wanted = int(np.argmax(mix * ~known))
         found[wanted] = _searched(climbs, priors[wanted], states)
         worth = np.maximum(worth, priors @ climbs.world_values(found[wanted][1]))
-        tick()
+        tick(0.0)
     bounds, used = priors @ bandit.means.max(axis=1), np.flatnonzero(is_pair & (mix > 0))
-    for done, pair in enumerate(used):
+    for done, pair in enumerate(used.tolist()):
         search, machine = found[pair]
         share = (began + seconds - time.monotonic()) / (len(used) - done)
         prover = Prover(
             search.bandit, states, climbs.kind, machine, search.polished, TOLERANCE * gap, climbs.spread
         )
-        bounds[pair] = prover.bound(
-            np.full(states + 1, bounds[pair]), Allowance(0, max(0, share), lambda _: tick())
-        )
+        bounds[pair] = prover.bound(np.full(states + 1, bounds[pair]), Allowance(0, max(0, share), tick))
     # The program meets the prior only to its own tolerance. What it leaves out is worth at most 1.
     mix = np.maximum(mix, 0)
     return min(ceiling, float(mix @ bounds + np.maximum(bandit.prior - mix @ priors, 0).sum()))

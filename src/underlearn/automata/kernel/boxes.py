@@ -110,7 +110,7 @@ def _examine(work: Examiner, bound: float, cutoff: float, record: float) -> tupl
 def _interchangeable(work: Examiner, t: int, u: int) -> bool:
     """Whether swapping the names of two states leaves the box as it is."""
     states, payoffs, _ = work.low.shape
-    if t == 0 or u == 0 or work.arms[t] != work.arms[u] or len(work.line.order):
+    if t == 0 or u == 0 or work.sorts[t] != work.sorts[u] or len(work.line.order):
         return False
     for s in range(states):
         for y in range(payoffs):

@@ -22,7 +22,7 @@ class Examiner(NamedTuple):
     prior: Floats  # [world]
     chances: Floats  # [state, payoff, world]
     means: Floats  # [state, world]
-    arms: Indices  # [state]
+    sorts: Indices  # [state]: equal for states that may swap names
     allowed: NDArray[np.bool_]  # [state, next]: the moves that the automata in question may make
     entered_from: Indices  # [state]: itself, or the only state that leads to it
     line: Line
@@ -55,7 +55,7 @@ def new_examiner(
     prior: Floats,
     chances: Floats,
     means: Floats,
-    arms: Indices,
+    sorts: Indices,
     allowed: NDArray[np.bool_],
     entered_from: Indices,
     order: Indices,
@@ -83,7 +83,7 @@ def new_examiner(
         prior,
         chances,
         means,
-        arms,
+        sorts,
         allowed,
         entered_from,
         new_line(order, chances, entered_from),

@@ -67,6 +67,8 @@ def test_the_best_known_values_with_random_arms(name):
         found = curve[int(size)]
         assert found.value == approx(plain_worth(problem, found.automaton.to_json()), abs=1e-11)
         assert known - 1e-6 <= found.value <= found.upper_bound
+    for fixed in frontier(problem, 3, effort=0.1).solutions[1:]:
+        assert fixed.value < fixed.random_arms_value <= curve[fixed.states].value + 1e-9
     assert solve(problem, 2, random_arms=True, tolerance=1e-4, effort=0.05, certify=600).optimal
 
 

@@ -57,6 +57,13 @@ def test_a_stopped_sweep_resumes(tmp_path, monkeypatch):
         ul.sweep(*arguments, **options | {"states": 1})
 
 
+def test_a_cluster_gives_the_same_points():
+    distributed = pytest.importorskip("distributed")
+    arguments = coins(0.7, 0.9), {"states": [1, 2]}
+    with distributed.Client(n_workers=1, processes=False, dashboard_address=None) as client:
+        assert ul.sweep(*arguments, scheduler=client).to_json() == ul.sweep(*arguments).to_json()
+
+
 def test_what_depends_on_a_number_follows_it():
     arms = {"a.1": {"success": [0.2, 0.8]}, "B": {"types": [[0.5, 0.3, 0.2]]}, "C": {"pays": [0.5, 0, 1]}}
     changes = {"payoffs.1": 0.7, "arms.a.1.success[0]": 0.1, "arms.B.types[0][0]": 0, "arms.C.prior[0]": 0.5}

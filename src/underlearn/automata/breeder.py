@@ -34,7 +34,7 @@ class Breeder:
         arms = (self.pick(self.arm_count) + run) % self.arm_count
         # Each run of states reads a payoff in the same way: down, stay or up.
         steps = self.random.integers(-1, 2, (states + 1, self.rows))[run]
-        targets = np.clip(line[:, None] + steps, 0, states - 1)
+        targets = (line[:, None] + steps).clip(0, states - 1)
         moves = np.eye(states)[targets] + 0.3 * self._weights(states, self.rows, states) / states
         moves[line, :, line] += self._weights(states, 1)
         return self._settle(self._restarted(Machine(arms, moves), self.pick(states)))
@@ -43,7 +43,7 @@ class Breeder:
         """`parent` with one more state, which takes over some of the moves into an old one."""
         last = len(parent.arms)
         old = self.pick(last)
-        child = parent.select(np.append(np.arange(last), old))
+        child = parent.select(np.array([*range(last), old]))
         arms, moves = child.arms, child.moves
         shape = last + 1, self.rows
         taken = self.random.random(shape) if self.pick(2) else self.random.random(shape) < 0.5
@@ -81,13 +81,28 @@ class Breeder:
             one, other = arms[state], self.pick(self.arm_count)
             arms[parent.arms == one], arms[parent.arms == other] = other, one
         else:
-            return self.blurred(parent)
+            is_mixing = self.kind is Kind.RANDOM_ARMS and not self.sparse
+            return self.sampling(parent) if is_mixing and self.pick(2) else self.blurred(parent)
         return self._settle(child)
 
     def blurred(self, parent: Machine) -> Machine:
         """`parent` with some chance of every move."""
         noise = self._weights(*parent.moves.shape) * self.random.random()
         return self._settle(Machine(parent.arms, parent.moves + noise, parent.plays))
+
+    def mixed(self, parent: Machine) -> Machine:
+        """`parent`, which has a slot for every arm, with some chance of each."""
+        return self._settle(parent)
+
+    def sampling(self, parent: Machine) -> Machine:
+        """`parent` blurred, but staying put after each state's own arm, so that it learns from the others.
+
+        Where random arms pay, the best automaton is often of this sort, and far from any with fixed arms.
+        """
+        child = self.blurred(parent)
+        own = child.moves[:, : self.rows // self.arm_count]
+        own[:] = 0.05 * own + 0.95 * np.eye(len(own))[:, None]
+        return child
 
     def _weights(self, *shape: int) -> Floats:
         """Weights that favour a few next states."""

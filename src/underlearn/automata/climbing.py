@@ -1,6 +1,7 @@
 """From a machine to the local peak above it, and to that peak's plainest form."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 from threading import local
 
@@ -24,9 +25,10 @@ class Climbs:
 
     def __init__(self, bandit: Bandit, kind: Kind, price: float, spread: Spread) -> None:
         self.bandit, self.kind, self.price, self.spread = bandit, kind, price, spread
+        self.cost = cache(self._cost)
         self.blocks, self.slots, self._thread = bandit.blocks(), kind.slots(bandit.arm_count), local()
 
-    def cost(self, states: int) -> float:
+    def _cost(self, states: int) -> float:
         """The work of one evaluation."""
         rows = self.slots * self.bandit.payoff_count
         return states**2 * (rows + states / 8) * (20 + self.blocks.prior.size / 8)

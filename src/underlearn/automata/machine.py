@@ -41,7 +41,7 @@ class Machine(NamedTuple):
 
     def select(self, states: Indices) -> "Machine":
         """These states in this order. Moves to any other state are dropped."""
-        moves = np.ascontiguousarray(self.moves[states][:, :, states])
+        moves = self.moves.take(states, axis=0).take(states, axis=2)
         return Machine(
             self.arms[states], moves, None if self.plays is None else self.plays[states], self.value
         )

@@ -72,8 +72,13 @@ class Search:
         """The best value from a few climbs near `hint`, as far as a small amount of work pays for them."""
         affordable = self.effort * GLANCE_WORK / (SCOUTING_STEPS * self.climbs.cost(states))
         parent = self._padded(self.climbs.widened(hint), states)
-        edits = [self.breeder.blurred, self.breeder.blurred, self.breeder.varied]
-        starts = [edits[n % 3](parent) for n in range(int(min(affordable, 8 * (states - 1))))]
+        # Sure payoffs are solved in so few climbs that more would slow the answer.
+        wanted = 12 if np.isin(self.bandit.chances, (0, 1)).all() else 48
+        breeder, tries = self.breeder, range(int(min(affordable, wanted)))
+        starts = [
+            breeder.ladder(states) if n % 2 else breeder.sampling(parent) if n else breeder.mixed(parent)
+            for n in tries
+        ]
         return max(machine.value for machine in self._scout(starts)) if starts else -np.inf
 
     def polished(self, machine: Machine) -> Machine:

@@ -72,9 +72,14 @@ def check_simulable(scenario: Scenario) -> None:
     check_state_size(scenario, slots, scenario.rounds)
 
 
-def _streams(purpose: Purpose, counts: Any) -> NDArray[np.int64]:
-    """The names of this many streams for each group."""
-    return np.concatenate([stream(purpose, group, np.arange(count)) for group, count in enumerate(counts)])
+def _for_the_round(purpose: Purpose, counts: Any) -> NDArray[np.int64]:
+    """The names of this many streams for each group, above the slot that they serve: here the first."""
+    names = np.concatenate([stream(purpose, group, np.arange(count)) for group, count in enumerate(counts)])
+    return np.array([names, np.zeros_like(names)], np.int64)
+
+
+def _for_each_slot(purpose: Purpose, slots: NDArray[np.int64], each: int) -> NDArray[np.int64]:
+    return np.array([_for_the_round(purpose, slots * each)[0], np.arange(slots.sum()).repeat(each)], np.int64)
 
 
 class DrawnCandidates:
@@ -96,29 +101,25 @@ class DrawnCandidates:
         slots = np.array([len(cdf) for cdf in self.cdfs], np.int64)
         interview_sd = scenario.by_group("interview_sd", market.interview_sd)
         pool = new_pool(scenario, slots, scenario.rounds, False, bool(interview_sd.any()), self.table.rows)
-        normal_streams = np.concatenate(
-            [
-                _streams(Purpose.NOISE, [1]),
-                _streams(Purpose.INTERVIEW, slots * pool.interviewed),
-                _streams(Purpose.FEATURE, slots * pool.feature_count * (not resampled)),
-            ]
-        )
         uses_words = resampled or pool.varying or pool.binary
-        word_streams = np.concatenate(
-            [
-                _streams(Purpose.SUCCESS, [int(uses_words)]),
-                _streams(Purpose.ARRIVALS, np.full_like(slots, uses_words)),
-                _streams(Purpose.ROW, slots * resampled),
-                _streams(Purpose.PLACE, [_places(scenario)]),
-            ]
-        )
-        streams = np.concatenate([normal_streams, word_streams])
+        normals = [
+            _for_the_round(Purpose.NOISE, [1]),
+            _for_each_slot(Purpose.INTERVIEW, slots, pool.interviewed),
+            _for_each_slot(Purpose.FEATURE, slots, pool.feature_count * (not resampled)),
+        ]
+        others = [
+            _for_the_round(Purpose.SUCCESS, [int(uses_words)]),
+            _for_the_round(Purpose.ARRIVALS, np.full_like(slots, uses_words)),
+            _for_each_slot(Purpose.ROW, slots, resampled),
+            _for_the_round(Purpose.PLACE, [_places(scenario)]),
+        ]
+        streams, stream_slots = np.hstack(normals + others)
         batch_rounds = OUTPUTS << max(0, int(np.log2(BATCH_DRAWS / OUTPUTS / len(streams))))
         words = lane_array(batch_rounds, len(streams), dtype=np.uint32)
         by_group = market.initial_hires if isinstance(market.initial_hires, dict) else {}
         source = DrawnSource(
             pool=pool,
-            interview_sd=interview_sd.repeat(slots),
+            interview_sd=interview_sd,
             initial_signal=market.initial_signal,
             initial_hires=scenario.initial_rounds,
             initial_by_group=bool(by_group),
@@ -137,8 +138,11 @@ class DrawnCandidates:
             first_row=self.table.first_row,
             batch_rounds=batch_rounds,
             stream_count=len(streams),
-            normal_count=len(normal_streams),
+            normal_count=sum(part.shape[1] for part in normals),
             streams=streams,
+            stream_slots=stream_slots,
+            may_fill=np.ones(self.slots, np.int64),
+            needed=np.zeros(len(streams), np.int64),
             words=words,
             normals=words.view(np.float32),
         )

@@ -2,7 +2,7 @@
 
 import math
 
-from underlearn.market.kernel.draws import Purpose, random_words, stream, uniform
+from underlearn.market.kernel.draws import OUTPUTS, Purpose, random_words, stream, uniform
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import (
     Lanes,
@@ -40,6 +40,27 @@ def poisson_arrivals(source: DrawnSource, phase: int) -> None:
             slot += 1
         pool.arrived[group] = arrived
         pool.stop[group] = max(slot, pool.first[group] + 1)
+
+
+@step
+def list_needed(source: DrawnSource, first_round: int) -> tuple[int, int]:
+    """Fill `needed` for a batch of rounds. Gives how many are normals, and how many there are in all."""
+    pool, first_tick = source.pool, (first_round - 1) // OUTPUTS
+    for group in range(0 if source.places else pool.group_count):
+        highest = words(0)
+        for tick in range(first_tick, first_tick + source.batch_rounds // OUTPUTS):
+            a, b, c, d = random_words(pool.seed, pool.run[0], tick, stream(Purpose.ARRIVALS, group, 0))
+            highest = max(max(max(a, b), max(c, d)), highest)
+        chance = uniform(highest)
+        for slot in range(pool.first[group] + 1, pool.first[group + 1]):
+            source.may_fill[slot] = any_lane(chance > source.arrival_cdf[slot])
+    normals = count = 0
+    for index in range(source.stream_count):
+        source.needed[count] = index
+        count += source.may_fill[source.stream_slots[index]]
+        if index < source.normal_count:
+            normals = count
+    return normals, count
 
 
 @step

@@ -4,7 +4,13 @@ from functools import cache
 from math import inf
 from typing import Any
 
-from underlearn.market.kernel.arrivals import initial_hire, multinomial_arrivals, poisson_arrivals, resize
+from underlearn.market.kernel.arrivals import (
+    initial_hire,
+    list_needed,
+    multinomial_arrivals,
+    poisson_arrivals,
+    resize,
+)
 from underlearn.market.kernel.beliefs import dot
 from underlearn.market.kernel.draws import (
     OUTPUTS,
@@ -61,9 +67,12 @@ def start_runs(source: DrawnSource) -> None:
 
 
 @step
-def draw_batch(source: DrawnSource, first_round: int) -> None:
+def draw_batch(source: DrawnSource, first_round: int, varying: bool) -> None:
     """The random numbers of the next `batch_rounds` rounds."""
     seed, run, streams = source.pool.seed, source.pool.run[0], source.streams
+    normals, count = (
+        list_needed(source, first_round) if varying else (source.normal_count, source.stream_count)
+    )
     for phase in range(0, source.batch_rounds, OUTPUTS):
         tick = (first_round - 1 + phase) // OUTPUTS
         a, b, c, d = (
@@ -72,13 +81,15 @@ def draw_batch(source: DrawnSource, first_round: int) -> None:
             source.words[phase + 2],
             source.words[phase + 3],
         )
-        for index in range(source.stream_count):
+        for place in range(count):
+            index = source.needed[place] if varying else place
             a[index], b[index], c[index], d[index] = random_words(seed, run, tick, streams[index])
     # Loops of their own are short enough for the processor to overlap their turns.
     for phase in range(0, source.batch_rounds, 2):
         radial, angular = source.words[phase], source.words[phase + 1]
         sine, cosine = source.normals[phase], source.normals[phase + 1]
-        for index in range(source.normal_count):
+        for place in range(normals):
+            index = source.needed[place] if varying else place
             sine[index], cosine[index] = normal_pair(radial[index], angular[index])
 
 
@@ -100,7 +111,7 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool, binary: bool, res
             return
         phase = (round_ - 1) & (source.batch_rounds - 1)
         if phase == 0 and not pool.held_out[0]:
-            draw_batch(source, round_)
+            draw_batch(source, round_, varying)
 
         slots, real = pool.first[pool.group_count], resampled and pool.real != 0
         initial = round_ <= source.initial_hires
@@ -123,9 +134,10 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool, binary: bool, res
         if pool.interviewed:
             first_feature += slots
             silent = initial and not source.initial_signal
-            for slot in range(slots):
-                interview_sd = 0.0 if silent else source.interview_sd[slot]
-                pool.interview[slot] = doubles(source.normals[phase, 1 + slot]) * interview_sd
+            for group in range(pool.group_count):
+                interview_sd = 0.0 if silent else source.interview_sd[group]
+                for slot in range(pool.first[group], pool.stop[group]):
+                    pool.interview[slot] = doubles(source.normals[phase, 1 + slot]) * interview_sd
 
         d, ablest = pool.feature_count, nobody()
         for group in range(pool.group_count):

@@ -97,7 +97,7 @@ class DrawnSource(Struct):
     """Candidates drawn at random, with Gaussian features or as rows of a table."""
 
     pool: Pool
-    interview_sd: Floats1  # slot
+    interview_sd: Floats1  # group
     initial_signal: bool
     initial_hires: int
     initial_by_group: bool
@@ -120,6 +120,10 @@ class DrawnSource(Struct):
     # Normals: the noise, interviews by slot, features by slot. Then success, arrivals by group, rows by slot,
     # and groups by place.
     streams: Ints1
+    # With random arrivals, most slots stay empty for a whole batch, and their streams are not drawn.
+    stream_slots: Ints1  # stream: its slot, or for one that is always needed, the first
+    may_fill: Ints1  # slot
+    needed: Ints1  # streams, in order
     words: Words2  # round within the batch, stream
     normals: Singles2  # the same memory
 

@@ -118,7 +118,7 @@ def _complaint(rule: Formula, part: str, error: Exception) -> InputError:
         return rule.error(f"a {unknown[2].lower()} has no '{unknown[1]}'", suggest(unknown[1], fields), line)
     if rule.update is None and "memory" in Survey(getattr(rule, part)).attributes:
         return rule.error("it reads 'memory' but keeps none", "Use @rule(memory=0.0, update=function).", line)
-    if WHOLE_CANDIDATE in text or re.search(r"getiter with parameters \((Candidate|Hire)", text):
+    if WHOLE_CANDIDATE in text or re.search(r"(getiter with parameters |>>> \w+)\((Candidate|Hire)\(", text):
         remedy = "Read each field by name, as in candidate.se. Pass the candidate only to plain functions."
         return rule.error(WHOLE_CANDIDATE, remedy, line)
     if "No conversion from" in text and part == "update":

@@ -224,3 +224,14 @@ def test_where_groups_respond_output_and_not_regret_compares_mechanisms(tmp_path
     assert ul.load(tmp_path / "out").to_json() == found.to_json()
     with pytest.raises(ul.InputError, match="regret does not compare"):
         ul.design(scenario, 0.05, max_regret=10)
+
+
+def test_end_dates_come_after_a_mechanisms_start():
+    late = {"rounds": 200, "mechanisms.ucb.start": 150}
+    scenario = ul.Scenario.load(ul.example("hiring"), late)
+    tried = ul.design(scenario, 0.2, **QUICK).search["settings"]
+    ends = tried[tried.str.contains("start 150")].str.extract(r"until (\d+)")[0].dropna().astype(int)
+    assert ends.nunique() >= 3
+    assert ends.between(150, 199).all()
+    with pytest.raises(InputError, match=r"mechanisms\.ucb\.start: round 150 comes after"):
+        ul.design(scenario.with_changes(rounds=100), 0.2, **QUICK)

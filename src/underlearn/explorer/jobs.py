@@ -12,6 +12,8 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from underlearn.explorer.memory import release_free_memory
+
 _PROGRESS_SECONDS = 0.1
 
 
@@ -80,3 +82,4 @@ class JobResponse(Response):
                 logging.getLogger(__name__).exception("A request of the explorer failed.")
                 job.tell(fault={"message": f"underlearn failed ({error!r}). The terminal has the details."})
         put("")
+        release_free_memory()

@@ -5,13 +5,13 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
-from underlearn.report.pages import _environment as report_environment
+from underlearn.report.pages import page_environment
 
 
 @cache
 def _environment() -> Environment:
     loaders = [PackageLoader("underlearn.explorer"), PackageLoader("underlearn", "report")]
-    return report_environment().overlay(loader=ChoiceLoader(loaders))
+    return page_environment().overlay(loader=ChoiceLoader(loaders))
 
 
 def render(template: str, /, **values: Any) -> str:

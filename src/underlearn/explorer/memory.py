@@ -1,5 +1,7 @@
 """The latest few results of each view. Any other is worked out again, to the same numbers."""
 
+import ctypes
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -7,6 +9,12 @@ from typing import Any, TypeVar
 
 Value = TypeVar("Value")
 SHELF_SIZE = 4
+
+
+def release_free_memory() -> None:
+    """glibc keeps what a thread frees in that thread's own pool, so a server would hold many peaks."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 class Memory:

@@ -166,18 +166,17 @@ class Result(Displayed):
         """
         if isinstance(measure, Real):
             measure, level = None, measure
-        if measure is not None:
-            check_name(measure, measures_of(self.scenario), "measure")
         rows = [
             (name, what, group or EVERYONE, *astuple(self.estimate(name, what, group, level) or UNDEFINED))
             for name in self.scenario.mechanisms
-            for what, group in self._rows
-            if measure in (None, what)
+            for what, group in self._rows_of(measure)
         ]
         return pd.DataFrame(rows, columns=["mechanism", "measure", "group", *ESTIMATE_COLUMNS])
 
-    def difference(self, mechanism: str, baseline: str | None = None, level: float = 0.95) -> pd.DataFrame:
-        """One mechanism less another for every measure, paired run by run. The columns are as in `summary`.
+    def difference(
+        self, mechanism: str, baseline: str | None = None, level: float = 0.95, *, measure: str | None = None
+    ) -> pd.DataFrame:
+        """One mechanism less another, paired run by run. The columns are as in `summary`.
 
         Parameters
         ----------
@@ -187,20 +186,22 @@ class Result(Displayed):
             The mechanism to subtract. None means the scenario's first.
         level : float, default=0.95
             The confidence level of the intervals.
+        measure : str, default=None
+            Work out only this measure's rows. None gives all.
 
         Examples
         --------
         >>> import underlearn as ul
         >>> result = ul.simulate(ul.Scenario.load(ul.example("hiring"), {"runs": 64}))
-        >>> bool(result.difference("hybrid").set_index("measure").loc["regret", "mean"] < 0)
+        >>> result.difference("hybrid", measure="regret")["mean"].item() < 0
         True
         """
         baseline = next(iter(self.scenario.mechanisms)) if baseline is None else baseline
         rows = []
-        for measure, group in self._rows:
-            changes = self.values(mechanism, measure, group) - self.values(baseline, measure, group)
-            estimator = estimate_risk_difference if measure in RISKS else estimate_mean
-            rows.append((measure, group or EVERYONE, *astuple(estimator(changes, level) or UNDEFINED)))
+        for what, group in self._rows_of(measure):
+            changes = self.values(mechanism, what, group) - self.values(baseline, what, group)
+            estimator = estimate_risk_difference if what in RISKS else estimate_mean
+            rows.append((what, group or EVERYONE, *astuple(estimator(changes, level) or UNDEFINED)))
         return pd.DataFrame(rows, columns=["measure", "group", *ESTIMATE_COLUMNS])
 
     def curves(self, measure: str | None = None, interval: str = "runs") -> pd.DataFrame:
@@ -323,6 +324,11 @@ class Result(Displayed):
         )
         heading = f"Means over {self.scenario.runs:,} runs of {self.scenario.rounds:,} rounds"
         return f"{heading}\n{means.to_string(float_format='{:.4g}'.format)}"
+
+    def _rows_of(self, measure: str | None) -> list[tuple[str, str | None]]:
+        if measure is not None:
+            check_name(measure, measures_of(self.scenario), "measure")
+        return [(what, group) for what, group in self._rows if measure in (None, what)]
 
     @cached_property
     def _rows(self) -> dict[tuple[str, str | None], int]:

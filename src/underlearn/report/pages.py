@@ -24,7 +24,8 @@ def _without_control_characters(value: Any) -> Any:
 
 
 @cache
-def _environment() -> Environment:
+def page_environment() -> Environment:
+    """The escaping and the filters of every page."""
     environment = Environment(
         loader=PackageLoader("underlearn", "report"),
         autoescape=True,
@@ -42,4 +43,4 @@ def _environment() -> Environment:
 
 def render_page(template: str, /, **values: Any) -> str:
     """The page that a template, named by its path under `report`, gives for these values."""
-    return _environment().get_template(template).render(values)
+    return page_environment().get_template(template).render(values)

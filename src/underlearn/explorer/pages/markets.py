@@ -15,7 +15,7 @@ from underlearn.explorer.pages.scenario_form import ScenarioForm
 from underlearn.explorer.pages.stepping import Step, draw_step, troubled_runs
 from underlearn.explorer.recipes import Code, Recipe, call, file_code, file_word, options, toml_text
 from underlearn.explorer.workspace import Source
-from underlearn.market.measures import TITLES
+from underlearn.market.measures import RISKS, TITLES
 from underlearn.market.rules.mechanisms import BUILT_IN
 from underlearn.report.market.history_text import history_findings
 from underlearn.studies.execution.effort import seconds_per_run, whole_blocks
@@ -123,10 +123,11 @@ class Markets(Page):
 
 def _design_controls() -> list[Field]:
     field = partial(argument, design, "design")
-    risks = {risk: TITLES[risk] for risk in ("under_hired", "never_hired")}
+    risks = {risk: TITLES[risk] for risk in RISKS}
     shown = [
         field("max_risk", "Largest risk allowed", default=0.05, span=Span(0.005, 0.3, 0.005)),
         field("risk", "Which risk", kind="choice", choices=risks, help="The risk to hold down."),
+        field("aim", "Aim for", kind="choice", choices={"bill": "Smallest bill", "output": "Most output"}),
         field("consider_pooling", "Also try pooling"),
         field("families", "Rules to try", more=True).among(
             [rule for rule in BUILT_IN if rule != "laissez-faire"], several=True

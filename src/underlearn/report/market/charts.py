@@ -97,7 +97,7 @@ def _gain(result: Result, shown: Selection) -> Figure:
     for name in shown.mechanisms:
         gains, style = means[name] - means[baseline], shown.style(name)
         axes.plot(gains.index, gains, **style)
-        if (se := result.difference(name).query("measure == 'output'")["se"].item()) > 0:
+        if (se := result.difference(name, measure="output")["se"].item()) > 0:
             axes.errorbar(
                 gains.index[-1], gains.iloc[-1], 2 * se, color=style["color"], capsize=2.5, linewidth=1
             )

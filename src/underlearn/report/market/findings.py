@@ -153,7 +153,7 @@ def _too_rare(result: Result, name: str) -> str:
 def _comparison(result: Result, name: str) -> str:
     baseline = next(iter(result.scenario.mechanisms))
     measure = "output" if result.scenario.responds else "regret"
-    change = result.difference(name).set_index("measure").loc[measure].to_dict()
+    change = result.difference(name, measure=measure).to_dict("records")[0]
     if change["mean"] == 0 and not change["se"] > 0:
         verdict = f"the same as under {baseline}"
     elif math.isnan(change["se"]) or change["low"] > 0 or change["high"] < 0:

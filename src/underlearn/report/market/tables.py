@@ -97,14 +97,10 @@ def differences_tables(result: Result) -> list[TextTable]:
     baseline, *others = result.scenario.mechanisms
     if not others:
         return []
-    groups = list(result.scenario.groups) if len(result.scenario.groups) > 1 else []
     rows, loss = [], "output" if result.scenario.responds else "regret"
+    measures = [loss, *["under_hired"] * (len(result.scenario.groups) > 1)]
     for name in others:
-        changes = result.difference(name).to_dict("records")
-        wanted = [change for change in changes if change["measure"] == loss]
-        wanted += [
-            change for change in changes if change["measure"] == "under_hired" and change["group"] in groups
-        ]
+        wanted = [row for one in measures for row in result.difference(name, measure=one).to_dict("records")]
         for index, change in enumerate(wanted):
             is_risk = change["measure"] in RISKS
             what = f"Under-hired: {change['group']}" if is_risk else TITLES[loss]

@@ -13,6 +13,7 @@ import pandas as pd
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.base.progress import Progress, part_of
+from underlearn.market.engine.assembly import check_dates
 from underlearn.market.measures import columns
 from underlearn.market.scenario import Scenario, check_is_scenario
 from underlearn.market.simulate import check_size
@@ -105,6 +106,7 @@ def design(
     ('intervene', 'ucb')
     """
     check_is_scenario(scenario)
+    check_dates(scenario, scenario.rounds)
     two_stages = scenario.market.finalists is not None
     bill = ("index" if two_stages else "cost_saving") if bill is None else bill
     stated = {"max_risk": max_risk, "risk": risk, "bill": bill, "max_regret": max_regret, "aim": aim}

@@ -65,23 +65,29 @@ def _rounded(size: float) -> float:
 
 class Lattice:
     def __init__(self, scenario: Scenario) -> None:
-        self.initial = scenario.initial_rounds
-        self.span = scenario.rounds - self.initial
-        # However long the horizon, the coarse end dates reach down to a dozen rounds or so.
-        self.ratio = max(4.0, (self.span / 16) ** (1 / 3))
+        self.initial, self.rounds = scenario.initial_rounds, scenario.rounds
 
     def at(self, variant: Variant, strength: int, end: int) -> Setting:
         strength = 0 if variant.usual is None else max(-STRONGEST, min(strength, STRONGEST))
         end = max(0, end) if variant.ends else 0
         size = min(_rounded((variant.usual or 0) * 2 ** (strength / COARSE)), variant.most)
+        mechanism = variant.build(size)
         changes: dict[str, Any] = {"learning": variant.learning}
         if variant.ends:
-            until = self.initial + max(1, round(self.span / self.ratio ** (end / COARSE)))
-            changes["until"] = until if until < self.initial + self.span else None
-        mechanism = variant.build(size).model_copy(update=changes)
+            changes["until"] = self._until(mechanism, end)
+        mechanism = mechanism.model_copy(update=changes)
         # Closures and lambdas share their names, so only their code tells them apart.
         code = fingerprint(mechanism.formula) if isinstance(mechanism, UserMechanism) else ""
         return Setting(repr(mechanism.to_document()) + code, mechanism, variant, (strength, end))
+
+    def _until(self, mechanism: Mechanism, end: int) -> int | None:
+        """End dates divide the rounds in which the mechanism can act."""
+        idle = max(self.initial, (mechanism.start or 1) - 1)
+        span = self.rounds - idle
+        # However long the horizon, the coarse end dates reach down to a dozen rounds or so.
+        ratio = max(4.0, (span / 16) ** (1 / 3))
+        until = idle + max(1, round(span / ratio ** (end / COARSE)))
+        return until if until < self.rounds else None
 
     def coarse(self, variant: Variant) -> list[Setting]:
         places = product((-COARSE, 0, COARSE), range(0, 4 * COARSE, COARSE))

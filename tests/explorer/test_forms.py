@@ -54,6 +54,34 @@ def test_what_is_typed(text, value):
     assert repr(Field("x", "X").value({"x": text})) == repr(value)
 
 
+def test_a_comma_sets_off_thousands_only_in_a_count():
+    scenario = edited(ul.example("hiring"), {"rounds": "2,500", "mechanisms.ucb.until": "1,200"})
+    assert (scenario.rounds, scenario.mechanisms["ucb"].until) == (2500, 1200)
+    with pytest.raises(ul.InputError, match="noise_sd"):
+        edited(ul.example("hiring"), {"market.noise_sd": "1,500"})
+
+
+def test_what_a_file_states_of_a_change_is_in_plain_view():
+    path = ul.example("improvement")
+    sections = ScenarioForm(Source("scenario", path, path.name), {}).sections
+    shown = {one.name for section in sections for one in section.fields if not one.more}
+    assert {"groups.minority.change.round", "groups.minority.change.coefficients"} <= shown
+
+
+def test_the_views_of_a_market_show_its_cause(explorer):
+    short = {"rounds": "250", "runs": "64"}
+    assert (
+        "Output gained"
+        in ask(explorer.address, "markets/compare", "example/discouragement", short)[-1]["html"]
+    )
+    step = ask(explorer.address, "markets/run", "example/taste", short)[-1]["html"]
+    assert ">Taste<" in step
+    assert "Firms add a taste of -1 to what they predict" in step
+    goal = short | {"design:risk": "dropped", "design:aim": "output", "design:effort": "0.1"}
+    found = ask(explorer.address, "markets/design", "example/hiring", goal | {"design:families": ["ucb"]})[-1]
+    assert "--risk dropped --aim output" in found["recipe"]
+
+
 def test_keys_and_parts_come_and_go_whatever_their_names(tmp_path):
     odd = 'a.b="c": d'
     alike = {"candidates": 3, "mean": 1.0, "sd": 1.0, "coefficients": [1.0]}

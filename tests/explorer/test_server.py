@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import pytest
 import underlearn as ul
 from tests.explorer.driving import ask, connect, request, target, upload
 from underlearn.explorer import workspace
-from underlearn.explorer.memory import SHELF_SIZE, Memory
+from underlearn.explorer.memory import SHELF_SIZE, Memory, release_free_memory
 from underlearn.explorer.pages import markets
 
 ROUTES = [
@@ -155,3 +156,13 @@ def test_what_cannot_start_is_one_message(cli, explorer, tmp_path, monkeypatch):
     refusals["pip install 'underlearn[explore]'"] = cli("explore")
     for words, answer in refusals.items():
         assert (answer.exit_code, answer.stdout, words in answer.stderr) == (2, "", True)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc holds on to freed memory")
+def test_freed_memory_goes_back_to_the_system():
+    # Blocks this small come from the heap, and those that stay keep it from shrinking by itself.
+    blocks = [bytearray(b"x") * 50_000 for _ in range(2000)]
+    blocks = blocks[::50]
+    before = psutil.Process().memory_info().rss
+    release_free_memory()
+    assert psutil.Process().memory_info().rss < before - 50e6

@@ -42,6 +42,13 @@ def test_a_risk_has_an_exact_interval_even_at_zero():
     )
 
 
+def test_a_difference_can_keep_to_one_measure(result):
+    whole = result.difference("hybrid").query("measure == 'hires'").reset_index(drop=True)
+    assert result.difference("hybrid", measure="hires").equals(whole)
+    with pytest.raises(InputError, match="Did you mean 'regret'"):
+        result.difference("hybrid", measure="regert")
+
+
 def test_differences_are_paired(result):
     found = row(result.difference("hybrid", "ucb"), "regret")
     paired = stats.ttest_rel(result.values("hybrid", "regret"), result.values("ucb", "regret"))

@@ -72,3 +72,14 @@ def test_a_folder_from_before_these_measures_shows_none_of_them():
     assert "Late hiring" not in ul.report_html(
         ul.load(Path(__file__).parents[1] / "store/format-1/simulation")
     )
+
+
+def test_a_history_tells_each_mechanisms_output(result):
+    told = history_findings(result.trace(3))[0]
+    assert f"Output came to {number(result.values('baseline', 'output')[3])}." in told
+
+
+@pytest.mark.parametrize("options", [{"digits": True}, {"caption": "Costs.", "label": "tab}50%"}])
+def test_latex_refuses_what_it_cannot_set(result, options):
+    with pytest.raises(ul.InputError, match=[*options][-1]):
+        ul.latex(result, **options)

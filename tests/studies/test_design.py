@@ -219,6 +219,7 @@ def test_where_groups_respond_output_and_not_regret_compares_mechanisms(tmp_path
     again = ul.simulate(found.scenario.with_changes(seed=2, runs=8000), curves=False)
     gain, promised = again.difference("best").set_index("measure").loc["output"], found.best.excess_regret
     assert gain["mean"] == pytest.approx(-promised.mean, abs=4 * (gain["se"] ** 2 + promised.se**2) ** 0.5)
+    assert found.summary("gain")["gain"].tolist()[:2] == [0, -promised.mean]
     assert "Gain in output" in ul.report_html(found)
     ul.save(found, tmp_path / "out")
     assert ul.load(tmp_path / "out").to_json() == found.to_json()

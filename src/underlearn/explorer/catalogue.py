@@ -39,7 +39,7 @@ PAGES = {
             ),
             "run": View(
                 "Step through a run",
-                "One history of the market, with and without a fix. Both meet the same candidates.",
+                "One history of the market, with and without a fix. Both have the same luck.",
                 "Tracing",
             ),
             "design": View(

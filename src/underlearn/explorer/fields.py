@@ -14,6 +14,8 @@ from underlearn.explorer.recipes import flag, toml_text
 Edits = Mapping[str, str | bool | list[Any]]
 """What the user has entered, by the name of the field. A field that is not here has its default."""
 
+_THOUSANDS = re.compile(r" *[1-9]\d{0,2}(,\d{3})+ *")
+
 
 class Span(NamedTuple):
     """Where a slider reaches. The box beside it takes any value."""
@@ -43,6 +45,8 @@ class Field:
     """The argument or dotted key that it sets, by which errors name it."""
     option: str = ""
     """The command's option for it, by which remedies and reports name it."""
+    is_whole: bool = False
+    """It takes a whole number, so a comma can only set off thousands."""
 
     @property
     def text(self) -> str:
@@ -57,6 +61,8 @@ class Field:
         """A choice that is no longer on offer counts as not made."""
         entered = edits.get(self.name)
         match self.kind, entered:
+            case "value", str(text) if self.is_whole and _THOUSANDS.fullmatch(text):
+                return _parsed(text.replace(",", ""))
             case "value", str(text):
                 return _parsed(text)
             case "switch", bool():
@@ -141,8 +147,14 @@ def described(function: Callable[..., Any]) -> dict[str, Field]:
             one = replace(one, kind="switch", default=bool(default))
         elif words := [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]:
             one = one if float in kinds else one.among(words, "default" * (default is None))
-        fields[key] = one
+        fields[key] = replace(one, is_whole=_number_types(parameter.annotation) == {int})
     return fields
+
+
+def _number_types(annotation: Any) -> set[type]:
+    if annotation in (int, float):
+        return {annotation}
+    return set().union(*map(_number_types, get_args(annotation)))
 
 
 def argument(function: Callable[..., Any], view: str, key: str, label: str = "", **changes: Any) -> Field:

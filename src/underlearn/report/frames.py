@@ -18,7 +18,9 @@ MAX_ROWS, MAX_DIGITS = 5000, 12
 def check_table(rows: int, digits: object) -> None:
     if rows > MAX_ROWS:
         raise InputError(f"a table of {rows:,} rows is past the limit of {MAX_ROWS:,}", "Choose fewer.")
-    if digits is not None and not (isinstance(digits, Integral) and 0 <= int(digits) <= MAX_DIGITS):
+    if digits is not None and not (
+        isinstance(digits, Integral) and not isinstance(digits, bool) and 0 <= int(digits) <= MAX_DIGITS
+    ):
         raise InputError(f"{digits!r} is not a number of decimals", f"Give 0 to {MAX_DIGITS}.", "digits")
 
 

@@ -64,6 +64,10 @@ def latex(
         check_type(text, str | None, "text", name)
     if label is not None and caption is None:
         raise InputError("only a table with a caption has a number to refer to", "Give a caption.", "label")
+    if label and (odd := re.search(r"[\\{}%#~\n]", label)):
+        raise InputError(
+            f"LaTeX cannot refer to a name with {odd[0]!r}", 'Give one like "tab:costs".', "label"
+        )
     chosen = _chosen(result, table, options)
     body = tabular(chosen, check_labels(labels))
     if caption is None:

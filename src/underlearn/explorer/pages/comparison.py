@@ -1,5 +1,7 @@
 """A simulation at a glance: risks, regret and bills side by side, above the report's words and tables."""
 
+import numpy as np
+
 from underlearn import Result
 from underlearn.explorer.charts import Chart, Line, Pen, line_chart, pen
 from underlearn.explorer.markup import render
@@ -20,8 +22,6 @@ def draw_comparison(result: Result) -> str:
     pens = [pen(name, index) for index, name in enumerate(shown.mechanisms)]
     paying = [one for one in pens if scenario.mechanisms[one.name].pays]
     bill = "index_subsidy" if scenario.market.finalists else "cost_saving_subsidy"
-    # Where groups respond, each mechanism has its own oracle, and only output compares them.
-    loss = "output" if scenario.responds else "regret"
     risks = {
         group: [(one, result.estimate(one.name, "under_hired", group)) for one in pens]
         for group in sorted(scenario.groups, key=lambda name: scenario.groups[name].candidates)
@@ -36,8 +36,11 @@ def draw_comparison(result: Result) -> str:
         risks=drawn,
         risk_axis=next(top for top in _RISK_AXES if top >= highest[ranked[0]]),
         too_rare=TOO_RARE,
-        loss=_curves(result, loss, pens),
-        loss_measure=loss,
+        # Where groups respond, each mechanism has its own oracle, and only output compares them.
+        loss=_gains(result, pens) if scenario.responds else _curves(result, "regret", pens),
+        loss_caption=f"Output, less that of {pens[0].name}."
+        if scenario.responds
+        else MEASURES["regret"].definition,
         bill=_curves(result, bill, paying) if paying else None,
         findings=findings(result),
         inspect=run_to_inspect(result),
@@ -48,8 +51,18 @@ def draw_comparison(result: Result) -> str:
     )
 
 
-def _curves(result: Result, measure: str, pens: list[Pen]) -> Chart:
+def _lines(result: Result, measure: str, pens: list[Pen]) -> list[Line]:
     curves = result.curves(measure)
     names, rounds, means = (curves[column].to_numpy() for column in ("mechanism", "round", "mean"))
-    lines = [Line(one, rounds[names == one.name], means[names == one.name]) for one in pens]
-    return line_chart(f"{MEASURES[measure].title} so far", lines, _SIZE)
+    return [Line(one, rounds[names == one.name], means[names == one.name]) for one in pens]
+
+
+def _curves(result: Result, measure: str, pens: list[Pen]) -> Chart:
+    return line_chart(f"{MEASURES[measure].title} so far", _lines(result, measure, pens), _SIZE)
+
+
+def _gains(result: Result, pens: list[Pen]) -> Chart:
+    """The outputs themselves are too large for a gap to show."""
+    lines = _lines(result, "output", pens)
+    gains = [line._replace(values=np.subtract(line.values, lines[0].values)) for line in lines]
+    return line_chart("Output gained so far", gains, _SIZE)

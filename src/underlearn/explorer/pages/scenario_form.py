@@ -158,7 +158,7 @@ class ScenarioForm:
                 key=".".join((*keys, key)),
                 label=f"{inner}: {look.label.lower()}" if inner else look.label,
                 default=plain.default if stated is None else stated,
-                more=not (is_usual or (stated is not None and key not in _ROUTINE)),
+                more=not (is_usual or (stated is not None and (inner or key not in _ROUTINE))),
                 placeholder=look.placeholder,
             )
             if key in ("groups", "protected"):

@@ -80,7 +80,7 @@ def _charts(history: Trace, step: Step, names: list[str]) -> list[Chart]:
         beliefs.insert(
             0, Line(truth, rounds, scale.values(history.beliefs, step.before, step.group, "truth"))
         )
-    hires = [Line(truth, rounds, so_far(history.oracle_hires()))]
+    hires = [Line(truth, rounds, so_far(history.oracle_hires(step.before)))]
     hires += [Line(one, rounds, so_far(all_hires[all_hires["mechanism"] == one.name])) for one in pens]
     return [
         line_chart(f"{scale.title}: {step.group}", beliefs, _SIZE, step.round, len(rounds) > _LINEAR_ROUNDS),
@@ -92,7 +92,12 @@ def _side(history: Trace, name: str, step: Step) -> tuple[str, TextTable]:
     """What happened in the round, and its leading candidates with the best of the watched group."""
     everyone, totals = history.candidates, rounds_of(history, name).iloc[step.round - 1]
     pool = everyone[(everyone["round"] == step.round) & (everyone["mechanism"] == name)]
-    pool = pool.assign(score=pool["predicted"] + pool["bonus"].fillna(0))
+    tastes = dict(zip(history.scenario.groups, history.scenario.by_group("taste"), strict=True))
+    pool = pool.assign(taste=[tastes[group] for group in pool["group"]])
+    pool = pool.assign(score=pool["predicted"] + pool["taste"] + pool["bonus"].fillna(0))
+    numbers = {"predicted": "Predicted", "taste": "Taste", "bonus": "Bonus", "expected": "Truth"}
+    if not any(tastes.values()):
+        del numbers["taste"]
     pool = pool.sort_values(["hired", "score"], ascending=False, kind="stable")
     watched = pool.index[pool["group"] == step.group][:1]
     leaders = pool.loc[pool.index[: _LEADERS - 1].append(watched).append(pool.index).unique()[:_LEADERS]]
@@ -103,12 +108,12 @@ def _side(history: Trace, name: str, step: Step) -> tuple[str, TextTable]:
         [
             f"{row['group']} #{row['position']}",
             "✓ hired" if row["hired"] else "",
-            *(number(row[column]) for column in ("predicted", "bonus", "expected")),
+            *(number(row[column]) for column in numbers),
         ]
         for row in leaders.to_dict("records")
     ]
     note = f"The leaders among {counted(len(pool), 'candidate')}, with the best of {step.group}."
-    headers = ["Candidate", "Choice", "Predicted", "Bonus", "Truth"]
+    headers = ["Candidate", "Choice", *numbers.values()]
     sentence = f"In round {step.round:,} firms hire {who}{how}. Regret so far: {number(totals['regret'])}."
     return sentence, TextTable(
         mechanism_with_rule(history.scenario, name), headers, rows, note, text_columns=2

@@ -50,7 +50,7 @@ function showEntries(root, edits) {
     if (slider) {
       const box = field.querySelector("[type=text]");
       const text = box.value || box.placeholder;
-      const number = parseFloat(text) / (text.endsWith("%") ? 100 : 1);
+      const number = parseFloat(text.replace(/,(?=\d{3})/g, "")) / (text.endsWith("%") ? 100 : 1);
       slider.classList.toggle("unset", isNaN(number));
       slider.value = isNaN(number) ? slider.min : number;
     }
@@ -71,4 +71,6 @@ function showFault(field, message) {
   unfold(field);
   field.querySelector(".fault").textContent = message;
   for (const input of field.querySelectorAll("[name]")) input.setAttribute("aria-invalid", "true");
+  // A field at the foot of the settings would hide its message.
+  if (field.contains(document.activeElement)) field.scrollIntoView({ block: "nearest" });
 }

@@ -72,6 +72,8 @@ def _story(history: Decisions, name: str) -> str:
         ]
     elif len(ideal) != len(free):
         sentences.append(f"The oracle made {counted(len(ideal), 'hire')}.")
+    if history.scenario.responds:
+        sentences.append(f"Output came to {number(rounds_of(history, name)['output'].iloc[-1])}.")
     hires, deserved = free["group"].value_counts(), ideal["group"].value_counts()
     neglected = [
         str(group)
@@ -101,6 +103,11 @@ def _how(history: Decisions, name: str, group: str, ideal: pd.DataFrame) -> str:
             f"Its {counted(len(hired), 'hire')}, the last in round {last:,}, showed a {shown} of "
             f"{number(hired['skill'].mean())} where {number(hired['expected'].mean())} was to be expected."
         )
+    traits = history.scenario.groups[group]
+    if last and traits.rating_bias:
+        record += f" Each outcome was recorded with a bias of {traits.rating_bias:+g}."
+    if traits.taste:
+        record += f" Firms add a taste of {traits.taste:+g} to what they predict for it."
     everyone = history.candidates
     missed = everyone[(everyone["mechanism"] == name) & (everyone["group"] == group)].merge(
         ideal[["round", "position"]]

@@ -142,7 +142,7 @@ class Design(Displayed):
     identity: str
 
     def summary(self, measure: str | None = None, level: float = 0.99) -> pd.DataFrame:
-        """A row for laissez-faire and for the best of each family.
+        """A row for laissez-faire and for the best of each family. `gain` is output less laissez-faire's.
 
         Parameters
         ----------
@@ -182,6 +182,8 @@ class Design(Displayed):
                 "bill": option.bill.mean,
                 "bill_se": option.bill.se,
                 "runs": option.regret.runs,
+                "gain": 0.0 - option.excess_regret.mean,
+                "gain_se": option.excess_regret.se,
             }
             for option in options
         )

@@ -13,7 +13,6 @@ import pandas as pd
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.base.progress import Progress, part_of
-from underlearn.market.engine.assembly import check_dates
 from underlearn.market.measures import columns
 from underlearn.market.scenario import Scenario, check_is_scenario
 from underlearn.market.simulate import check_size
@@ -106,7 +105,6 @@ def design(
     ('intervene', 'ucb')
     """
     check_is_scenario(scenario)
-    check_dates(scenario, scenario.rounds)
     two_stages = scenario.market.finalists is not None
     bill = ("index" if two_stages else "cost_saving") if bill is None else bill
     stated = {"max_risk": max_risk, "risk": risk, "bill": bill, "max_regret": max_regret, "aim": aim}
@@ -140,6 +138,8 @@ def _budget(scenario: Scenario, goal: Goal, effort: float) -> int:
     # The runs are never held together, so only the limit on their work can matter.
     alone = scenario.model_copy(update={"mechanisms": {"baseline": DO_NOTHING.mechanism}})
     check_size(alone, min(budget, MAX_RESULT_CELLS // len(columns(scenario))))
+    if late := {name: one for name, one in scenario.mechanisms.items() if one.start}:
+        check_size(scenario.model_copy(update={"mechanisms": late}), 1)  # it refuses a start past the end
     return budget
 
 

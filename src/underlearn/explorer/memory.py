@@ -9,12 +9,16 @@ from typing import Any, TypeVar
 
 Value = TypeVar("Value")
 SHELF_SIZE = 4
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _SPARE_BYTES = -1, -3, 2**22
 
 
 def release_free_memory() -> None:
     """glibc keeps what a thread frees in that thread's own pool, so a server would hold many peaks."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        # Left alone, these thresholds grow with the arrays, and trimming misses the end of each pool.
+        for threshold in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
+            libc.mallopt(threshold, _SPARE_BYTES)
+        libc.malloc_trim(0)
 
 
 class Memory:

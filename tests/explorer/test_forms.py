@@ -82,6 +82,13 @@ def test_the_views_of_a_market_show_its_cause(explorer):
     assert "--risk dropped --aim output" in found["recipe"]
 
 
+def test_marriage_and_citizenship_are_not_guessed_to_be_features(explorer):
+    page = ask(explorer.address, "table/columns", "example/acs12")[-1]["html"]
+    words = " ".join(re.sub("<[^>]*>", " ", page).split())
+    used = [f"{name} Features" in words for name in ("hrs_work", "married", "citizen")]
+    assert used == [True, False, False]
+
+
 def test_keys_and_parts_come_and_go_whatever_their_names(tmp_path):
     odd = 'a.b="c": d'
     alike = {"candidates": 3, "mean": 1.0, "sd": 1.0, "coefficients": [1.0]}

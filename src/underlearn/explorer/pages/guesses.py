@@ -30,7 +30,7 @@ _OUTCOMES = (
 )
 _PROTECTED = (
     r"race|ethnic\w*|sex|gender|female|male|minority|black|white|hispanic|religion|caste|disab\w*"
-    r"|nationality|marital"
+    r"|nationality|citizen\w*|marital|married|pregnan\w*"
 )
 _GROUPS = (r"group", r"race|ethnic\w*", r"sex|gender|female", _PROTECTED, r"school|region|origin|source")
 _PERIOD = r"period|cohort|month|quarter|intake|round|term|semester|year|week|date"

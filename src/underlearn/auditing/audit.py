@@ -247,8 +247,8 @@ def _concluded(found: Audit, process: Process) -> Audit:
         why = f"The table cannot show how '{group}' would do."
         trial = trial or {"why": why, **trial_of_the_rejected(process, group=group)._asdict()}
     if verdict == "no action" and kept_out:
-        verdict, forecast = "borderline", found.reason.replace("If nothing changes", "In that forecast")
-        grounds = [*kept_out, "The forecast leaves out whatever has kept them out.", forecast]
+        verdict = "borderline"
+        grounds = [*kept_out, found.reason, "But that forecast leaves out whatever has kept them out."]
     places, outcome = found.groups["hires"].sum(), found.question.outcome
     beside = list(disparities(found.rates, judged(found.groups, process), outcome, places))
     return replace(found, verdict=verdict, reason=" ".join(grounds + beside), disparities=beside, trial=trial)

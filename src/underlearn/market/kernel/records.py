@@ -86,14 +86,16 @@ def recall_rounds(
     record: Record, firm: int, firms: int, after: int, through: int, sign: float, new: bool
 ) -> bool:
     """`recall` of all that one firm can see of a span of rounds."""
-    own, fragile = after + 1 + (firm - after) % firms, False
-    round_, stride = (after + 1, 1) if record.last_public[0] > after else (own, firms)
-    while round_ <= through:
+    round_, own, fragile = after + 1, after + 1 + (firm - after) % firms, False
+    while True:
+        if round_ > record.last_public[0]:
+            round_ = own
+        if round_ > through:
+            return fragile
         fragile |= recall(record, round_, sign, new, firms > 1 and round_ != own)
         if round_ == own:
             own += firms
-        round_ += stride
-    return fragile
+        round_ += 1
 
 
 @step

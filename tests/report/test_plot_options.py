@@ -151,3 +151,14 @@ def test_a_bad_option_is_refused(result, options, message):
     with pytest.raises(ul.InputError, match=message):
         ul.plot(result, **options)
     assert dict(matplotlib.rcParams) == before
+
+
+def test_a_title_on_the_users_axes_keeps_each_panels_own(result):
+    axes = Figure().subplots(1, 2)
+    ul.plot(result, "hires", ax=axes, title="(a)")
+    assert [panel.get_title() for panel in axes] == ["(a)\nmajority", "minority"]
+
+
+def test_where_groups_respond_the_default_figure_is_not_regret():
+    result = ul.simulate(ul.Scenario.load(ul.example("discouragement"), {"runs": 32, "rounds": 200}))
+    assert np.array_equal(pixels(ul.plot(result)), pixels(ul.plot(result, "gain")))

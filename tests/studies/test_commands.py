@@ -157,3 +157,9 @@ def test_a_sweep_over_the_cutoff_shows_output(cli):
     ).stdout
     assert "Output" in printed
     assert "a cutoff of" not in printed
+
+
+def test_a_setting_may_need_the_key_that_is_varied(cli):
+    whole = ("--set", "learning.sharing=0.5", "--vary", "learning.firms=2,5", "--set", "runs=16")
+    points = json.loads(cli("sweep", "market.toml", *whole, "--json").stdout)["points"]
+    assert [point["values"] for point in points] == [{"learning.firms": 2}, {"learning.firms": 5}]

@@ -111,7 +111,8 @@ class Paper:
             if isinstance(number, Integral) and chart.number == number:
                 return chart
         raise InputError(
-            f"{self.name} has no figure {number!r}", f"Give a number from 1 to {len(self.charts)}."
+            f"{self.name} has no figure {number!r}",
+            f"Choose from: {', '.join(str(chart.number) for chart in self.charts)}.",
         )
 
     def tally(self) -> list[int]:

@@ -162,11 +162,19 @@ class Sheet:
             handles, labels = zip(*legend, strict=True)
             if is_inside:
                 place: Any = None if look.legend is True else look.legend
-                self.axes[0].legend(handles, labels, loc=place)
+                # A legend that is taller than its panel would otherwise squeeze the panels flat.
+                self.axes[0].legend(handles, labels, loc=place).set_in_layout(False)
             else:
                 _legend_above(self.figure, handles, labels)
         if look.title is not None:
-            (self.axes[0].set_title if look.axes or not self.axes[1:] else self.figure.suptitle)(look.title)
+            first = self.axes[0]
+            if not self.axes[1:]:
+                first.set_title(look.title)
+            elif look.axes:
+                own = first.get_title(rcParams["axes.titlelocation"])
+                first.set_title(f"{look.title}\n{own}".strip())
+            else:
+                self.figure.suptitle(look.title)
         return self.figure
 
     def _name(self, axis: str, ours: str, given: str | None) -> None:

@@ -42,9 +42,10 @@ def plot(
         What a function such as `simulate`, `audit` or `automata.solve` returned.
     *what : str or int
         Which figure to draw. For a simulation: a measure ("regret" by default), "subsidies", "risks",
-        "beliefs", or "gain" for output less the first mechanism's. For a trace or a replay: "learning" (the
-        default), "beliefs", "hires", a regret or a subsidy. For a sweep: a measure. For automata: "diagram"
-        or "frontier". For a sweep of a problem: "rules", "value" or "loss". For a replication: a paper's
+        "beliefs", or "gain" for output less the first mechanism's, which is the default where groups respond.
+        For a trace or a replay: "learning" (the default), "beliefs", "hires", a regret or a subsidy. For a
+        sweep: a measure. For automata: "diagram" or "frontier".
+        For a sweep of a problem: "rules", "value" or "loss". For a replication: a paper's
         name and a figure's number. For an audit: "hires", "rates" or "trend". For a backtest: "gains",
         "curves", "outcomes" or "groups". A design and advice have one figure each.
     ax : Axes or list of Axes, default=None

@@ -1,6 +1,7 @@
 """`underlearn sweep`: simulate a scenario, or solve a bandit problem, over a grid of values."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -80,7 +81,7 @@ def command(
     search = {"states": states, "state_cost": state_cost, "arrow_cost": arrow_cost, "certify": certify}
     search |= {"tolerance": tolerance, "effort": effort, "seed": seed}
     search |= {"deterministic": deterministic or None, "random_arms": random_arms or None}
-    subject = _load(scenario_file, parse_settings(settings), rules or [])
+    subject = _load(scenario_file, parse_settings(settings), rules or [], grid)
     with progress_line("Sweeping") as progress:
         found = sweep(
             subject,
@@ -105,14 +106,20 @@ def command(
         output.deliver(found, lambda: found.to_json(lazy=True), lambda: sweep_blocks(found))
 
 
-def _load(path: Path, changes: dict[str, Any], rules: list[Path]) -> Any:
+def _load(path: Path, changes: dict[str, Any], rules: list[Path], grid: dict[str, list[Any]]) -> Any:
     """A problem, if the file has a key that only problems have, and otherwise a scenario."""
     from underlearn.automata.problem import Problem
     from underlearn.base.models import read_toml
     from underlearn.market.scenario import Scenario
 
     if not read_toml(path).keys() & Problem.model_fields.keys():
-        return Scenario.load(path, changes, rules)
+        try:
+            return Scenario.load(path, changes, rules)
+        except InputError as error:
+            # A setting may be whole only with a varied key, as `sharing` is with `firms`.
+            with suppress(InputError):
+                return Scenario.load(path, changes | {key: values[0] for key, values in grid.items()}, rules)
+            raise error from None
     if rules:
         raise InputError("a problem has no hiring rules", "Leave this option out.", "--rules")
     return Problem.load(path).with_changes(changes)

@@ -25,7 +25,7 @@ MAX_BANDS = 4
 @paper_style()
 def plot_simulation(
     result: Result,
-    measure: str = "regret",
+    measure: str | None = None,
     *,
     mechanisms: Names = None,
     groups: Names = None,
@@ -33,6 +33,8 @@ def plot_simulation(
     feature: int | None = None,
 ) -> Figure:
     """A measure by round, or "gain", "subsidies", "risks" or "beliefs"."""
+    if measure is None:
+        measure = "gain" if result.scenario.responds and len(result.scenario.mechanisms) > 1 else "regret"
     check_name(measure, [*measures_of(result.scenario), "gain", "subsidies", "risks", "beliefs"], "figure")
     shown = Selection(result.scenario, mechanisms, groups)
     if measure == "risks":

@@ -34,7 +34,7 @@ def is_heat_map(section: Section) -> bool:
 @paper_style()
 def plot_sweep(
     sweep: Sweep,
-    measure: str = "regret",
+    measure: str | None = None,
     *,
     x: str | None = None,
     y: str | None = None,
@@ -43,6 +43,8 @@ def plot_sweep(
     groups: Names = None,
 ) -> Figure:
     """A measure over the keys `x` and `y`, with any others held `at` a value."""
+    if measure is None:
+        measure = "output" if sweep.scenario.responds else "regret"
     check_name(measure, measures_of(sweep.scenario), "measure")
     section = Section(sweep.grid, x, y, at, sweep.scenario)
     if groups is None and section.y:

@@ -10,6 +10,7 @@ import matplotlib.style
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 import underlearn as ul
@@ -49,11 +50,14 @@ def test_nor_does_it_when_a_window_or_notebook_draws_the_figure():
     np.testing.assert_array_equal(styled, pixels(ul.plot(result)))
 
 
-def test_a_diagram_on_dark_axes_has_a_light_ground():
+@pytest.mark.parametrize(("style", "is_light"), [("underlearn", True), (None, False)])
+def test_a_diagram_on_dark_axes_is_written_in_contrast_to_its_ground(style, is_light):
     with matplotlib.style.context("dark_background"):
         axes = Figure().add_axes((0, 0, 1, 1))
-        image = pixels(ul.plot(ul.load(STORED / "evaluation"), axes=axes))
-    assert np.median(image[image.shape[0] // 2, :, :3]) > 200
+        image = pixels(ul.plot(ul.load(STORED / "evaluation"), axes=axes, style=style))
+    ground = np.median(image[image.shape[0] // 2, :, :3]) / 255
+    assert (ground > 0.8) == is_light
+    assert min(abs(np.mean(to_rgb(text.get_color())) - ground) for text in axes.texts) > 0.4
 
 
 def test_a_thread_that_ends_last_does_not_restore_anothers_style():

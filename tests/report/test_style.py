@@ -7,8 +7,9 @@ import matplotlib
 import pytest
 from rich.console import Console
 
+import underlearn as ul
 from underlearn.base.numbers import listed, number, percent, with_error
-from underlearn.report.figures import add_legend, figure_files, new_figure, paper_style
+from underlearn.report.figures import figure_files
 from underlearn.report.terminal import TextTable
 
 
@@ -53,11 +54,9 @@ def test_a_wide_table_continues_below_and_names_stay_text():
 def test_names_in_a_figure_stay_text_and_settings_are_untouched():
     names = ["$x$", "_a", "<script>", r"$\bad{$"]
     before = dict(matplotlib.rcParams)
-    with paper_style():
-        figure = new_figure()
-        axes = figure.add_subplot()
-        add_legend(figure, [axes.plot([0, 1])[0] for _ in range(5)], [*names, "\x00"])
-    files = figure_files(figure)
+    mechanisms = dict.fromkeys([*names, "\x00"], ul.LaissezFaire())
+    scenario = ul.Scenario.load(ul.example("hiring"), {"runs": 16, "rounds": 20, "mechanisms": mechanisms})
+    files = figure_files(ul.plot(ul.simulate(scenario)))
     shown = {node.text for node in ElementTree.fromstring(files["svg"]).findall(".//{*}text")}
     assert {*names, "\\x00"} <= shown
     assert b"/Type3" not in files["pdf"]

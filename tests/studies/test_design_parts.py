@@ -12,8 +12,8 @@ from underlearn.studies.design.recommendation import Option
 
 def test_a_tally_gives_intervals_at_99_percent():
     bills, events = np.random.default_rng(0).exponential(size=30), np.arange(30) < 4
-    rows = np.array([bills, bills, bills, events])
-    tally = SettingTally(np.column_stack([[30] * 4, rows.sum(axis=1), (rows**2).sum(axis=1)]))
+    rows = np.array([*[bills] * FIRST_GROUP, events])
+    tally = SettingTally(np.column_stack([[30] * len(rows), rows.sum(axis=1), (rows**2).sum(axis=1)]))
     bill, risk = tally.estimate(BILL), tally.estimate(FIRST_GROUP)
     assert (bill.low, bill.high) == pytest.approx(
         tuple(stats.ttest_1samp(bills, 0).confidence_interval(0.99))

@@ -88,13 +88,14 @@ def test_the_digest_follows_imports_and_ignores_line_endings(tmp_path, monkeypat
 
 
 def test_a_new_process_runs_cached_code_without_loading_the_whole_compiler(tmp_path):
-    """Code that allocates needs more of Numba, and must get it."""
+    """Code that may raise needs Numba's runtime, and code that calls another library gets all of Numba."""
     (tmp_path / "kernels.py").write_text(
         "import sys, numpy as np\n"
         "from underlearn.market.kernel.simd.compiler import compile_kernel\n"
         "def plain(address, round_): pass\n"
-        "def allocating(address, round_): assert np.ones(round_).sum() == 3\n"
-        "for function in (plain, allocating):\n"
+        "def raising(address, round_): assert round_ == 3\n"
+        "def calling(address, round_): assert np.arcsinh(round_) > 0.9\n"
+        "for function in (plain, raising, calling):\n"
         "    compile_kernel(function).ctypes(None, 3)\n"
         "    print('numba.np.linalg' in sys.modules)\n"
     )
@@ -105,4 +106,4 @@ def test_a_new_process_runs_cached_code_without_loading_the_whole_compiler(tmp_p
     said = [
         subprocess.run(command, env=settings, capture_output=True, text=True).stdout.split() for _ in range(2)
     ]
-    assert said == [["True", "True"], ["False", "True"]]
+    assert said == [["True"] * 3, ["False", "False", "True"]]

@@ -15,13 +15,14 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 from underlearn.base.errors import InputError
 from underlearn.base.writing import write_file, writing_to
 
 _TOOLS = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__)
 _OUTSIDE = re.compile(r'^(?:declare [^@]*@"?|@"?(?=\S+ = external ))([\w.]+)', re.MULTILINE)
-_ALWAYS_THERE = re.compile(r"llvm\.|_?Py|numba_|mem(cpy|move|set)$")
+_ALWAYS_THERE = re.compile(r"llvm\.|_?Py|numba_|NRT_|mem(cpy|move|set)$")
 """Symbols that code may use before the rest of Numba is imported."""
 
 
@@ -80,6 +81,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
             stored = self._cache_file.load(self._index_key(signature, target.codegen()))
         if stored is None or not stored.stands_alone:
             target.refresh()
+        rtsys.initialize(target)
         return stored and self._impl.rebuild(target, stored.code)
 
     def _save_overload(self, signature: Any, compiled: Any) -> None:

@@ -45,7 +45,7 @@ def plot_design(design: Design, what: str = "frontier") -> Figure:
         if design.best:
             panel.plot(design.best.bill.mean, height(design.best), **ring, clip_on=False)
         if math.isfinite(most):
-            panel.axhline(most, **_LIMIT, zorder=0)
+            panel.axhline(most, **_LIMIT, zorder=1)
         grid(panel, "y")
     bills, heights = [option.bill.mean for option in options], [*map(panels[1][1], options)]
     across = bill_title(design) + _compress(left, "x", bills)

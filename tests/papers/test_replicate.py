@@ -90,7 +90,7 @@ def test_bad_input_gets_one_message(cli, arguments, message):
 
 
 def test_an_unknown_figure_is_refused(small):
-    with pytest.raises(ul.InputError, match="Choose from: 1, 2, .*, 11, 12"):
+    with pytest.raises(ul.InputError, match=r"Choose from: 1, 2, .*, 11, 12"):
         small.data("borgers-morales", 13)
 
 

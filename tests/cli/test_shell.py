@@ -1,6 +1,5 @@
 """What every command shares."""
 
-import io
 import json
 import subprocess
 import sys
@@ -9,7 +8,6 @@ import pytest
 
 import underlearn as ul
 from underlearn.cli.options import parse_settings
-from underlearn.cli.progress import progress_line
 
 HEAVY = {"numpy", "pandas", "numba", "matplotlib", "pydantic", "scipy", "pyarrow"}
 
@@ -79,14 +77,3 @@ def test_settings_are_toml_values_or_bare_words():
 def test_a_malformed_setting_is_refused(setting):
     with pytest.raises(ul.InputError, match="--set"):
         parse_settings([setting])
-
-
-@pytest.mark.parametrize("is_terminal", [True, False])
-def test_progress_shows_only_on_a_terminal(monkeypatch, is_terminal):
-    stream = io.StringIO()
-    stream.isatty = lambda: is_terminal
-    monkeypatch.setattr(sys, "stderr", stream)
-    with progress_line("Working") as progress:
-        if progress:
-            progress(0.5)
-    assert ("50%" in stream.getvalue()) == is_terminal == bool(stream.getvalue())

@@ -17,6 +17,7 @@ from underlearn.automata.problem import Problem
 from underlearn.automata.yardsticks import Yardsticks, measure_yardsticks
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
+from underlearn.base.progress_line import shows_progress
 from underlearn.base.results import Displayed, check_level, measure_columns
 
 if TYPE_CHECKING:
@@ -168,6 +169,7 @@ class Evaluation(Displayed):
         return f"<Evaluation of {self.automaton.states} states: value {self.value:.9g}>"
 
 
+@shows_progress("Evaluating")
 def evaluate(problem: Problem, automaton: Automaton, *, yardsticks: bool = False) -> Evaluation:
     """The exact value of an automaton.
 

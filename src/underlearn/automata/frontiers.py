@@ -17,6 +17,7 @@ from underlearn.automata.workers import workers
 from underlearn.automata.yardsticks import Yardstick, Yardsticks
 from underlearn.base.errors import InputError
 from underlearn.base.progress import Progress
+from underlearn.base.progress_line import shows_progress
 from underlearn.base.results import Displayed, check_level, measure_columns
 
 if TYPE_CHECKING:
@@ -151,6 +152,7 @@ class Frontier(Displayed):
         return f"<Frontier: {values}; Bayes {self.yardsticks.bayes.value:.6g}>"
 
 
+@shows_progress("Solving")
 def frontier(
     problem: Problem,
     max_states: int,
@@ -198,7 +200,7 @@ def frontier(
     threads : int, default=None
         How many threads to use. None means all cores. Only a bound that `certify` cuts short depends on it.
     progress : callable, default=None
-        Called now and then with the share of the work done, from 0 to 1.
+        Called now and then with the share of the work done, from 0 to 1. None shows a line of progress.
 
     Returns
     -------

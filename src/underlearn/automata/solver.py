@@ -19,10 +19,12 @@ from underlearn.automata.workers import Spread, workers
 from underlearn.automata.yardsticks import bayes_bracket, measure_yardsticks
 from underlearn.base.errors import InputError
 from underlearn.base.progress import Progress, part_of
+from underlearn.base.progress_line import shows_progress
 
 DEFAULT_TOLERANCE = 1e-6
 
 
+@shows_progress("Solving")
 def solve(
     problem: Problem,
     states: int,
@@ -64,7 +66,7 @@ def solve(
     threads : int, default=None
         How many threads to use. None means all cores. Only a bound that `certify` cuts short depends on it.
     progress : callable, default=None
-        Called now and then with the share of the work done, from 0 to 1.
+        Called now and then with the share of the work done, from 0 to 1. None shows a line of progress.
 
     Returns
     -------

@@ -11,6 +11,7 @@ from underlearn.automata.independent import are_independent, whittle_bracket
 from underlearn.automata.options import Options
 from underlearn.automata.probabilities import Floats
 from underlearn.automata.problem import Problem
+from underlearn.base.progress_line import shows_progress
 
 # As shares of the payoffs' range: the width that a bracket aims for, and the most that counts as exact.
 TOLERANCE = 2e-8
@@ -86,6 +87,7 @@ class Yardsticks(NamedTuple):
         return document
 
 
+@shows_progress("Evaluating")
 def bayes_value(problem: Problem, *, effort: float = 1.0) -> Yardstick:
     """The value of the best rule of all, which has perfect memory.
 
@@ -112,6 +114,7 @@ def bayes_value(problem: Problem, *, effort: float = 1.0) -> Yardstick:
     return Yardstick.of(bandit, bayes_bracket(bandit, Options(effort=effort).effort))
 
 
+@shows_progress("Evaluating")
 def myopic_value(problem: Problem, *, effort: float = 1.0) -> Yardstick:
     """The value of always playing the arm of highest posterior mean, with ties to the first.
 

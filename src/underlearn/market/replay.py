@@ -5,6 +5,7 @@ from numbers import Integral
 import numpy as np
 
 from underlearn.base.errors import InputError
+from underlearn.base.progress_line import shows_progress
 from underlearn.market.decisions import Replay
 from underlearn.market.engine.assembly import check_dates, check_state_size, new_pool
 from underlearn.market.engine.probes import check_log_size, observe
@@ -17,6 +18,7 @@ from underlearn.market.spec.limits import MAX_ROUND_FEATURES, MAX_ROUNDS, check_
 from underlearn.tables.reading import TableSource
 
 
+@shows_progress("Replaying")
 def replay(
     scenario: Scenario,
     rounds: TableSource | Rounds,
@@ -35,7 +37,7 @@ def replay(
         A row per candidate: `round`, `group`, `skill`, optionally `interview` and `forced`, and the features
         in order.
     progress : callable, default=None
-        Called now and then with the share of the work done, from 0 to 1.
+        Called now and then with the share of the work done, from 0 to 1. None shows a line of progress.
     horizon : int, default=None
         The round that rules which look ahead take to be the last. None means the table's last.
     encoding : str, default=None

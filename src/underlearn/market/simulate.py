@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.base.progress import part_of
+from underlearn.base.progress_line import shows_progress
 from underlearn.base.threads import thread_count
 from underlearn.market.curves import belief_table, checkpoints, curve_table
 from underlearn.market.engine.arrivals import DrawnCandidates, check_simulable
@@ -19,6 +20,7 @@ from underlearn.market.scenario import Scenario, check_is_scenario
 from underlearn.market.spec.limits import MAX_RESULT_CELLS, MAX_RUNS, MAX_WORK, RANKING_STEPS, check_limit
 
 
+@shows_progress("Simulating")
 def simulate(
     scenario: Scenario, threads: int | None = None, progress: Progress | None = None, curves: bool = True
 ) -> Result:
@@ -31,7 +33,7 @@ def simulate(
     threads : int, default=None
         How many threads to use. None means all cores. The numbers do not depend on it.
     progress : callable, default=None
-        Called now and then with the share of the work done, from 0 to 1.
+        Called now and then with the share of the work done, from 0 to 1. None shows a line of progress.
     curves : bool, default=True
         Keep the measures by round, and the final beliefs. False keeps only final values, which saves time on
         small studies.

@@ -5,6 +5,7 @@ from numbers import Integral
 import numpy as np
 
 from underlearn.base.errors import InputError
+from underlearn.base.progress_line import shows_progress
 from underlearn.market.decisions import Trace
 from underlearn.market.engine.arrivals import DrawnCandidates, check_simulable
 from underlearn.market.engine.dynamics import meetings
@@ -13,6 +14,7 @@ from underlearn.market.engine.runner import Progress
 from underlearn.market.scenario import Scenario, check_is_scenario
 
 
+@shows_progress("Tracing")
 def trace(scenario: Scenario, run: int, rounds: int | None = None, progress: Progress | None = None) -> Trace:
     """One run, round by round, exactly as `simulate` plays it.
 
@@ -25,7 +27,7 @@ def trace(scenario: Scenario, run: int, rounds: int | None = None, progress: Pro
     rounds : int, default=None
         Stop after this many rounds. None plays them all.
     progress : callable, default=None
-        Called now and then with the share of the work done, from 0 to 1.
+        Called now and then with the share of the work done, from 0 to 1. None shows a line of progress.
 
     Returns
     -------

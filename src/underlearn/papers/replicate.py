@@ -10,6 +10,7 @@ from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError, suggest
 from underlearn.base.models import Model, Number, Whole
 from underlearn.base.progress import Progress, part_of
+from underlearn.base.progress_line import shows_progress
 from underlearn.base.threads import thread_count
 from underlearn.papers import borgers_morales, komiyama_noda
 from underlearn.papers.lab import Lab
@@ -30,6 +31,7 @@ class _Settings(Model):
     scale: Annotated[Number, Field(gt=0, le=MAX_SCALE)]
 
 
+@shows_progress("Replicating")
 def replicate(
     papers: str | Iterable[str] | None = None,
     *,
@@ -51,7 +53,7 @@ def replicate(
     threads : int, default=None
         How many threads to use. None means all cores. The numbers do not depend on it.
     progress : callable, default=None
-        Called now and then with the share of the work done, from 0 to 1.
+        Called now and then with the share of the work done, from 0 to 1. None shows a line of progress.
 
     Returns
     -------

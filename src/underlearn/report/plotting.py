@@ -14,12 +14,14 @@ from matplotlib.mathtext import MathTextParser
 
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError, suggest
+from underlearn.base.progress_line import shows_progress
 from underlearn.report.style import CURRENT, OURS, Look, paper_style
 from underlearn.report.view import check_labels, check_options, view_of
 
 SMALLEST, LARGEST = 1.5, 50
 
 
+@shows_progress("Drawing")
 def plot(
     result: object,
     *what: Any,

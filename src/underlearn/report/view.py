@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError, suggest
+from underlearn.base.progress_line import shows_progress
 from underlearn.kinds import KINDS, kind_name
 from underlearn.report.figures import figure_files
 from underlearn.report.terminal import TextTable
@@ -57,6 +58,7 @@ def check_labels(labels: Mapping[str, str] | None) -> dict[str, str]:
     return dict(labels or {})
 
 
+@shows_progress("Drawing")
 def report_html(result: object) -> str:
     """The HTML report of a result, as one page that needs no other file.
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from underlearn.base.arguments import as_path
 from underlearn.base.errors import InputError
+from underlearn.base.progress_line import shows_progress
 from underlearn.base.writing import PARTIAL_PREFIX
 from underlearn.kinds import KINDS
 from underlearn.store.contents import Folder
@@ -14,6 +15,7 @@ from underlearn.store.layout import FORMAT_VERSION, LOCK, MANIFEST, read_manifes
 _REDO = "Run the command that made it again."
 
 
+@shows_progress("Loading")
 def load(folder: str | Path) -> Any:
     """Open a saved result again. No code in the folder is run.
 

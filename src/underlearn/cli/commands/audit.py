@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
+from underlearn.base.progress_line import progress_line
 from underlearn.cli.commands import _auditing_options as shared
 from underlearn.cli.commands._study_options import parse_share
 from underlearn.cli.options import Encoding, Force, Json, Out, Threads
 from underlearn.cli.output import Output
-from underlearn.cli.progress import progress_line
 
 
 def command(

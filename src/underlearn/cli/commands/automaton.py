@@ -14,7 +14,6 @@ from underlearn.cli.commands._automaton_options import ArrowCost, Deterministic,
 from underlearn.cli.invocation import running, with_invocation
 from underlearn.cli.options import Force, Json, Out, Threads
 from underlearn.cli.output import Output, tell_of_backup
-from underlearn.cli.progress import progress_line
 
 if TYPE_CHECKING:
     from underlearn.report.automata.terms import Answer
@@ -47,7 +46,7 @@ def _search_options(
     """Only its signature is used."""
 
 
-def _subcommand(label: str, *shared: Callable[..., None]) -> Callable[[Callable[..., Any]], None]:
+def _subcommand(*shared: Callable[..., None]) -> Callable[[Callable[..., Any]], None]:
     """Make a command of a function that returns a result. It gets the options of `shared` besides its own."""
 
     def register(compute: Callable[..., Any]) -> None:
@@ -62,8 +61,7 @@ def _subcommand(label: str, *shared: Callable[..., None]) -> Callable[[Callable[
         ) -> None:
             output = Output(as_json, out, force)
             _check_dot(dot, output)
-            with progress_line(label) as progress:
-                result = compute(**options, threads=threads, progress=progress)
+            result = compute(**options, threads=threads)
             _deliver(output, result, dot)
 
         parameters = [
@@ -78,7 +76,7 @@ def _subcommand(label: str, *shared: Callable[..., None]) -> Callable[[Callable[
     return register
 
 
-@_subcommand("Solving", _search_options)
+@_subcommand(_search_options)
 def solve(
     problem: ProblemFile,
     states: Annotated[int, typer.Option(metavar="M", help="The most states allowed.")],
@@ -88,7 +86,7 @@ def solve(
     return automata.solve(automata.Problem.load(problem), states, **search)
 
 
-@_subcommand("Evaluating")
+@_subcommand()
 def evaluate(
     problem: ProblemFile,
     automaton: Annotated[
@@ -101,7 +99,7 @@ def evaluate(
     return automata.evaluate(loaded, automata.Automaton.load(automaton, loaded), yardsticks=True)
 
 
-@_subcommand("Solving", _search_options)
+@_subcommand(_search_options)
 def frontier(
     problem: ProblemFile,
     max_states: Annotated[int, typer.Option(metavar="M", help="The largest size to search.")],

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from underlearn.base.progress_line import progress_line
 from underlearn.cli.commands import _auditing_options as shared
 from underlearn.cli.options import Encoding, Force, Json, Out, Rules, Threads
 from underlearn.cli.output import Output
-from underlearn.cli.progress import progress_line
 
 POLICIES_HELP = (
     "Rules to try, each with an optional strength, as in ucb:2,thompson. Default: ucb, information and those "

@@ -6,7 +6,6 @@ import typer
 
 from underlearn.cli.commands._study_options import ResumingOut, Scheduler, parse_share, resuming_output
 from underlearn.cli.options import Force, Json, Rules, ScenarioFile, Settings, Threads, parse_settings
-from underlearn.cli.progress import progress_line
 
 
 def command(
@@ -55,23 +54,19 @@ def command(
     from underlearn.studies.design.run import design
 
     scenario = Scenario.load(scenario_file, changes, rules or ())
-    with progress_line("Searching") as progress:
-        found = design(
-            scenario,
-            target,
-            risk=risk,
-            max_regret=max_regret,
-            bill=bill,
-            aim=aim,
-            consider_pooling=consider_pooling,
-            families=[
-                name.strip() for listed in families or () for name in listed.split(",") if name.strip()
-            ],
-            effort=effort,
-            threads=threads,
-            scheduler=scheduler,
-            checkpoints=checkpoints,
-            force=force,
-            progress=progress,
-        )
+    found = design(
+        scenario,
+        target,
+        risk=risk,
+        max_regret=max_regret,
+        bill=bill,
+        aim=aim,
+        consider_pooling=consider_pooling,
+        families=[name.strip() for listed in families or () for name in listed.split(",") if name.strip()],
+        effort=effort,
+        threads=threads,
+        scheduler=scheduler,
+        checkpoints=checkpoints,
+        force=force,
+    )
     output.deliver(found, found.to_json, lambda: design_blocks(found))

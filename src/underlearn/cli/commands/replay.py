@@ -7,7 +7,6 @@ import typer
 
 from underlearn.cli.options import Encoding, Force, Json, Out, Rules, ScenarioFile, Settings, parse_settings
 from underlearn.cli.output import Output
-from underlearn.cli.progress import progress_line
 
 RoundsFile = Annotated[
     Path,
@@ -37,6 +36,5 @@ def command(
     from underlearn.report.market.history_text import history_blocks
 
     scenario = Scenario.load(scenario_file, parse_settings(settings), rules or ())
-    with progress_line("Replaying") as progress:
-        history = replay(scenario, rounds_file, progress, encoding=encoding)
+    history = replay(scenario, rounds_file, encoding=encoding)
     output.deliver(history, history.to_json, lambda: history_blocks(history))

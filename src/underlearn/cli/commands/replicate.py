@@ -6,7 +6,6 @@ import typer
 
 from underlearn.cli.options import Force, Json, Out, Threads
 from underlearn.cli.output import Output
-from underlearn.cli.progress import progress_line
 
 PAPERS_HELP = "komiyama-noda-2020, komiyama-noda-journal or borgers-morales. Default: all three."
 
@@ -25,8 +24,7 @@ def command(
     from underlearn.papers.replicate import replicate
     from underlearn.report.replication.tables import claims_table, tally_table
 
-    with progress_line("Replicating") as progress:
-        result = replicate(papers, seed=seed, scale=scale, threads=threads, progress=progress)
+    result = replicate(papers, seed=seed, scale=scale, threads=threads)
     ending = "Drawing the figures." if out else "Add --out DIR for the figures, their data and a report."
     output.deliver(
         result, result.to_json, lambda: [*map(claims_table, result.papers), tally_table(result), ending]

@@ -9,7 +9,6 @@ import typer
 from underlearn.base.errors import InputError
 from underlearn.cli.options import Force, Json, Out, Rules, ScenarioFile, Settings, Threads, parse_settings
 from underlearn.cli.output import Output
-from underlearn.cli.progress import progress_line
 
 TracedRun = Annotated[
     int | None, typer.Option("--trace", metavar="RUN", help="Show this one run (from 0), round by round.")
@@ -41,13 +40,11 @@ def command(
         from underlearn.market.simulate import simulate
         from underlearn.report.market.findings import simulation_blocks
 
-        with progress_line("Simulating") as progress:
-            result = simulate(scenario, threads, progress, curves=out is not None)
+        result = simulate(scenario, threads, curves=out is not None)
         output.deliver(result, result.to_json, lambda: simulation_blocks(result))
     else:
         from underlearn.market.trace import trace
         from underlearn.report.market.history_text import history_blocks
 
-        with progress_line("Tracing") as progress:
-            history = trace(scenario, run, rounds, progress)
+        history = trace(scenario, run, rounds)
         output.deliver(history, history.to_json, lambda: history_blocks(history))

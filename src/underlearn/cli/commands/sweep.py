@@ -11,7 +11,6 @@ from underlearn.base.errors import InputError
 from underlearn.cli.commands._automaton_options import ArrowCost, Deterministic, RandomArms, Tolerance
 from underlearn.cli.commands._study_options import ResumingOut, Scheduler, parse_share, resuming_output
 from underlearn.cli.options import Force, Json, Rules, Settings, Threads, parse_settings
-from underlearn.cli.progress import progress_line
 from underlearn.cli.values import parse_values
 
 
@@ -82,20 +81,18 @@ def command(
     search |= {"tolerance": tolerance, "effort": effort, "seed": seed}
     search |= {"deterministic": deterministic or None, "random_arms": random_arms or None}
     subject = _load(scenario_file, parse_settings(settings), rules or [], grid)
-    with progress_line("Sweeping") as progress:
-        found = sweep(
-            subject,
-            grid,
-            precision=widths,
-            max_runs=max_runs,
-            keep_runs=keep_runs,
-            threads=threads,
-            scheduler=scheduler,
-            checkpoints=checkpoints,
-            force=force,
-            progress=progress,
-            **{name: value for name, value in search.items() if value is not None},
-        )
+    found = sweep(
+        subject,
+        grid,
+        precision=widths,
+        max_runs=max_runs,
+        keep_runs=keep_runs,
+        threads=threads,
+        scheduler=scheduler,
+        checkpoints=checkpoints,
+        force=force,
+        **{name: value for name, value in search.items() if value is not None},
+    )
     if hasattr(found, "problem"):
         from underlearn.report.problem_sweeps.text import blocks
 

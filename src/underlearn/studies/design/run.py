@@ -13,6 +13,7 @@ import pandas as pd
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.base.progress import Progress, part_of
+from underlearn.base.progress_line import shows_progress
 from underlearn.market.measures import columns
 from underlearn.market.scenario import Scenario, check_is_scenario
 from underlearn.market.simulate import check_size
@@ -38,6 +39,7 @@ RARE = 0.1
 FRONTIER_POINTS = 12
 
 
+@shows_progress("Searching")
 def design(
     scenario: Scenario,
     max_risk: float,
@@ -89,7 +91,7 @@ def design(
     force : bool, default=False
         Start afresh if `checkpoints` holds work on other input. Otherwise such a folder is refused.
     progress : callable, default=None
-        Called now and then with the share of the work done, from 0 to 1.
+        Called now and then with the share of the work done, from 0 to 1. None shows a line of progress.
 
     Returns
     -------

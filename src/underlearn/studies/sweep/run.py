@@ -19,6 +19,7 @@ from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number, Whole
 from underlearn.base.progress import Progress, part_of
+from underlearn.base.progress_line import shows_progress
 from underlearn.market.measures import check_name, columns, measures_of
 from underlearn.market.results import Result
 from underlearn.market.scenario import Scenario, check_is_scenario
@@ -45,9 +46,12 @@ class _Stopping(Model):
 
 
 @overload
+@shows_progress("Sweeping")
 def sweep(scenario: Scenario, vary: Mapping[str, Iterable[Any]], **options: Any) -> Sweep: ...
 @overload
+@shows_progress("Sweeping")
 def sweep(scenario: Problem, vary: Mapping[str, Iterable[Any]], **options: Any) -> "ProblemSweep": ...
+@shows_progress("Sweeping")
 def sweep(
     scenario: Scenario | Problem,
     vary: Mapping[str, Iterable[Any]],
@@ -89,7 +93,7 @@ def sweep(
     force : bool, default=False
         Start afresh if `checkpoints` holds work on other input. Otherwise such a folder is refused.
     progress : callable, default=None
-        Called now and then with the share of the work done, from 0 to 1.
+        Called now and then with the share of the work done, from 0 to 1. None shows a line of progress.
     **search : object
         For a problem: `states`, and any of `deterministic`, `random_arms`, `arrow_cost`, `certify`,
         `tolerance`, `effort` and `seed`, as for `automata.solve`. With `state_cost`, each point gets its best

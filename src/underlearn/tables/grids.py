@@ -6,6 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,9 @@ from underlearn.base.text import name_key
 
 MAX_COLUMNS = 2_000
 MAX_ROWS = 20_000_000
+MAX_HELD_CELLS = 25_000_000
+"""Rows × columns, gaps included, of the formats that are read into memory whole."""
+MAX_LINE_LETTERS = 10_000_000
 HEADER_SEARCH_ROWS = 100
 _TOTALS = ("total", "totals", "grandtotal", "sum", "summe", "gesamt", "average", "mean")
 _CELLS_PER_BATCH = 500_000
@@ -36,6 +40,16 @@ def check_size(rows: int, columns: int) -> None:
     for count, limit, what in ((rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns")):
         if count > limit:
             raise InputError(f"more than the limit of {limit:,} {what}", f"Keep only the {what} you need.")
+
+
+def check_held_size(rows: int, columns: int) -> None:
+    """`check_size` for a format in which a small file may stand for a vast grid of gaps."""
+    check_size(rows, columns)
+    if rows * columns > MAX_HELD_CELLS:
+        cause = (
+            f"{rows:,} rows × {columns:,} columns are past this format's limit of {MAX_HELD_CELLS:,} cells"
+        )
+        raise InputError(cause, "Remove any stray cells, or save the table as CSV or Parquet.")
 
 
 def find_header(rows: Sequence[Row], required: Sequence[str]) -> int:
@@ -128,30 +142,40 @@ class TextGrid:
         return [cells.take(pa.array(at, mask=at >= ends)) for at in positions], numbers
 
 
-def delimited_rows(lines: Iterator[str], required: Sequence[str]) -> tuple[Iterator[Row], str]:
+def delimited_rows(text: TextIO, required: Sequence[str]) -> tuple[Iterator[Row], str]:
     """The rows of a delimited text, and its delimiter."""
-    top = list(islice(lines, 2 * HEADER_SEARCH_ROWS))
+    top = list(islice(_checked_lines(text), 2 * HEADER_SEARCH_ROWS))
     # Titles are not delimited, so the sample starts at the line that names the most required columns.
     mentions = [sum(column_key(name) in column_key(line) for name in required) for line in top]
     start = max(range(min(len(top), HEADER_SEARCH_ROWS)), key=mentions.__getitem__, default=0)
-    for number, line in enumerate(top, 1):
-        if "\0" in line:
-            remedy = "Remove it, or save the table again as UTF-8 text."
-            raise InputError("there is a null character, which text never holds", remedy, f"line {number}")
     delimiter = _sniff_delimiter(top[start:])
     titles = (re.sub(r'^"([^"]*)"(?= +\w)', r"\1", line) for line in top[:start])
     # The reader skips spaces before an opening quote, but not those after a closing one.
     padding = re.compile(rf'(?<=[^"{delimiter}]") +(?=[{delimiter}]|$)')
-    padded = chain(titles, top[start:], lines)
+    padded = chain(titles, top[start:], text)
     trimmed = (padding.sub("", line) if delimiter != " " and '" ' in line else line for line in padded)
     return _parse(trimmed, delimiter), delimiter
+
+
+def _checked_lines(text: TextIO) -> Iterator[str]:
+    """Lines, as long as they could be those of a table."""
+    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LETTERS + 1), ""), 1):
+        if "\0" in line:
+            remedy = "Remove it, or save the table again as UTF-8 text."
+            raise InputError("there is a null character, which text never holds", remedy, f"line {number}")
+        if len(line) > MAX_LINE_LETTERS:
+            cause = f"the line is longer than the limit of {MAX_LINE_LETTERS:,} characters"
+            raise InputError(cause, "Give each row a line of its own.", f"line {number}")
+        yield line
 
 
 def _sniff_delimiter(lines: list[str]) -> str:
     from clevercsv import Detector
 
     lines = [re.sub(" +", " ", line.lstrip(" ")) for line in lines if line.strip()]
-    # The detector's time grows with the cells, and a few lines of a wide table say enough.
+    # The detector's time grows with the square of a word's length.
+    lines = [re.sub(r"(\w{40})\w+", r"\1", line) for line in lines]
+    # It also grows with the cells, and a few lines of a wide table say enough.
     enough = max(8, int(np.searchsorted(np.cumsum([len(line) for line in lines]), 3000)))
     sample = "".join(lines[:enough])[:20_000]
     dialect = Detector().detect(sample, delimiters=",;\t| ") if sample else None

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from underlearn.base.errors import InputError
-from underlearn.tables.grids import check_size
+from underlearn.tables.grids import check_held_size
 
 JSON_START = re.compile(r'\s*((//|#|```).*\n\s*)*((\[\s*)?\{\s*["}]|\[\s*[\[\]])')
 """JSON under a comment or a code fence is still JSON, and is refused as such."""
@@ -21,6 +21,8 @@ def json_frame(text: str) -> pd.DataFrame:
     values = list(_values(text))
     first = values[0]
     if len(values) == 1 and isinstance(first, dict) and _holds_columns(first):
+        labels = {label for cells in first.values() if isinstance(cells, dict) for label in cells}
+        check_held_size(max(len(labels), *map(len, first.values())), len(first))
         return pd.DataFrame(first, dtype=object).infer_objects()
     rows = first if len(values) == 1 and isinstance(first, list) else values
     for number, row in enumerate(rows, 1):
@@ -28,7 +30,7 @@ def json_frame(text: str) -> pd.DataFrame:
             raise InputError("the JSON value is not an object", _SHAPE, f"row {number}")
     if len(rows) == 1 and any(isinstance(cell, list) for cell in rows[0].values()):
         raise InputError("the JSON holds neither rows nor columns of one length at its top level", _SHAPE)
-    check_size(len(rows), len({name for row in rows for name in row}))
+    check_held_size(len(rows), len({name for row in rows for name in row}))
     return pd.DataFrame(rows, dtype=object).infer_objects()
 
 

@@ -223,8 +223,12 @@ def naming_faults(file: str, what: str, remedy: str) -> Iterator[None]:
     except InputError as error:
         raise InputError(error.cause, error.remedy, error.place, file) from None
     except MemoryError:
-        raise
-    except Exception as error:
+        remedy = "If the file is small, it is damaged: save it again. Or else keep only what you need of it."
+        raise InputError(f"there is not enough memory to read {what}", remedy, file=file) from None
+    except BaseException as error:
+        # A reader that is written in Rust panics, with a class that cannot be imported and is no Exception.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             remedy = "Free some space for temporary files."
         raise InputError(f"cannot read {what} ({error})", remedy, file=file) from error

@@ -16,10 +16,12 @@ from python_calamine import (
 )
 
 from underlearn.base.errors import InputError
+from underlearn.tables.grids import check_held_size
 from underlearn.tables.sheets import Merges, Sheet
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
+_MAX_ODS_ROWS = 2**20
 
 
 def xls_sheets(stream: IO[bytes]) -> Iterator[Sheet]:
@@ -31,9 +33,9 @@ def xls_sheets(stream: IO[bytes]) -> Iterator[Sheet]:
 
 def ods_sheets(stream: IO[bytes]) -> Iterator[Sheet]:
     """The visible sheets."""
-    sheets = list(_visible(stream, load_merged_cells=False))
     surveys = _survey_ods(stream)
-    for sheet in sheets:
+    stream.seek(0)
+    for sheet in _visible(stream, load_merged_cells=False):
         yield Sheet(sheet.name, _values(sheet), *surveys[sheet.name])
 
 
@@ -41,7 +43,7 @@ def _visible(stream: IO[bytes], load_merged_cells: bool) -> Iterator[CalamineShe
     try:
         workbook = CalamineWorkbook.from_filelike(stream)
     except PasswordError:
-        raise InputError("the workbook has a password", "Save a copy without one.") from None
+        raise _locked() from None
     for sheet in workbook.sheets_metadata:
         if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible):
             yield workbook.get_sheet_by_name(sheet.name, load_merged_cells=load_merged_cells)
@@ -53,22 +55,45 @@ def _values(sheet: CalamineSheet) -> Iterator[list[object]]:
 
 
 def _survey_ods(stream: IO[bytes]) -> dict[str, tuple[Merges, dict[int, set[int]]]]:
-    """Each sheet's merged cells and formulas with no result, which calamine gives as gaps."""
+    """Each sheet's merged cells and formulas with no result, which calamine gives as gaps.
+
+    Calamine also fills in every gap up to the farthest cell, and drops the rows past its limit.
+    """
     by_sheet: dict[str, tuple[Merges, dict[int, set[int]]]] = {}
-    merges, uncalculated, number = [], defaultdict(set), 1
-    with zipfile.ZipFile(stream) as archive, archive.open("content.xml") as source:
+    merges, uncalculated, number, width = [], defaultdict(set), 1, 0
+    with zipfile.ZipFile(stream) as archive, _open_content(archive) as source:
         for _, element in iterparse(source):
             if element.tag == f"{_TABLE}table-row":
-                column = 0
+                column, filled = 0, 0
                 for cell in element:
                     if (height := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
                         merges.append((column, number, number + height - 1))
                     if cell.get(f"{_TABLE}formula") and not cell.get(_VALUE_TYPE) and not len(cell):
                         uncalculated[number].add(column)
                     column += int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+                    filled = column if cell.get(_VALUE_TYPE) else filled
                 number += int(element.get(f"{_TABLE}number-rows-repeated", 1))
+                if filled:
+                    width = max(width, filled)
+                    _check_extent(number - 1, width)
                 element.clear()
             elif element.tag == f"{_TABLE}table":
                 by_sheet[element.get(f"{_TABLE}name", "")] = merges, uncalculated
-                merges, uncalculated, number = [], defaultdict(set), 1
+                merges, uncalculated, number, width = [], defaultdict(set), 1, 0
     return by_sheet
+
+
+def _open_content(archive: zipfile.ZipFile) -> IO[bytes]:
+    if b"encryption-data" in archive.read("META-INF/manifest.xml"):
+        raise _locked()
+    return archive.open("content.xml")
+
+
+def _locked() -> InputError:
+    return InputError("the workbook has a password", "Save a copy without one.")
+
+
+def _check_extent(rows: int, columns: int) -> None:
+    if rows > _MAX_ODS_ROWS:
+        raise InputError(f"a sheet is past this format's limit of {_MAX_ODS_ROWS:,} rows", "Save it as CSV.")
+    check_held_size(rows, columns)

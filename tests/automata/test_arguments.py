@@ -20,6 +20,9 @@ from underlearn.automata import (
 )
 
 PROBLEM, RULE = paper(0.6, 0.9), figure_5(0.25)
+SIGNALS = Problem.load(ul.example("hellman-cover"))
+EVERY_FORM = {"A": {"beta": [1, 2], "nodes": 3}, "B": {"success": [0.2, 0.7], "prior": [0.5, 0.5]}}
+EVERY_FORM |= {"C": {"pays": [0, 1]}, "D": {"types": [[0.2, 0.3, 0.5]]}}
 ODD = [
     None,
     True,
@@ -124,10 +127,8 @@ def spoiled(document, random):
 
 def test_spoiled_problems_and_automata():
     random, accepted = np.random.default_rng(0), 0
-    arms = {"A": {"beta": [1, 2], "nodes": 3}, "B": {"success": [0.2, 0.7], "prior": [0.5, 0.5]}}
-    arms |= {"C": {"pays": [0, 1]}, "D": {"types": [[0.2, 0.3, 0.5]]}}
     worlds = [{"prior": 1, "arms": {"A": [0, 1, 0], "B": [0.5, 0, 0.5]}}]
-    for form in [{"arms": arms}, {"worlds": worlds}] * 1000:
+    for form in [{"arms": EVERY_FORM}, {"worlds": worlds}] * 1000:
         usual = {"problem": {"discount": 0.9, "payoffs": [0, 0.6, 1]} | form, "rule": RULE.to_json()}
         part = "problem" if random.random() < 0.7 else "rule"
         key = random.choice(list(usual[part]))
@@ -138,6 +139,58 @@ def test_spoiled_problems_and_automata():
             assert min(problem.payoffs) <= value <= max(problem.payoffs)
             accepted += 1
     assert 20 < accepted < 400
+
+
+def any_key(document, random):
+    """A dotted key to some part of `document`, or one close to it."""
+    steps = []
+    while isinstance(document, dict | list) and (not steps or random.random() < 0.8):
+        known = list(document) if isinstance(document, dict) else range(len(document))
+        step = known[random.integers(len(known))]
+        document = document[step]
+        steps.append(random.choice([str(step), "*", "prior", "nodes"], p=[0.78, 0.1, 0.1, 0.02]))
+    return ".".join(steps)
+
+
+def test_odd_changes_to_a_problem():
+    random, accepted = np.random.default_rng(0), 0
+    problems = [Problem(discount=0.9, payoffs=[0, 0.6, 1], arms=EVERY_FORM), SIGNALS]
+    values = ODD + [0, 0.3, 0.5, 1, 2, [0.5, 0.5], [0, 1, 2], {"A": 1}] * 4
+    untouched = repr(values)
+    for problem in problems * 1500:
+        document = problem.model_dump(mode="json", exclude_defaults=True)
+        changes = {
+            any_key(document, random): values[random.integers(len(values))]
+            for _ in range(random.integers(1, 4))
+        }
+        with suppress(ul.InputError):
+            prior, chances = problem.with_changes(changes).tabulate()
+            assert prior @ chances.sum(axis=2) == pytest.approx(1)
+            accepted += 1
+    assert accepted > 60
+    assert repr(values) == untouched
+
+
+def test_spoiled_signals_and_random_arms():
+    random, accepted = np.random.default_rng(0), 0
+    table = [[0.5, 0.5], [0, 1]]
+    rule = {
+        "plays": [{"high": 0.5, "low": 0.5}, {"low": 1}],
+        "start": [1, 0],
+        "transitions": [[table] * 2] * 2,
+    }
+    arms = {name: {"types": table, "mean_pay": [0, 1]} for name in ("high", "low")}
+    listed = SIGNALS.model_dump(mode="json", exclude_defaults=True)
+    for problem in [listed, listed | {"worlds": None, "arms": arms}] * 500:
+        usual = {"problem": dict(problem), "rule": dict(rule)}
+        part = random.choice(list(usual))
+        key = random.choice(list(usual[part]))
+        usual[part][key] = spoiled(usual[part][key], random)
+        with suppress(ul.InputError):
+            found = evaluate(Problem(**usual["problem"]), Automaton(**usual["rule"]))
+            assert found.problem.pay_range[0] <= found.value <= found.problem.pay_range[1]
+            accepted += 1
+    assert 20 < accepted < 300
 
 
 def test_a_path_in_place_of_a_problem_gets_a_remedy():

@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from copy import copy
 from typing import Any
 
 from underlearn.base.errors import InputError, suggest
@@ -14,34 +16,47 @@ _OPTIONAL_KEYS = ("prior", "nodes")
 
 
 def changed(document: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """`document`, a problem as plain lists and dictionaries, changed in place."""
-    before = list(document.get("payoffs", ()))
-    held: dict[Path, set[Any]] = {}
-    for key, value in changes.items():
-        if "prior" in key:
-            _spell_out_priors(document)
-        for path in list(_paths(document, _INDEX.sub(r".\1", key), key)):
-            _at(document, path[:-1])[path[-1]] = value
-            if (share := _share(path)) and isinstance(value, int | float):
-                held.setdefault(share[0], set()).add(share[1])
-            if path[0] == "arms" and path[2:3] == ("pays",) and isinstance(value, int | float):
-                _check_is_payoff(value, document, key)
+    """`document`, a valid problem as plain lists and dictionaries, changed in place."""
+    keys = {path: key for key in changes for path in _paths(document, _INDEX.sub(r".\1", key), key)}
+    for path, key in keys.items():
+        for whole in keys.keys() & {path[:length] for length in range(len(path))}:
+            raise InputError(f"'{keys[whole]}' would overwrite this key", "Change one of the two.", key)
+    numbers = {path: changes[key] for path, key in keys.items() if _is_number(changes[key])}
+    _follow_payoffs(document, numbers)
+    for path, key in keys.items():
+        _at(document, path[:-1])[path[-1]] = copy(changes[key])
+    held = defaultdict(set)
+    for path, value in numbers.items():
+        if share := _share(path):
+            held[share[0]].add(share[1])
+        is_pay = path[0] == "arms" and path[2:3] == ("pays",)
+        if is_pay and ("payoffs",) not in keys and value not in document.get("payoffs", ()):
+            remedy = "Change the payoff itself, as in payoffs[1]. Every arm that pays it follows."
+            raise InputError(f"{value:g} is not a payoff", remedy, keys[path])
     for place, fixed in held.items():
         _rescale(document, place, fixed)
-    if "payoffs" not in changes:
-        moved = dict(zip(before, document.get("payoffs", ()), strict=True))
-        for arm in document.get("arms", {}).values():
-            if isinstance(arm, dict) and isinstance(arm.get("pays"), list):
-                arm["pays"] = [
-                    moved.get(pay, pay) if isinstance(pay, int | float) else pay for pay in arm["pays"]
-                ]
     return document
+
+
+def _is_number(value: Any) -> bool:
+    """Anything else is left for validation to explain."""
+    return isinstance(value, int | float) and abs(value) < 1e300
+
+
+def _follow_payoffs(document: dict[str, Any], numbers: Mapping[Path, float]) -> None:
+    """Let each arm that pays a payoff pay its new value."""
+    moved = {pay: numbers.get(("payoffs", at), pay) for at, pay in enumerate(document.get("payoffs", ()))}
+    for arm in document.get("arms", {}).values():
+        if "pays" in arm:
+            arm["pays"] = [moved[pay] for pay in arm["pays"]]
 
 
 def _paths(part: Any, rest: str, key: str, path: Path = ()) -> Iterator[Path]:
     """The places that a dotted key names. A name may itself hold dots, and * stands for every entry."""
     if not isinstance(part, dict | list):
         raise InputError(f"'{path[-1]}' is one value, and has no parts", "End the key there.", key)
+    if path[:1] == ("arms",) and len(path) == 2 and rest.startswith("prior."):
+        _spell_out_prior(part)
     steps = {str(step): step for step in (range(len(part)) if isinstance(part, list) else part)}
     if len(path) == 2 and rest in _OPTIONAL_KEYS:
         steps[rest] = rest
@@ -81,9 +96,15 @@ def _share(path: Path) -> tuple[Path, Any] | None:
 def _rescale(document: dict[str, Any], place: Path, fixed: set[Any]) -> None:
     """Let the other probabilities share what is left, in their old proportions."""
     entries = _at(document, place)
-    cells = [(entry, "prior") if place == ("worlds",) else (entries, at) for at, entry in enumerate(entries)]
-    if not all(isinstance(owner[step], int | float) for owner, step in cells):
-        return  # validation explains it
+    cells: list[tuple[Any, Any]] = [(entries, at) for at in range(len(entries))]
+    if place == ("worlds",):
+        if not all(isinstance(world, dict) for world in entries):
+            return
+        cells = [(world, "prior") for world in entries]
+        for world in entries:
+            world.setdefault("prior", 1 / len(entries))
+    if not all(_is_number(owner[step]) for owner, step in cells):
+        return
     others = [cell for at, cell in enumerate(cells) if at not in fixed]
     left = max(0.0, 1 - math.fsum(cells[at][0][cells[at][1]] for at in fixed))
     total = math.fsum(owner[step] for owner, step in others)
@@ -91,15 +112,6 @@ def _rescale(document: dict[str, Any], place: Path, fixed: set[Any]) -> None:
         owner[step] = left * (owner[step] / total if total else 1 / len(others))
 
 
-def _spell_out_priors(document: dict[str, Any]) -> None:
-    for world in document.get("worlds", ()):
-        world.setdefault("prior", 1 / len(document["worlds"]))
-    for arm in document.get("arms", {}).values():
-        if entries := arm.get("pays") or arm.get("success") or arm.get("types"):
-            arm.setdefault("prior", [1 / len(entries)] * len(entries))
-
-
-def _check_is_payoff(value: float, document: dict[str, Any], key: str) -> None:
-    if value not in document.get("payoffs", ()):
-        remedy = "Change the payoff itself, as in payoffs[1]. Every arm that pays it follows."
-        raise InputError(f"{value:g} is not a payoff", remedy, key)
+def _spell_out_prior(arm: Any) -> None:
+    if entries := arm.get("pays") or arm.get("success") or arm.get("types"):
+        arm.setdefault("prior", [1 / len(entries)] * len(entries))

@@ -1,6 +1,7 @@
 """Sweeps over a problem's numbers."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from pytest import approx  # noqa: PT013
 import underlearn as ul
 from tests.automata.cases import coins, paper, paper_truth
 from underlearn.automata import Problem, evaluate
+from underlearn.base.sources import PACKAGE, source_digest
 from underlearn.report.problem_sweeps.text import rule_texts
+from underlearn.studies.execution.checkpoints import SOURCE
 from underlearn.studies.sweep import problems
 
 PAPER = ul.example("borgers-morales")
@@ -42,7 +45,7 @@ def test_costs_can_be_varied_and_one_key_names_its_changes(cli):
 
 def test_a_stopped_sweep_resumes(tmp_path, monkeypatch):
     def stop(share):
-        if 0.5 <= share < 1:
+        if 0.4 <= share < 1:
             raise KeyboardInterrupt
 
     arguments = coins(0.7, 0.9), {"discount": [0.2, 0.4, 0.6, 0.8]}
@@ -55,6 +58,20 @@ def test_a_stopped_sweep_resumes(tmp_path, monkeypatch):
     assert solved == [0.6, 0.8]
     with pytest.raises(ul.InputError, match="different"):
         ul.sweep(*arguments, **options | {"states": 1})
+
+
+def test_a_point_with_too_many_states_is_refused_before_any_is_solved(monkeypatch):
+    monkeypatch.setattr(problems, "solve", None)
+    arms = {name: {"beta": [1, 1], "nodes": 200} for name in "AB"}
+    with pytest.raises(ul.InputError, match=r"too many to search.*at states=64"):
+        ul.sweep(Problem(discount=0.9, payoffs=[0, 1], arms=arms), {"states": [2, 64]})
+
+
+def test_saved_work_is_tied_to_the_solvers_code(monkeypatch):
+    read, read_text = set(), Path.read_text
+    monkeypatch.setattr(Path, "read_text", lambda path, **how: read.add(path) or read_text(path, **how))
+    assert source_digest(PACKAGE / "studies") == SOURCE
+    assert read >= set((PACKAGE / "automata").rglob("[a-z]*.py"))
 
 
 def test_a_cluster_gives_the_same_points():
@@ -87,6 +104,9 @@ def test_what_depends_on_a_number_follows_it():
         ("--states 2 --vary payoffs[3]=2", "from 0 to 2"),
         ("--states 2 --vary discount[0]=2", "has no parts"),
         ("--states 2 --vary arms.A.pays[1]=0.3", "Change the payoff itself"),
+        ("--states 2 --vary arms=1", "(at arms=1)"),
+        ("--states 2 --vary *=1", "(at *=1)"),
+        ("--states 2 --vary arms.A.pays=1 --vary arms.A.pays[0]=1", "would overwrite"),
         ("--states 2 --vary discount=high", "only a problem's numbers"),
         ("--states 2 --vary states=1,2", "both set and varied"),
         ("--states 2 --vary seed=1,2", "cannot be varied"),

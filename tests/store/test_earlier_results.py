@@ -12,7 +12,7 @@ import underlearn as ul
 from underlearn.base.writing import json_text
 from underlearn.kinds import KINDS, kind_name
 from underlearn.report.view import view_of
-from underlearn.studies.sweep.surface import numbers_by_name
+from underlearn.studies.sweep.numbers import numbers_by_name
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*/*"))
 

@@ -18,21 +18,43 @@ def test_an_odd_argument_is_taken_or_refused_in_words(tmp_path, monkeypatch):
     scenario, vary = market(runs=2, rounds=20), {"seed": [1, 2], "market.noise_sd": [1]}
     swept = ul.sweep(scenario, vary)
     shared = {"scenario": scenario, "threads": 1, "checkpoints": None, "force": False, "progress": None}
-    goal = {"max_risk": 0.5, "risk": "under_hired", "max_regret": None, "bill": None}
+    goal = {"max_risk": 0.5, "risk": "under_hired", "max_regret": None, "bill": None, "aim": "bill"}
     calls = [
-        (ul.sweep, shared | {"vary": vary, "precision": None, "max_runs": 10}),
+        (ul.sweep, shared | {"vary": vary, "precision": None, "max_runs": 10, "keep_runs": False}),
         (lambda values: ul.sweep(scenario, {"market.noise_sd": values}), {"values": [1]}),
         (lambda value: ul.sweep(scenario, {"groups.minority.mean": [value]}), {"value": 1}),
         (lambda width: ul.sweep(scenario, vary, precision={"regret": width}, max_runs=16), {"width": 1}),
         (ul.design, shared | goal | TINY | {"consider_pooling": False, "checkpoints": None}),
         (swept.scenario_at, {"point": 0}),
         (swept.array, {"mechanism": "ucb", "measure": "hires", "group": "minority", "number": "se"}),
-        (swept.summary, {"measure": None}),
+        (swept.summary, {"measure": None, "level": 0.9}),
+        (ul.sweep(scenario, vary, keep_runs=True).result_at, {"point": 0}),
         (swept.to_json, {"lazy": False}),
         (ul.plot, {"result": swept, "x": None, "y": None, "at": None}),
         (lambda value: ul.plot(swept, at={"seed": value}), {"value": 1}),
     ]
     assert count_refusals(calls, [*ODD, np.array(1.0), {(1, 2): 3}]) > 300
+
+
+def test_an_odd_argument_to_a_problems_sweep_is_taken_or_refused_in_words(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    problem, vary = ul.automata.Problem.load(ul.example("borgers-morales")), {"discount": [0.5]}
+    swept = ul.sweep(problem, vary, states=1)
+    search = {"states": 1, "state_cost": 0, "arrow_cost": 0, "deterministic": False, "random_arms": False}
+    search |= {"certify": 0, "tolerance": None, "effort": 0.01, "seed": 0}
+    shared = {"precision": None, "max_runs": 200_000, "keep_runs": False, "force": False, "progress": None}
+    calls = [
+        (ul.sweep, {"scenario": problem, "vary": vary, "threads": 1} | search | shared),
+        *(
+            (lambda value, key=key: ul.sweep(problem, {key: [value]}, states=1), {"value": 1})
+            for key in ("payoffs[2]", "arms.A.prior[0]", "state_cost", "arrow_cost")
+        ),
+        (swept.problem_at, {"point": 0}),
+        (swept.automaton_at, {"point": 0}),
+        (swept.array, {"measure": "loss"}),
+        (swept.summary, {"measure": None, "level": 0.9}),
+    ]
+    assert count_refusals(calls, ODD) > 400
 
 
 def test_a_word_is_not_taken_for_permission_to_drop_saved_work(tmp_path):

@@ -236,3 +236,5 @@ def test_end_dates_come_after_a_mechanisms_start():
     assert ends.between(150, 199).all()
     with pytest.raises(InputError, match=r"mechanisms\.ucb\.start: round 150 comes after"):
         ul.design(scenario.with_changes(rounds=100), 0.2, **QUICK)
+    with pytest.raises(InputError, match=r"mechanisms\.ucb\.until: 5 does not exceed"):
+        design(market({"mechanisms.ucb.until": 5}), 0.2, **QUICK)

@@ -1,8 +1,8 @@
 """From a machine to the local peak above it, and to that peak's plainest form."""
 
 from collections.abc import Sequence
-from functools import cache
-from itertools import pairwise
+from functools import cache, partial
+from itertools import count, pairwise
 from threading import local
 
 import numpy as np
@@ -18,6 +18,17 @@ POLISHING_PRECISION = 1e-17
 # Work is counted in rough nanoseconds of one core, from sizes alone, so that results are reproducible.
 WORK_PER_CALL = 2e8
 WORK_PER_JOB = 4e6
+MAX_WORK_PER_EVALUATION = 5e7
+
+
+def _cost(worlds: int, rows: int, states: int) -> float:
+    """The work of one evaluation, where each state has this many rows of moves."""
+    return states**2 * (rows + states / 8) * (20 + worlds / 8)
+
+
+def most_states(worlds: int, rows: int) -> int:
+    """The largest size at which one evaluation is still quick."""
+    return next(states for states in count(1) if _cost(worlds, rows, states + 1) > MAX_WORK_PER_EVALUATION)
 
 
 class Climbs:
@@ -25,13 +36,8 @@ class Climbs:
 
     def __init__(self, bandit: Bandit, kind: Kind, price: float, spread: Spread) -> None:
         self.bandit, self.kind, self.price, self.spread = bandit, kind, price, spread
-        self.cost = cache(self._cost)
         self.blocks, self.slots, self._thread = bandit.blocks(), kind.slots(bandit.arm_count), local()
-
-    def _cost(self, states: int) -> float:
-        """The work of one evaluation."""
-        rows = self.slots * self.bandit.payoff_count
-        return states**2 * (rows + states / 8) * (20 + self.blocks.prior.size / 8)
+        self.cost = cache(partial(_cost, self.blocks.prior.size, self.slots * bandit.payoff_count))
 
     def widened(self, machine: Machine) -> Machine:
         """A machine of this class or a narrower one, in this class's form."""

@@ -30,6 +30,11 @@ class Options(Model):
     seed: Annotated[Whole, Field(ge=0)] = 0
 
     @property
+    def largest(self) -> int:
+        """The most states to search."""
+        return max(self.states, self.max_states)
+
+    @property
     def kind(self) -> Kind:
         """The class of automata to search."""
         if self.random_arms:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +20,6 @@ BONUS_STEPS, BONUS_GENERATIONS = 12, 3
 
 # Work is counted in rough nanoseconds of one core, from sizes alone, so that results are reproducible.
 WORK_PER_SIZE = 1.2e9
-MAX_WORK_PER_EVALUATION = 5e7
 GLANCE_WORK = 5e7
 
 
@@ -41,10 +39,6 @@ class Search:
     def best_single_state(self) -> Machine:
         """The first arm of highest mean, for ever. Call it before `grow`."""
         return self.climbs.renamed(self.elite[0])
-
-    def most_states(self) -> int:
-        """The largest size at which one evaluation is still quick."""
-        return next(states for states in count(1) if self.climbs.cost(states + 1) > MAX_WORK_PER_EVALUATION)
 
     def grow(self, enough: float, hints: Sequence[Machine] = ()) -> Machine:
         """The best machine found with one more state. A value of `enough` ends the search early.

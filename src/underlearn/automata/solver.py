@@ -7,7 +7,7 @@ import numpy as np
 
 from underlearn.automata.automaton import Automaton
 from underlearn.automata.bandit import Bandit
-from underlearn.automata.climbing import Climbs
+from underlearn.automata.climbing import Climbs, most_states
 from underlearn.automata.contest import Contest
 from underlearn.automata.evaluation import evaluate_on
 from underlearn.automata.machine import Kind
@@ -107,14 +107,14 @@ class Solver:
     def __init__(self, problem: Problem, options: Options, spread: Spread) -> None:
         self.problem, self.options, self.spread = problem, options, spread
         self.all_worlds = Bandit.of(problem)
+        check_search_size(problem, options)
         self.bandit = bandit = self.all_worlds.distinct()
         self.tolerance = options.tolerance or DEFAULT_TOLERANCE * bandit.unit
-        self.largest = max(options.states, options.max_states)
+        self.largest = options.largest
         kinds = [Kind.FIXED_ARMS] * options.random_arms + [options.kind]
         # An arrow that costs more than the payoffs' whole range is never worth it, whatever it costs.
         prices = dict.fromkeys([0.0, min((options.arrow_cost or 0.0) / bandit.unit, 2.0)])
         searches = [self._search(kind, price) for kind in kinds for price in prices]
-        self._refuse_if_too_large(searches[-1])
         self.bayes = bayes_bracket(bandit, options.effort)
         self.contests: list[Contest] = []
         for search in searches:
@@ -179,7 +179,13 @@ class Solver:
                 found[states] = self.bandit.in_payoffs(reached)
         return found
 
-    def _refuse_if_too_large(self, search: Search) -> None:
-        if self.largest > (most := search.most_states()):
-            cause = f"{self.largest} states are too many to search with {len(self.bandit.prior):,} worlds"
-            raise InputError(cause, f"Ask for at most {most}, or use fewer worlds or payoffs.")
+
+def check_search_size(problem: Problem, options: Options) -> None:
+    """Refuse a size at which one evaluation would be slow."""
+    rows = options.kind.slots(len(problem.arm_names)) * len(problem.observations)
+    if options.largest <= most_states(problem.world_count, rows):
+        return
+    worlds = len(Bandit.of(problem).distinct().prior)
+    if options.largest > (most := most_states(worlds, rows)):
+        cause = f"{options.largest} states are too many to search with {worlds:,} worlds"
+        raise InputError(cause, f"Ask for at most {most}, or use fewer worlds or payoffs.")

@@ -17,7 +17,8 @@ from underlearn.store.contents import Codec, Contents, Folder
 from underlearn.studies.design.goal import Goal
 from underlearn.studies.design.recommendation import Design, Option
 from underlearn.studies.sweep.grid import Grid
-from underlearn.studies.sweep.surface import NUMBERS, Sweep, numbers_by_name
+from underlearn.studies.sweep.numbers import NUMBERS, numbers_by_name
+from underlearn.studies.sweep.surface import Sweep
 
 
 def _sweep_contents(sweep: Sweep) -> Contents:

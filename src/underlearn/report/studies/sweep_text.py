@@ -19,7 +19,8 @@ from underlearn.report.market.terms import (
 )
 from underlearn.report.terminal import TextTable
 from underlearn.studies.sweep.grid import point_text, value_text
-from underlearn.studies.sweep.surface import MEAN, SE, Sweep
+from underlearn.studies.sweep.numbers import MEAN, SE
+from underlearn.studies.sweep.surface import Sweep
 
 MAX_ROWS = 1500
 _MECHANISMS_TOLD = 6

@@ -10,10 +10,9 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from underlearn.base.progress import Progress
-from underlearn.market.estimates import Estimate, risk_interval
+from underlearn.market.estimates import Estimate, mean_interval, risk_interval
 from underlearn.market.results import Result
 from underlearn.market.rules.mechanisms import Mechanism
 from underlearn.market.scenario import Scenario
@@ -56,12 +55,9 @@ class SettingTally:
 
     def estimate(self, row: int) -> Estimate:
         (count, total, _), (mean, se) = self.sums[row].tolist(), self.mean_and_se(row)
-        if row >= FIRST_GROUP:
-            low, high = risk_interval(total, count, LEVEL)
-        else:
-            reach = se * float(special.stdtrit(count - 1, (1 + LEVEL) / 2))
-            low, high = mean - reach, mean + reach
-        return Estimate(mean, se, low, high, int(count))
+        is_risk = row >= FIRST_GROUP
+        low, high = risk_interval(total, count, LEVEL) if is_risk else mean_interval(mean, se, count, LEVEL)
+        return Estimate(mean, se, float(low), float(high), int(count))
 
 
 def _sums(

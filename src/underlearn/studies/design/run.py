@@ -25,7 +25,7 @@ from underlearn.studies.design.race import Race, leader
 from underlearn.studies.design.recommendation import Design as Design
 from underlearn.studies.design.recommendation import Option as Option
 from underlearn.studies.design.recommendation import Verdict, describe, unbeaten
-from underlearn.studies.design.settings import DO_NOTHING, Setting, checked_families, variants
+from underlearn.studies.design.settings import DO_NOTHING, Setting, checked_families, own_mechanisms, variants
 from underlearn.studies.execution.checkpoints import identity, open_checkpoints
 from underlearn.studies.execution.effort import seconds_per_run, whole_blocks
 from underlearn.studies.execution.placement import open_workers
@@ -119,6 +119,9 @@ def design(
     check_type(consider_pooling, bool | np.bool_, "True or False", "consider_pooling")
     families, progress = checked_families(scenario, families), part_of(progress)
     budget = _budget(scenario, goal, effort)
+    if own := own_mechanisms(scenario, families):
+        # A fault in one would otherwise show midway, and under a name that the user never gave it.
+        check_size(scenario.model_copy(update={"mechanisms": own}), 1)
     study = identity(scenario, "design", goal, bool(consider_pooling), families, budget)
     with (
         open_workers(scenario, threads, scheduler) as workers,
@@ -140,8 +143,6 @@ def _budget(scenario: Scenario, goal: Goal, effort: float) -> int:
     # The runs are never held together, so only the limit on their work can matter.
     alone = scenario.model_copy(update={"mechanisms": {"baseline": DO_NOTHING.mechanism}})
     check_size(alone, min(budget, MAX_RESULT_CELLS // len(columns(scenario))))
-    if late := {name: one for name, one in scenario.mechanisms.items() if one.start}:
-        check_size(scenario.model_copy(update={"mechanisms": late}), 1)  # it refuses a start past the end
     return budget
 
 

@@ -120,7 +120,7 @@ def variants(
     scenario: Scenario, at_risk: Sequence[str], families: Sequence[str], consider_pooling: bool
 ) -> list[Variant]:
     """All that may be tried. Rules that name groups name those `at_risk`, of which the worst is first."""
-    offered = [*_built_in(scenario, at_risk), *_from_scenario(scenario)]
+    offered = [*_built_in(scenario, at_risk), *_as_given(own_mechanisms(scenario, families).values())]
     chosen = [variant for variant in offered if not families or variant.family in families]
     if not consider_pooling or scenario.learning.pooling:
         return chosen
@@ -146,14 +146,20 @@ def _outcome_sd(scenario: Scenario) -> float:
     return math.sqrt(people.shares @ spreads + scenario.market.noise_sd**2) or 1.0
 
 
-def _from_scenario(scenario: Scenario) -> Iterator[Variant]:
-    """The scenario's own mechanisms, as they stand and with other end dates, if they keep its learner."""
-    for mechanism in scenario.mechanisms.values():
-        if (
-            isinstance(mechanism, LaissezFaire)
-            or scenario.learning.overridden(mechanism.learning) != scenario.learning
-        ):
-            continue
+def own_mechanisms(scenario: Scenario, families: Sequence[str]) -> dict[str, Mechanism]:
+    """The scenario's mechanisms that are tried: those of these families that keep its learner."""
+    return {
+        name: mechanism
+        for name, mechanism in scenario.mechanisms.items()
+        if not isinstance(mechanism, LaissezFaire)
+        and (not families or mechanism.rule in families)
+        and scenario.learning_of(mechanism) == scenario.learning
+    }
+
+
+def _as_given(mechanisms: Iterable[Mechanism]) -> Iterator[Variant]:
+    """Each mechanism as it stands, and with other end dates."""
+    for mechanism in mechanisms:
         yield _fixed(mechanism, ends=False)
         usual = mechanism.parameters.get("strength") if isinstance(mechanism, UserMechanism) else None
         if isinstance(mechanism, UserMechanism) and isinstance(usual, float):

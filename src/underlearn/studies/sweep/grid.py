@@ -6,10 +6,12 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations, islice
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
+from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.market.rules.fingerprints import fingerprint
 from underlearn.market.rules.mechanisms import Mechanism, UserMechanism
@@ -86,6 +88,13 @@ class Grid:
         """The value of each key at a point."""
         places = np.unravel_index(point, self.shape)
         return {key: values[at] for (key, values), at in zip(self.vary.items(), places, strict=True)}
+
+    def checked(self, point: Any) -> int:
+        """A point's number as a user gave it."""
+        check_type(point, Integral, "a point's number", "point")
+        if point not in range(len(self)):
+            raise InputError(f"there is no point {point}", f"Give 0 to {len(self) - 1}.")
+        return int(point)
 
     def is_numeric(self, key: str) -> bool:
         return all(type(value) in (int, float) for value in self.vary[key])

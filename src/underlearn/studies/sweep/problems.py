@@ -12,9 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from underlearn.automata import Evaluation, Problem, Solution, evaluate, frontier, solve
+from underlearn.automata.evaluation import Evaluation, evaluate
+from underlearn.automata.frontiers import frontier
 from underlearn.automata.options import Options
+from underlearn.automata.problem import Problem
 from underlearn.automata.rules import Rule, rule_of, transplanted
+from underlearn.automata.solution import Solution
+from underlearn.automata.solver import check_search_size, solve
 from underlearn.base.errors import InputError, suggest
 from underlearn.base.progress import Progress, part_of
 from underlearn.studies.execution.checkpoints import SOURCE, Checkpoints, open_checkpoints
@@ -40,11 +44,12 @@ def sweep_problem(
     progress: Progress | None,
 ) -> ProblemSweep:
     """`sweep` for a problem. Every point is checked before any is solved."""
-    grid = Grid.of(None, vary)
+    grid, progress = Grid.of(None, vary), part_of(progress)
     search = _checked_search(search, grid)
     for point in range(len(grid)):
         try:
-            Options.from_document(setting(problem, search, grid.values(point))[1])
+            there, options = setting(problem, search, grid.values(point))
+            check_search_size(there, Options.from_document(options))
         except InputError as error:
             raise at_point(error, grid.values(point)) from None
     study = hashlib.sha256(repr([SOURCE, problem.to_toml(), grid.vary, search]).encode()).hexdigest()
@@ -52,12 +57,13 @@ def sweep_problem(
         open_workers(problem, threads, scheduler) as workers,
         open_checkpoints(checkpoints, study, force) as saved,
     ):
-        points = _solve_all(grid, search, workers, saved, part_of(progress))
+        points = _solve_all(grid, search, workers, saved, progress)
     swept = ProblemSweep(problem, grid, search, points, study)
     rules = _settle_ties(swept)
     numbers = {rule: number for number, rule in enumerate(dict.fromkeys(rules), 1)}
     for found, rule in zip(points, rules, strict=True):
         found["rule"] = numbers[rule]
+    progress(1.0)
     return swept
 
 
@@ -93,7 +99,7 @@ def _solve_all(
         point, future = waiting.popleft()
         found[point] = future.result()
         saved.put(f"point {point}", found[point])
-        progress(len(found) / len(grid))
+        progress(0.99 * len(found) / len(grid))
     return [json.loads(found[point].tobytes()) for point in range(len(grid))]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ from numpy.typing import NDArray
 
 from underlearn.automata import Automaton, Problem
 from underlearn.automata.options import Options
-from underlearn.base.errors import InputError, suggest
 from underlearn.base.results import Displayed, check_level, measure_columns
+from underlearn.market.measures import check_name
 from underlearn.studies.sweep.grid import Grid
 
 VARIED_SEARCH_KEYS = ("states", "state_cost", "arrow_cost")
@@ -87,7 +86,7 @@ class ProblemSweep(Displayed):
         >>> ul.sweep(problem, {"discount": [0.5, 0.8]}, states=1).problem_at(1).discount
         0.8
         """
-        return setting(self.problem, {}, self.grid.values(self._checked(point)))[0]
+        return setting(self.problem, {}, self.grid.values(self.grid.checked(point)))[0]
 
     def automaton_at(self, point: int) -> Automaton:
         """The best automaton found at one point.
@@ -104,7 +103,7 @@ class ProblemSweep(Displayed):
         >>> ul.sweep(problem, {"states": [1, 2]}).automaton_at(1).arms
         ('A', 'B')
         """
-        return Automaton(**self.points[self._checked(point)]["automaton"])
+        return Automaton(**self.points[self.grid.checked(point)]["automaton"])
 
     def array(self, measure: str) -> NDArray[Any]:
         """One measure, with an axis for each varied key.
@@ -121,8 +120,7 @@ class ProblemSweep(Displayed):
         >>> ul.sweep(problem, {"states": [1, 2]}).array("value").round(3).tolist()
         [0.5, 0.572]
         """
-        if not isinstance(measure, str) or measure not in MEASURES:
-            raise InputError(f"there is no measure '{measure}'", suggest(measure, MEASURES))
+        check_name(measure, MEASURES, "measure")
         numbers = [np.nan if point[measure] is None else point[measure] for point in self.points]
         return np.reshape(numbers, self.grid.shape)
 
@@ -154,13 +152,6 @@ class ProblemSweep(Displayed):
         """What `sweep --json` prints."""
         points = [{"values": self.grid.values(at), **point} for at, point in enumerate(self.points)]
         return {"automaton_class": self.automaton_class, "search": dict(self.search), "points": points}
-
-    def _checked(self, point: object) -> int:
-        if not isinstance(point, Integral) or not 0 <= int(point) < len(self.points):
-            raise InputError(
-                f"there is no point {point!r}", f"Give a number from 0 to {len(self.points) - 1}."
-            )
-        return int(point)
 
     def __repr__(self) -> str:
         return f"<ProblemSweep of {len(self.points)} points: {self.array('rule').max()} rules>"

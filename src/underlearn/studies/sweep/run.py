@@ -21,7 +21,6 @@ from underlearn.base.models import Model, Number, Whole
 from underlearn.base.progress import Progress, part_of
 from underlearn.base.progress_line import shows_progress
 from underlearn.market.measures import check_name, columns, measures_of
-from underlearn.market.results import Result
 from underlearn.market.scenario import Scenario, check_is_scenario
 from underlearn.market.simulate import check_size, simulate_runs
 from underlearn.market.spec.limits import MAX_RESULT_CELLS, MAX_RUNS, check_limit
@@ -30,14 +29,13 @@ from underlearn.studies.execution.effort import seconds_per_run, split, whole_bl
 from underlearn.studies.execution.placement import open_workers
 from underlearn.studies.execution.workers import Workers
 from underlearn.studies.sweep.grid import Grid, at_point
-from underlearn.studies.sweep.surface import NUMBERS, imprecise, summarise
+from underlearn.studies.sweep.numbers import NUMBERS, Array, imprecise, summarise
 from underlearn.studies.sweep.surface import Sweep as Sweep
 
 if TYPE_CHECKING:
     from underlearn.studies.sweep.regions import ProblemSweep
 
 DEFAULT_MAX_RUNS = 200_000
-Array = NDArray[np.float64]
 
 
 class _Stopping(Model):
@@ -46,10 +44,8 @@ class _Stopping(Model):
 
 
 @overload
-@shows_progress("Sweeping")
 def sweep(scenario: Scenario, vary: Mapping[str, Iterable[Any]], **options: Any) -> Sweep: ...
 @overload
-@shows_progress("Sweeping")
 def sweep(scenario: Problem, vary: Mapping[str, Iterable[Any]], **options: Any) -> "ProblemSweep": ...
 @shows_progress("Sweeping")
 def sweep(
@@ -112,24 +108,20 @@ def sweep(
     >>> swept.array("baseline", "regret").shape
     (3, 2)
     """
+    stopping = _Stopping(precision={} if precision is None else precision, max_runs=max_runs)
+    check_type(keep_runs, bool, "True or False", "keep_runs")
     if isinstance(scenario, Problem):
         from underlearn.studies.sweep.problems import sweep_problem
 
-        for name, given in {
-            "precision": precision,
-            "max_runs": max_runs != DEFAULT_MAX_RUNS,
-            "keep_runs": keep_runs,
-        }.items():
-            if given:
-                raise InputError(
-                    "a problem is solved exactly, and has no runs", "Leave this option out.", name
-                )
+        given = {"precision": stopping.precision, "max_runs": stopping.max_runs != DEFAULT_MAX_RUNS}
+        given["keep_runs"] = keep_runs
+        for name in filter(given.get, given):
+            raise InputError("a problem is solved exactly, and has no runs", "Leave this option out.", name)
         return sweep_problem(scenario, vary, search, threads, scheduler, checkpoints, force, progress)
     check_is_scenario(scenario)
     for name in search:
         raise InputError("a scenario has no such option", "Leave it out, or sweep a bandit problem.", name)
     grid, progress = Grid.of(scenario, vary), part_of(progress)
-    stopping = _Stopping(precision={} if precision is None else precision, max_runs=max_runs)
     for measure in stopping.precision:
         check_name(measure, measures_of(scenario), "measure")
     shape = (len(grid), len(scenario.mechanisms), len(columns(scenario)), len(NUMBERS))
@@ -137,7 +129,6 @@ def sweep(
     costs = np.fromiter(
         (_checked_cost(scenario, grid.values(at), stopping) for at in range(len(grid))), "i8,f8"
     )
-    check_type(keep_runs, bool, "True or False", "keep_runs")
     if keep_runs:
         runs = int(costs["f0"].clip(stopping.max_runs if stopping.precision else 0).sum())
         remedy = "Use fewer points or runs, or a lower max_runs, or do not keep the runs."
@@ -174,7 +165,7 @@ def _simulate(
         per_run = simulate_runs(scenario, runs, 1, progress)
     except InputError as error:
         raise at_point(error, values) from None
-    return summarise(Result(scenario, per_run)) if whole else np.stack(list(per_run.values()))
+    return summarise(scenario, per_run.values()) if whole else np.stack(list(per_run.values()))
 
 
 @dataclass
@@ -240,7 +231,7 @@ class _Filler:
                 yield point
             else:
                 if self.answer.kept is not None:
-                    self.answer.kept[point.number], found = found, self._summary(found)
+                    self.answer.kept[point.number], found = found, summarise(self.answer.scenario, found)
                 self.answer.numbers[point.number] = found
                 self.done += self.first_runs[point.number] * self.seconds[point.number]
 
@@ -274,13 +265,10 @@ class _Filler:
             self._conclude(point, found if point.whole else np.concatenate(parts, axis=-1))
         self.progress(min(self.done / self.total, 0.999))
 
-    def _summary(self, per_run: Array) -> Array:
-        scenario = self.answer.scenario
-        return summarise(Result(scenario, dict(zip(scenario.mechanisms, per_run, strict=True))))
-
     def _conclude(self, point: _Point, found: Array) -> None:
-        precision, numbers = self.answer.precision, found if point.whole else self._summary(found)
-        too_wide = float(imprecise(self.answer.scenario, numbers, precision)) if precision else 0.0
+        scenario, precision = self.answer.scenario, self.answer.precision
+        numbers = found if point.whole else summarise(scenario, found)
+        too_wide = float(imprecise(scenario, numbers, precision)) if precision else 0.0
         if too_wide > 1 and point.runs < self.max_runs:
             # Widths fall with the root of the runs. A few runs misjudge a width, so growth is capped.
             wanted = whole_blocks(point.runs * min(1.15 * too_wide**2, 16) + 16)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,85 +13,19 @@ from underlearn.base.errors import InputError
 from underlearn.base.results import EVERYONE, Displayed, check_level
 from underlearn.market.estimates import (
     Estimate,
-    estimate_mean,
-    estimate_risk_difference,
-    interval,
-    mean_interval,
-    risk_difference_interval,
 )
 from underlearn.market.measures import (
     GROUP_MEASURES,
-    RISKS,
     check_name,
     columns,
-    columns_of,
     measures_of,
 )
-from underlearn.market.results import ESTIMATE_COLUMNS, UNDEFINED, Result
+from underlearn.market.results import Result
 from underlearn.market.scenario import Scenario
 from underlearn.studies.sweep.grid import Grid, value_text
+from underlearn.studies.sweep.numbers import NUMBERS, RUNS, at_level, imprecise
 
-NUMBERS = (*ESTIMATE_COLUMNS, "difference", "difference_se", "difference_low", "difference_high")
-MEAN, SE, LOW, HIGH, RUNS = range(5)
 ROWS_AT_A_TIME = 2**13
-
-
-def summarise(result: Result) -> NDArray[np.float64]:
-    """One point's `NUMBERS`, by mechanism and measure. Differences are from the first mechanism, paired."""
-    names, measures = list(result.scenario.mechanisms), columns(result.scenario)
-    numbers = np.full((len(names), len(measures), len(NUMBERS)), np.nan)
-    for at, name in enumerate(names):
-        changes = result.per_run[name] - result.per_run[names[0]]
-        for row, (measure, group) in enumerate(measures):
-            numbers[at, row, : RUNS + 1] = [
-                *vars(result.estimate(name, measure, group) or UNDEFINED).values()
-            ]
-            paired = estimate_risk_difference if measure in RISKS else estimate_mean
-            if at and (change := paired(changes[row])):
-                numbers[at, row, RUNS + 1 :] = change.mean, change.se, change.low, change.high
-    return numbers
-
-
-def _at_level(scenario: Scenario, numbers: NDArray[np.float64], level: float) -> NDArray[np.float64]:
-    """The same numbers with other intervals, which follow from each mean, error and count of runs."""
-    mean, se, _, _, runs, change, change_se, _, _ = np.moveaxis(numbers, -1, 0)
-    is_risk = np.array([measure in RISKS for measure, _ in columns(scenario)])
-    # Exact unless groups respond, when two mechanisms may leave different runs out of `under_hired`.
-    pairs = np.where(np.isnan(change), np.nan, np.minimum(runs, runs[:, :1]))
-    # Paired risks differ by −1, 0 or 1, so their sum of squares counts the runs in which they differ.
-    differing = np.where(is_risk, pairs * (np.nan_to_num(change_se) ** 2 * (pairs - 1) + change**2), np.nan)
-    rises, falls = (np.rint((differing + sign * change * pairs) / 2).clip(0) for sign in (1, -1))
-    paired = np.where(
-        is_risk,
-        risk_difference_interval(rises, falls, pairs, level),
-        mean_interval(change, change_se, pairs, level),
-    )
-    return np.stack(
-        [mean, se, *interval(mean, se, runs, is_risk, level), runs, change, change_se, *paired], -1
-    )
-
-
-def numbers_by_name(scenario: Scenario, points: int, table: pd.DataFrame) -> NDArray[np.float64]:
-    """The `Sweep.numbers` behind this `summary`. A measure that it lacks is newer, and undefined."""
-    numbers = np.full((points, len(scenario.mechanisms), len(columns(scenario)), len(NUMBERS)), np.nan)
-    numbers[..., RUNS] = 0
-    for measure, rows in table.groupby("measure"):
-        stored = rows[list(NUMBERS)].to_numpy(np.float64)
-        numbers[:, :, columns_of(scenario, str(measure))] = stored.reshape(
-            *numbers.shape[:2], -1, len(NUMBERS)
-        )
-    return numbers
-
-
-def imprecise(scenario: Scenario, numbers: NDArray[Any], precision: Mapping[str, float]) -> NDArray[Any]:
-    """Each point's widest interval as a multiple of the wanted width. Undefined measures count as 0."""
-    measures = [measure for measure, _ in columns(scenario)]
-    numbers = numbers[..., [measure in precision for measure in measures], :]
-    wanted = np.array([precision[measure] for measure in measures if measure in precision])
-    reach = np.maximum(numbers[..., HIGH] - numbers[..., MEAN], numbers[..., MEAN] - numbers[..., LOW])
-    # One run gives a mean with no interval, which is not precise at all.
-    reach = np.where(np.isnan(reach), np.where(numbers[..., RUNS] > 0, np.inf, 0), reach)
-    return np.asarray((np.minimum(reach, 1e6 * wanted) / wanted).max(axis=(-2, -1)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -175,10 +108,8 @@ class Sweep(Displayed):
         >>> swept.scenario_at(1).rounds
         100
         """
-        check_type(point, Integral, "a point's number", "point")
-        if point not in range(len(self.grid)):
-            raise InputError(f"there is no point {point}", f"Give 0 to {len(self.grid) - 1}.")
-        return self.scenario.with_changes(self.grid.values(int(point)) | {"runs": int(self.runs[int(point)])})
+        point = self.grid.checked(point)
+        return self.scenario.with_changes(self.grid.values(point) | {"runs": int(self.runs[point])})
 
     def result_at(self, point: int) -> Result:
         """One point's runs, as `simulate` gives them without curves. The sweep must have `keep_runs=True`.
@@ -296,9 +227,7 @@ class Sweep(Displayed):
         if measure is not None:
             check_name(measure, measures_of(self.scenario), "measure")
         check_level(level)
-        whole = (
-            self if level == 0.95 else replace(self, numbers=_at_level(self.scenario, self.numbers, level))
-        )
+        whole = self if level == 0.95 else replace(self, numbers=at_level(self.scenario, self.numbers, level))
         pieces = (
             piece if measure is None else piece[piece["measure"] == measure] for piece in whole.pieces()
         )

@@ -1,5 +1,7 @@
-"""Fixtures for the command line and for pages in a real browser."""
+"""The process that tests run in, and fixtures for the command line and for pages in a real browser."""
 
+import gc
+import os
 import shutil
 import signal
 
@@ -9,6 +11,15 @@ from typer.testing import CliRunner
 from underlearn.cli.app import build_app
 
 CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome")
+
+# As in the command itself: idle threads of linear algebra spin, and compiling makes many objects that last.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    """What is imported by now lasts, so no search for garbage need look at it."""
+    gc.freeze()
 
 
 @pytest.fixture

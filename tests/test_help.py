@@ -9,7 +9,7 @@ import inspect
 import pydoc
 import re
 from dataclasses import is_dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import pytest
 
@@ -81,9 +81,14 @@ def test_every_argument_is_explained_with_its_default(name):
             assert stated == repr(default) or (stated and ast.literal_eval(stated) == default), argument
 
 
+replicate_once = cache(ul.replicate)
+"""Several examples start with the same call, which takes seconds."""
+
+
 @pytest.mark.parametrize("name", PUBLIC)
 def test_there_is_an_example_and_it_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(ul, "replicate", replicate_once)
     test = doctest.DocTestParser().get_doctest(documentation(PUBLIC[name]), {"ul": ul}, name, None, 0)
     if name in METHODS and not test.examples:
         # The class's example serves for a method that it calls.

@@ -24,6 +24,12 @@ NEW = {"tables/a": "new", "fresh/c": "new", "edited": "new", "mine": "new", "rep
 AFTERWARDS = NEW | {"edited.backup-1": "my edit", "mine.backup-1": "my file"}
 
 
+@pytest.fixture(autouse=True)
+def _no_wait_for_the_disk(monkeypatch):
+    """Each flush is still a step at which a save may fail. Thousands of real ones would take many seconds."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+
+
 def earlier_result(folder):
     store(folder, OLD)
     (folder / "edited").write_text("my edit")

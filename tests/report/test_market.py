@@ -7,7 +7,7 @@ import pytest
 
 import underlearn as ul
 from underlearn.market.measures import MEASURES, columns
-from underlearn.report.figures import figure_files
+from underlearn.report.figure_files import figure_files
 from underlearn.report.market.findings import findings, run_to_inspect
 from underlearn.report.market.history_text import history_findings
 from underlearn.report.market.tables import differences_tables, groups_table

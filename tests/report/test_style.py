@@ -9,7 +9,7 @@ from rich.console import Console
 
 import underlearn as ul
 from underlearn.base.numbers import listed, number, percent, with_error
-from underlearn.report.figures import figure_files
+from underlearn.report.figure_files import figure_files
 from underlearn.report.terminal import TextTable
 
 

@@ -8,7 +8,11 @@ import signal
 import sys
 from contextlib import suppress
 
+from underlearn.base.start_up import load_libraries_quickly, with_deep_stack
+from underlearn.report.illustrator import ILLUSTRATOR
 
+
+@with_deep_stack
 def main() -> None:
     """Run the `underlearn` command."""
     # Python's own handler waits for compiled code to return, and the compiler's callbacks swallow it.
@@ -19,18 +23,17 @@ def main() -> None:
         sys.stdout = io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # --threads says how many cores to use; the linear algebra here is too small to gain from more.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # The libraries' objects live as long as the command. Searching them for garbage, again and again
-    # while they load and once more at exit, would take a sixth of a short run.
-    gc.set_threshold(100_000)
+    load_libraries_quickly()
+    # Parsing the arguments takes a tenth of a second, which the illustrator can use.
+    if any(argument.partition("=")[0] == "--out" for argument in sys.argv):
+        ILLUSTRATOR.start()
 
     from underlearn.cli.app import build_app
 
     status: int | str | None = 0
     try:
         try:
-            build_app()(prog_name="underlearn")
+            build_app(*sys.argv[1:2])(prog_name="underlearn")
         except SystemExit as ending:
             status = ending.code
         sys.stdout.flush()
@@ -41,7 +44,8 @@ def main() -> None:
             with suppress(OSError):
                 stream.close()
     finally:
-        gc.freeze()
+        ILLUSTRATOR.close()
+        gc.freeze()  # or Python would search every library for garbage as it exits
     sys.exit(status)
 
 

@@ -43,8 +43,11 @@ def _root(
     """
 
 
-def build_app() -> typer.Typer:
-    """The application. Each module of `commands` gives a `command`: a function, or a Typer of them."""
+def build_app(asked: str = "") -> typer.Typer:
+    """The application. Each module of `commands` gives a `command`: a function, or a Typer of them.
+
+    If `asked` names a command, the others are left out.
+    """
     app = typer.Typer(
         cls=_OneMessageOnError,
         callback=_root,
@@ -54,9 +57,8 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    for name in sorted(found.name for found in pkgutil.iter_modules(commands.__path__)):
-        if name.startswith("_"):
-            continue
+    names = sorted(found.name for found in pkgutil.iter_modules(commands.__path__) if found.name[0] != "_")
+    for name in [asked] if asked in names else names:
         module = import_module(f"{commands.__name__}.{name}")
         if isinstance(module.command, typer.Typer):
             app.add_typer(module.command, name=name)

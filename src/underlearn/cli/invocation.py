@@ -21,6 +21,7 @@ _STANDARD_INPUT = 0
 class Invocation:
     def __init__(self, arguments: Mapping[str, Any], until_the_end: ExitStack) -> None:
         self._arguments, self._until_the_end = arguments, until_the_end
+        self.threads: int | None = arguments.get("threads")
 
     def claim(self, folder: Path) -> FolderClaim:
         """Keep every other command out of `folder` until this one ends."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from underlearn.base.start_up import put_off_numpys_tools
 from underlearn.base.text import printable
 from underlearn.cli.invocation import running
+from underlearn.report.illustrator import ILLUSTRATOR
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -42,24 +43,27 @@ def tell_of_backup(backup: Path | None) -> None:
         print(f"Kept as {printable(backup)}, since it may hold your own work.", file=sys.stderr)
 
 
-@dataclass(frozen=True)
 class Output:
-    """The shared output options. Make one before any work: it claims `--out`, or refuses it at once."""
+    """The shared output options. Make one before any work: it claims `--out`, or refuses it at once.
 
-    as_json: bool
-    folder: Path | None
-    force: bool
+    `area` is the package under `report` that draws the result.
+    """
 
-    def __post_init__(self) -> None:
-        if self.folder is not None:
+    def __init__(self, area: str, as_json: bool, folder: Path | None, force: bool) -> None:
+        self.as_json, self.folder, self.force = as_json, folder, force
+        put_off_numpys_tools()
+        if folder is not None:
+            ILLUSTRATOR.prepare(area, running().threads)
             from underlearn.store.destination import check_destination
 
-            check_destination(running().claim(self.folder), self.force)
+            check_destination(running().claim(folder), force)
 
     def deliver(
         self, result: object, document: Callable[[], Any], blocks: Callable[[], Iterable[RenderableType]]
     ) -> None:
         """Print `document()` or `blocks()`, and save the result. Neither's failure loses the other."""
+        if self.folder is not None:
+            ILLUSTRATOR.begin(result)
         try:
             if self.as_json:
                 print_json(document())

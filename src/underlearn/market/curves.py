@@ -52,14 +52,18 @@ def _mechanism_curves(
     """(mean, se, low, high) by column and checkpoint. `samples` has the columns that are not risks."""
     sums, counts = stripe_sums.sum(axis=0).T, scenario.runs - left_out.sum(axis=0).T
     counts[counts == 0] = np.nan
-    mean, runs = sums / counts, _by_run(samples, scenario.runs).swapaxes(0, 1)
+    mean = sums / counts
     risks = np.array([name in RISKS for name, _ in columns(scenario)])
     divisors = np.where(counts > 1, counts, np.nan)
     variance, ends = mean * (1 - mean) * divisors / (divisors - 1), np.empty((2, *mean.shape))
-    variance[~risks] = runs.var(axis=-1, dtype=np.float64) * runs.shape[-1] / max(runs.shape[-1] - 1, 1)
-    # Sorting is vectorised, and so several times faster than selecting the two quantiles.
-    bands = np.sort(runs)[..., np.rint(np.multiply(BAND, runs.shape[-1] - 1)).astype(int)]
-    ends[:, ~risks], ends[:, risks] = bands.transpose(2, 0, 1), risk_interval(sums[risks], counts[risks])
+    ends[:, risks] = risk_interval(sums[risks], counts[risks])
+    # A column at a time stays in the processor's cache, and needs no fresh memory.
+    for kept, column in enumerate(np.flatnonzero(~risks)):
+        runs = _by_run(samples[:, :, kept], scenario.runs)
+        count = runs.shape[-1]
+        variance[column] = runs.var(axis=-1, dtype=np.float64) * count / max(count - 1, 1)
+        # Sorting is vectorised, and so several times faster than selecting the two quantiles.
+        ends[:, column] = np.sort(runs)[:, np.rint(np.multiply(BAND, count - 1)).astype(int)].T
     return np.stack([mean, np.sqrt(variance / divisors), *ends])
 
 

@@ -84,6 +84,11 @@ class Result(Displayed):
                     per_run[name][at] = values[own]
         return cls(scenario, per_run, *(None if table is None else table.copy for table in (curves, beliefs)))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the tables, which are a hundredth the size of what makes them."""
+        curves = self.make_curves and self._curves.copy
+        return type(self), (self.scenario, self.per_run, curves, self.make_beliefs and self.beliefs().copy)
+
     def values(self, mechanism: str, measure: str, group: str | None = None) -> NDArray[np.float64]:
         """One measure at the last round, as an array with an entry for each run.
 

@@ -17,7 +17,6 @@ from underlearn.base.errors import InputError
 from underlearn.base.numbers import counted
 from underlearn.report.style import WIDTH, Look, current_look, label, paper_style
 
-FORMATS = ("svg", "pdf", "png")
 _NARROWEST_PANEL, _BEST_SHAPE = 2.0, 1.5
 
 
@@ -234,19 +233,3 @@ def line_label(name: object) -> str:
     """A name as the label of a line. Matplotlib leaves one that starts with _ out of every legend."""
     text = label(name)
     return f" {text}" if text.startswith("_") else text
-
-
-def figure_files(figure: Figure, formats: Sequence[str] = FORMATS) -> dict[str, bytes]:
-    """A finished figure in each format. No date is recorded, so the same result gives the same bytes."""
-    metadata = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-    with paper_style(figure.look if isinstance(figure, PaperFigure) else None):
-        # Laying out is most of the cost of drawing, and one layout serves every format.
-        if engine := figure.get_layout_engine():
-            engine.execute(figure)
-        figure.set_layout_engine(None)
-        files = {}
-        for suffix in formats:
-            stream = io.BytesIO()
-            figure.savefig(stream, format=suffix, metadata=metadata.get(suffix))
-            files[suffix] = stream.getvalue()
-    return files

@@ -41,6 +41,13 @@ def page_environment() -> Environment:
     return environment
 
 
+def compile_templates(area: str) -> None:
+    """Make an area's pages ready ahead of need."""
+    for name in page_environment().list_templates(["html", "css"]):
+        if name.startswith((f"{area}/", "templates/")):
+            page_environment().get_template(name)
+
+
 def render_page(template: str, /, **values: Any) -> str:
     """The page that a template, named by its path under `report`, gives for these values."""
     return page_environment().get_template(template).render(values)

@@ -1,7 +1,6 @@
 """Writing a result folder."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -10,22 +9,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from underlearn.base.arguments import as_path, check_type
-from underlearn.base.errors import InputError
 from underlearn.base.interrupts import stop_if_interrupted
+from underlearn.base.progress import Progress, part_of
+from underlearn.base.progress_line import shows_progress
 from underlearn.base.writing import json_pieces
 from underlearn.kinds import KINDS, kind_name
-from underlearn.report.figures import figure_files
-from underlearn.report.latex import latex
-from underlearn.report.view import view_of
+from underlearn.report.illustrator import ILLUSTRATOR
 from underlearn.store.claim import claimed
 from underlearn.store.destination import check_destination, staged_result
-from underlearn.store.layout import FIGURES, REPORT, SUMMARY, table_file
+from underlearn.store.layout import SUMMARY, table_file
 from underlearn.version import __version__
 
-LATEX_TABLE = "table.tex"
+_DRAWING_SHARE = 0.9
 
 
-def save(result: object, folder: str | Path, force: bool = False) -> Path:
+@shows_progress("Saving")
+def save(result: object, folder: str | Path, force: bool = False, progress: Progress | None = None) -> Path:
     """Write a result folder: input, summary, tables, figures and `report.html`.
 
     A folder that another call or command is using is refused. If saving fails, the folder stays as it was.
@@ -39,6 +38,8 @@ def save(result: object, folder: str | Path, force: bool = False) -> Path:
     force : bool, default=False
         Use a folder that is not empty. Even then only the unedited files of an earlier result are deleted. A
         file that you edited, or one of yours that is in the way, is renamed.
+    progress : callable, default=None
+        Called now and then with the share of the work done, from 0 to 1. None shows a line of progress.
 
     Returns
     -------
@@ -54,10 +55,15 @@ def save(result: object, folder: str | Path, force: bool = False) -> Path:
     """
     check_type(force, bool, "True or False", "force")
     folder, kind = as_path(folder, "folder"), kind_name(result)
+    drawing = part_of(progress, 0, _DRAWING_SHARE)
     with claimed(folder) as claim:
         check_destination(claim, force)
         contents = KINDS[kind].codec.contents(result)
-        files = {**contents.files, **_report_files(result)}
+        if (shown := ILLUSTRATOR.files(drawing)) is None:
+            from underlearn.report.folder_files import folder_files
+
+            shown = folder_files(result, drawing)
+        files = {**contents.files, **shown}
         description = {
             "kind": kind,
             "package_version": __version__,
@@ -73,22 +79,8 @@ def save(result: object, folder: str | Path, force: bool = False) -> Path:
                     summary.write(piece)
             for name, content in files.items():
                 _room_for(stage / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    part_of(progress)(1.0)
     return folder
-
-
-def _report_files(result: object) -> dict[str, str | bytes]:
-    view = view_of(result)
-    files: dict[str, str | bytes] = {}
-    svgs = {}
-    for name, figure in view.figures(result).items():
-        drawn = figure_files(figure)
-        svgs[name] = drawn["svg"]
-        files |= {f"{FIGURES}/{name}.{suffix}": content for suffix, content in drawn.items()}
-    if view.table:
-        # A sweep may have too many rows for any page.
-        with suppress(InputError):
-            files[LATEX_TABLE] = latex(result)
-    return files | {REPORT: view.page(result, svgs)}
 
 
 def _room_for(path: Path) -> Path:

@@ -1,7 +1,7 @@
 """How each type of result is shown."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Generic, TypeVar
@@ -12,10 +12,15 @@ from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError, suggest
 from underlearn.base.progress_line import shows_progress
 from underlearn.kinds import KINDS, kind_name
-from underlearn.report.figures import figure_files
+from underlearn.report.figure_files import figure_files
 from underlearn.report.terminal import TextTable
 
 ResultT = TypeVar("ResultT")
+Figures = Mapping[str, Callable[[], Figure]]
+Drawn = dict[str, bytes]
+"""A figure's files, by suffix."""
+Drawing = Callable[[], Drawn]
+DrawAll = Callable[[Sequence[Drawing]], list[Drawn]]
 
 
 @dataclass(frozen=True)
@@ -24,14 +29,16 @@ class View(Generic[ResultT]):
 
     plot: Callable[..., Figure]
     """Called with the result and the other arguments of `plot`."""
-    figures: Callable[[ResultT], Mapping[str, Figure]]
-    """The figures of a result folder, by file name without suffix. Never use users' text in a name."""
+    figures: Callable[[ResultT], Figures]
+    """What makes each figure of a result folder, by file name without suffix. No name holds users' text."""
     page: Callable[[ResultT, Mapping[str, bytes]], str]
     """The HTML report, given those figures as SVG."""
     blocks: Callable[[ResultT], Iterable[str | TextTable]] = lambda result: ()
     """The sentences and tables that a notebook shows, and from which `latex` takes a table by its title."""
     table: Callable[..., TextTable] | None = None
     """The main table for `latex`, given the result and the options. By default it is the first block's."""
+    more_files: Callable[[ResultT, DrawAll], Mapping[str, str | bytes]] = lambda result, draw_all: {}
+    """Any other figures and pages of the folder, by their paths."""
 
 
 def view_of(result: object) -> View[Any]:
@@ -80,5 +87,5 @@ def report_html(result: object) -> str:
     True
     """
     view = view_of(result)
-    svgs = {name: figure_files(figure, ["svg"])["svg"] for name, figure in view.figures(result).items()}
+    svgs = {name: figure_files(make(), ["svg"])["svg"] for name, make in view.figures(result).items()}
     return view.page(result, svgs)

@@ -32,7 +32,7 @@ def resuming_output(as_json: bool, folder: Path | None, force: bool) -> tuple[Ou
     A study that has finished is printed again from its checkpoints, and its folder is left as it is.
     """
     if folder is None:
-        return Output(as_json, None, force), None
+        return Output("studies", as_json, None, force), None
     from underlearn.store.layout import CHECKPOINTS, read_manifest
     from underlearn.studies.execution.checkpoints import stored_identity
 
@@ -43,8 +43,8 @@ def resuming_output(as_json: bool, folder: Path | None, force: bool) -> tuple[Ou
         if made_by and made_by == stored_identity(checkpoints):
             if not as_json:
                 typer.echo(f"{printable(folder)} holds a finished study, and is left as it is.", err=True)
-            return Output(as_json, None, force), checkpoints
-    return Output(as_json, folder, force), checkpoints
+            return Output("studies", as_json, None, force), checkpoints
+    return Output("studies", as_json, folder, force), checkpoints
 
 
 def parse_share(text: str, place: str) -> float:

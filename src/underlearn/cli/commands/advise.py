@@ -77,7 +77,7 @@ def command(
     settings = {
         key: value for key, value in settings.items() if key not in ("rule", "strength", "follow", "threads")
     }
-    output = Output(as_json, out, force)
+    output = Output("auditing", as_json, out, force)
     if follow and (rule or strength is not None):
         raise InputError("--follow sets the rule and its strength", "Leave out --rule and --strength.")
     from underlearn.auditing.advising.run import advise

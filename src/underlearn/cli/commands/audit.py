@@ -53,7 +53,7 @@ def command(
 ) -> None:
     """Audit a selection process: whom has it stopped learning about, and what is the cheapest fix?"""
     settings = shared.settings(locals(), max_risk=parse_share(max_risk, "--max-risk"))
-    output = Output(as_json, out, force)
+    output = Output("auditing", as_json, out, force)
     from underlearn.auditing.audit import audit
     from underlearn.report.auditing.audit_text import audit_blocks
 

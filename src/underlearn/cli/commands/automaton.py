@@ -59,7 +59,7 @@ def _subcommand(*shared: Callable[..., None]) -> Callable[[Callable[..., Any]], 
             force: Force = False,
             **options: Any,
         ) -> None:
-            output = Output(as_json, out, force)
+            output = Output("automata", as_json, out, force)
             _check_dot(dot, output)
             result = compute(**options, threads=threads)
             _deliver(output, result, dot)

@@ -58,7 +58,7 @@ def command(
     settings = shared.settings(
         locals(), features=shared.column_names(features), policies=shared.column_names(policies) or None
     )
-    output = Output(as_json, out, force)
+    output = Output("auditing", as_json, out, force)
     from underlearn.auditing.backtesting.run import backtest
     from underlearn.report.auditing.backtest_text import backtest_blocks
 

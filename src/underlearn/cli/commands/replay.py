@@ -30,7 +30,7 @@ def command(
     force: Force = False,
 ) -> None:
     """Run the mechanisms over given candidates, decision by decision."""
-    output = Output(as_json, out, force)
+    output = Output("market", as_json, out, force)
     from underlearn.market.replay import replay
     from underlearn.market.scenario import Scenario
     from underlearn.report.market.history_text import history_blocks

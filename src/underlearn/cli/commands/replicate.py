@@ -20,7 +20,7 @@ def command(
     threads: Threads = None,
 ) -> None:
     """Redo the published papers' figures, and test their claims."""
-    output = Output(as_json, out, force)
+    output = Output("replication", as_json, out, force)
     from underlearn.papers.replicate import replicate
     from underlearn.report.replication.tables import claims_table, tally_table
 

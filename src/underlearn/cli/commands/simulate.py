@@ -32,7 +32,7 @@ def command(
     """Compare hiring mechanisms by Monte Carlo."""
     if run is None and rounds is not None:
         raise InputError("there is no run to stop", "Name one with --trace RUN.", "--trace-rounds")
-    output = Output(as_json, out, force)
+    output = Output("market", as_json, out, force)
     from underlearn.market.scenario import Scenario
 
     scenario = Scenario.load(scenario_file, parse_settings(settings), rules or ())

@@ -17,7 +17,7 @@ from underlearn.explorer.workspace import Source
 from underlearn.report.automata.findings import findings
 from underlearn.report.automata.tables import rule_table, value_table, world_table
 from underlearn.report.automata.terms import class_text, describe, value_text
-from underlearn.report.figures import figure_files
+from underlearn.report.figure_files import figure_files
 
 MOST_PARTS = 16
 """More arms or worlds than this are edited in the file."""

@@ -1,8 +1,7 @@
 """The figures and pages of an audit, of advice and of a backtest."""
 
 from collections.abc import Mapping
-
-from matplotlib.figure import Figure
+from functools import partial
 
 from underlearn.auditing.backtesting.results import Backtest
 from underlearn.auditing.results import Advice, Audit
@@ -15,12 +14,12 @@ from underlearn.report.auditing.first_page import actions, findings, headline
 from underlearn.report.auditing.table_findings import fit_tables, rate_tables, rejected_tables, spot_tables
 from underlearn.report.auditing.terms import LIMITS, other_notes
 from underlearn.report.pages import render_page
-from underlearn.report.view import View
+from underlearn.report.view import Figures, View
 
 
-def _audit_figures(audit: Audit) -> dict[str, Figure]:
+def _audit_figures(audit: Audit) -> Figures:
     drawn = {"rates": len(audit.rates) > 1, "trend": len(audit.trend) > 0, "hires": len(audit.policies) > 0}
-    return {name: plot_audit(audit, name) for name, has_rows in drawn.items() if has_rows}
+    return {name: partial(plot_audit, audit, name) for name, has_rows in drawn.items() if has_rows}
 
 
 def _audit_page(audit: Audit, svgs: Mapping[str, bytes]) -> str:
@@ -57,12 +56,14 @@ def _advice_page(advice: Advice, svgs: Mapping[str, bytes]) -> str:
     )
 
 
-ADVICE = View(plot_advice, lambda advice: {"candidates": plot_advice(advice)}, _advice_page, advice_blocks)
+ADVICE = View(
+    plot_advice, lambda advice: {"candidates": partial(plot_advice, advice)}, _advice_page, advice_blocks
+)
 
 
-def _backtest_figures(found: Backtest) -> dict[str, Figure]:
+def _backtest_figures(found: Backtest) -> Figures:
     names = ["gains", "curves", "outcomes", *(["groups"] if found.question.group else [])]
-    return {name: plot_backtest(found, name) for name in names}
+    return {name: partial(plot_backtest, found, name) for name in names}
 
 
 def _backtest_page(found: Backtest, svgs: Mapping[str, bytes]) -> str:

@@ -23,11 +23,6 @@ def plot(result: Answer, what: str | None = None) -> Figure:
     return diagram_figure(shown_evaluation(result).diagram())
 
 
-def figures(result: Answer) -> dict[str, Figure]:
-    """Every figure of a result, by name."""
-    return {what: plot(result, what) for what in ["frontier"] * isinstance(result, Frontier) + ["diagram"]}
-
-
 @paper_style()
 def _frontier_figure(frontier: Frontier) -> Figure:
     sheet, solutions, priced = Sheet(), frontier.solutions, bool(frontier.chosen.arrow_cost)

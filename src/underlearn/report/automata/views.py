@@ -1,15 +1,21 @@
 """The figures and page of an evaluation, a solution or a frontier."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from underlearn.automata import Frontier, Solution
 from underlearn.base.numbers import counted
-from underlearn.report.automata.charts import figures, plot
+from underlearn.report.automata.charts import plot
 from underlearn.report.automata.findings import findings
 from underlearn.report.automata.tables import blocks, rule_table, value_table, world_table
 from underlearn.report.automata.terms import Answer, class_text, describe, shown_evaluation, source_text
 from underlearn.report.pages import render_page
-from underlearn.report.view import View
+from underlearn.report.view import Figures, View
+
+
+def figures(result: Answer) -> Figures:
+    names = ["frontier"] * isinstance(result, Frontier) + ["diagram"]
+    return {what: partial(plot, result, what) for what in names}
 
 
 def page(result: Answer, svgs: Mapping[str, bytes]) -> str:

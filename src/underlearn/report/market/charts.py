@@ -100,9 +100,7 @@ def _gain(result: Result, shown: Selection) -> Figure:
         gains, style = means[name] - means[baseline], shown.style(name)
         axes.plot(gains.index, gains, **style)
         if (se := result.difference(name, measure="output")["se"].item()) > 0:
-            axes.errorbar(
-                gains.index[-1], gains.iloc[-1], 2 * se, color=style["color"], capsize=2.5, linewidth=1
-            )
+            _error_bar(axes, gains.index[-1], gains.iloc[-1], se, style["color"])
     by_round(axes)
     return sheet.finish(label("Round", key="round"), sheet.upright("Output gained so far", "gain"))
 
@@ -126,11 +124,17 @@ def draw_curve(
     if band:
         axes.fill_between(rounds, low, high, color=style["color"], alpha=0.09, linewidth=0)
         # The edges repeat the line's dashes, which says whose band it is without colour.
-        edges = np.column_stack([low, high])
-        axes.plot(rounds, edges, color=style["color"], linestyle=style["linestyle"], linewidth=0.45)
+        edges = np.r_[rounds, np.nan, rounds], np.r_[low, np.nan, high]
+        axes.plot(*edges, color=style["color"], linestyle=style["linestyle"], linewidth=0.45)
     if error_bar and se[-1] > 0:
-        axes.errorbar(rounds[-1], mean[-1], 2 * se[-1], color=style["color"], capsize=2.5, linewidth=1)
+        _error_bar(axes, rounds[-1], mean[-1], se[-1], style["color"])
     return line
+
+
+def _error_bar(axes: Axes, x: float, mean: float, se: float, colour: Any) -> None:
+    """As one line, which costs a quarter of what `errorbar` does."""
+    ends = [mean - 2 * se, mean + 2 * se]
+    axes.plot([x, x], ends, "_-", color=colour, linewidth=1, markersize=5, solid_capstyle="butt")
 
 
 def _risks(result: Result, shown: Selection) -> Figure:
@@ -145,20 +149,17 @@ def _risks(result: Result, shown: Selection) -> Figure:
         }
     highest = 0.01
     for panel, group in zip(axes, shown.groups, strict=True):
-        for row, name in enumerate(shown.mechanisms):
-            for measure, (shift, marker, fill) in marks.items():
-                risk = result.estimate(name, measure, group)
-                if risk is None:
-                    where = panel.get_yaxis_transform()
-                    panel.text(
-                        0.03, row + shift, label(TOO_RARE), va="center", color=GREY, size=8, transform=where
-                    )
-                    continue
-                panel.plot([risk.low, risk.high], [row + shift] * 2, color=ink(), linewidth=1)
-                panel.plot(
-                    risk.mean, row + shift, marker, color=ink(), markerfacecolor=fill, clip_on=False, zorder=3
-                )
-                highest = max(highest, risk.high)
+        for measure, (shift, marker, fill) in marks.items():
+            risks = [result.estimate(name, measure, group) for name in shown.mechanisms]
+            rows, where = np.arange(len(risks)) + shift, panel.get_yaxis_transform()
+            for row in rows[[risk is None for risk in risks]]:
+                panel.text(0.03, row, label(TOO_RARE), va="center", color=GREY, size=8, transform=where)
+            # NaN breaks the line between one interval and the next.
+            spans = np.array([(r.low, r.high, np.nan) if r else (np.nan,) * 3 for r in risks])
+            panel.plot(spans.ravel(), rows.repeat(3), color=ink(), linewidth=1)
+            means = [risk.mean if risk else np.nan for risk in risks]
+            panel.plot(means, rows, marker, color=ink(), markerfacecolor=fill, clip_on=False, zorder=3)
+            highest = max([highest, *(risk.high for risk in risks if risk)])
     for panel in axes:
         width = min(18, letters_in(sheet.width / 3))
         names = [label(name, width) if sheet.starts_row(panel) else "" for name in shown.mechanisms]

@@ -1,8 +1,7 @@
 """The figures and pages of a simulation, and of one history: a trace or a replay."""
 
 from collections.abc import Mapping
-
-from matplotlib.figure import Figure
+from functools import partial
 
 from underlearn.market.decisions import Decisions, Trace
 from underlearn.market.measures import MEASURES, defined_measures
@@ -32,10 +31,10 @@ from underlearn.report.market.tables import (
 )
 from underlearn.report.market.terms import market_story, scenario_text, simulation_outline
 from underlearn.report.pages import render_page
-from underlearn.report.view import View
+from underlearn.report.view import Figures, View
 
 
-def _simulation_figures(result: Result) -> dict[str, Figure]:
+def _simulation_figures(result: Result) -> Figures:
     scenario = result.scenario
     rivals, has_curves = len(scenario.groups) > 1, result.make_curves is not None
     paying = [name for name in Selection(scenario).mechanisms if scenario.mechanisms[name].pays]
@@ -46,10 +45,12 @@ def _simulation_figures(result: Result) -> dict[str, Figure]:
         "regret": has_curves,
         "beliefs": result.make_beliefs is not None,
     }
-    figures = {name: plot_simulation(result, name) for name, is_wanted in wanted.items() if is_wanted}
+    figures = {
+        name: partial(plot_simulation, result, name) for name, is_wanted in wanted.items() if is_wanted
+    }
     if paying and has_curves:
-        figures["subsidies"] = plot_simulation(
-            result, "subsidies", mechanisms=paying, band=_has_bands(result)
+        figures["subsidies"] = partial(
+            plot_simulation, result, "subsidies", mechanisms=paying, band=_has_bands(result)
         )
     return figures
 
@@ -95,8 +96,8 @@ SIMULATION = View(plot_simulation, _simulation_figures, _simulation_page, summar
 _REPLAY_NOTE = "# In a replay, the table sets the rounds, the candidates and the initial hires.\n"
 
 
-def _history_figures(history: Decisions) -> dict[str, Figure]:
-    return {name: plot_history(history, name) for name in ("learning", "regret")}
+def _history_figures(history: Decisions) -> Figures:
+    return {name: partial(plot_history, history, name) for name in ("learning", "regret")}
 
 
 def _history_page(history: Decisions, svgs: Mapping[str, bytes]) -> str:

@@ -1,8 +1,7 @@
 """The figures and page of a sweep of a problem."""
 
 from collections.abc import Mapping
-
-from matplotlib.figure import Figure
+from functools import partial
 
 from underlearn.base.numbers import listed
 from underlearn.report.automata.terms import source_text
@@ -10,14 +9,14 @@ from underlearn.report.pages import render_page
 from underlearn.report.problem_sweeps.charts import FIGURES, plot
 from underlearn.report.problem_sweeps.text import blocks, findings, outline, points_table, rules_table
 from underlearn.report.studies.section import Section
-from underlearn.report.view import View
+from underlearn.report.view import Figures, View
 from underlearn.studies.sweep.regions import ProblemSweep
 
 MAX_POINTS_SHOWN = 2500
 
 
-def _figures(swept: ProblemSweep) -> dict[str, Figure]:
-    return {what: plot(swept, what) for what in FIGURES}
+def _figures(swept: ProblemSweep) -> Figures:
+    return {what: partial(plot, swept, what) for what in FIGURES}
 
 
 def _page(swept: ProblemSweep, svgs: Mapping[str, bytes]) -> str:

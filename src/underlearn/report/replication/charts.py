@@ -14,7 +14,8 @@ from matplotlib.lines import Line2D
 from underlearn.papers.diagrams import table_diagram
 from underlearn.papers.record import CLOSED_FORM, Chart, Panel
 from underlearn.report.automata.diagram import diagram_figure
-from underlearn.report.figures import Sheet, figure_files, letters_in
+from underlearn.report.figure_files import figure_files, fix_layout
+from underlearn.report.figures import Sheet, letters_in
 from underlearn.report.market.charts import draw_curve
 from underlearn.report.market.panels import by_round
 from underlearn.report.style import (
@@ -144,9 +145,7 @@ def draw(chart: Chart, caption: bool = True) -> Figure:
 @paper_style()
 def _add_caption(figure: Figure, chart: Chart) -> None:
     """Lengthen a finished figure. Laying it out is most of the cost of drawing, so that is not done again."""
-    if engine := figure.get_layout_engine():
-        engine.execute(figure)
-    figure.set_layout_engine(None)
+    fix_layout(figure)
     columns = int(CAPTION_COLUMNS * figure.get_figwidth() / WIDTH)
     lines = textwrap.wrap(f"Figure {chart.number}. {chart.caption}", columns)
     room = CAPTION_LINE_INCHES * (len(lines) + 1)

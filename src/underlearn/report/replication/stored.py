@@ -6,10 +6,7 @@ from typing import Any
 
 from underlearn.base.writing import csv_text, json_text
 from underlearn.papers.record import Chart, Check, Claim, Panel, Paper, Replication
-from underlearn.report.replication.charts import chart_files
-from underlearn.report.replication.views import paper_page
 from underlearn.store.contents import Codec, Contents, Folder
-from underlearn.store.layout import REPORT
 
 STRUCTURE = "replication.json"
 
@@ -23,14 +20,9 @@ def contents(result: Replication) -> Contents:
     tables = {"claims": result.claims(), "checks": result.checks()}
     for paper in result.papers:
         own: dict[str, str | bytes] = dict(paper.inputs)
-        svgs = {}
         for chart in paper.charts:
-            drawn = chart_files(chart)
-            svgs[chart.number] = drawn.pop("svg")
-            own |= {f"{chart.name}.{suffix}": content for suffix, content in drawn.items()}
             own[f"{chart.name}.csv"] = csv_text(chart.data)
             tables[_table_name(paper.name, chart.number)] = chart.data
-        own[REPORT] = paper_page(result, paper, svgs)
         files |= {f"{paper.name}/{name}": content for name, content in own.items()}
     return Contents(result.to_json(), files, tables, result.seed, {"scale": result.scale})
 

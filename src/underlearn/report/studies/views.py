@@ -1,8 +1,7 @@
 """The figures and pages of a sweep and of a design."""
 
 from collections.abc import Mapping
-
-from matplotlib.figure import Figure
+from functools import partial
 
 from underlearn.base.numbers import listed
 from underlearn.market.measures import MEASURES
@@ -29,13 +28,15 @@ from underlearn.report.studies.sweep_text import (
     sweep_findings,
     sweep_outline,
 )
-from underlearn.report.view import View
+from underlearn.report.view import Figures, View
 from underlearn.studies.design.recommendation import Design
 from underlearn.studies.sweep.surface import Sweep
 
 
-def _sweep_figures(sweep: Sweep) -> dict[str, Figure]:
-    return {measure: plot_sweep(sweep, measure) for measure in (*risks_shown(sweep), *means_shown(sweep))}
+def _sweep_figures(sweep: Sweep) -> Figures:
+    return {
+        measure: partial(plot_sweep, sweep, measure) for measure in (*risks_shown(sweep), *means_shown(sweep))
+    }
 
 
 def _sweep_page(sweep: Sweep, svgs: Mapping[str, bytes]) -> str:
@@ -74,4 +75,6 @@ def _design_page(design: Design, svgs: Mapping[str, bytes]) -> str:
     )
 
 
-DESIGN = View(plot_design, lambda design: {"frontier": plot_design(design)}, _design_page, design_blocks)
+DESIGN = View(
+    plot_design, lambda design: {"frontier": partial(plot_design, design)}, _design_page, design_blocks
+)

@@ -1,0 +1,89 @@
+"""A second process draws what this one would, and losing it loses nothing."""
+
+import pickle
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+import underlearn as ul
+from underlearn.report import illustrator
+from underlearn.report.folder_files import folder_files
+from underlearn.report.illustrator import Illustrator
+
+STORED = Path(__file__).parents[1] / "store/format-1"
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """An illustrator, and its process."""
+    monkeypatch.setattr(illustrator, "thread_count", lambda threads: threads or 2)
+    with closing(Illustrator()) as one:
+        one.start()
+        process = psutil.Process(one._process.pid)
+        yield one, process
+    assert not process.is_running()
+
+
+def test_its_files_are_those_of_this_process_to_the_byte(started):
+    one, _ = started
+    result, shares = ul.load(STORED / "trace"), []
+    one.prepare("market", None)
+    one.begin(result)
+    assert one.files(shares.append) == folder_files(result, lambda share: None)
+    assert shares == [0.5, 1.0]
+
+
+def test_it_ends_its_workers_if_the_command_stops_listening(started):
+    one, process = started
+    one.prepare("market", None)
+    one.begin(ul.load(STORED / "simulation"))
+    workers = []
+
+    def stop(share):
+        workers.extend(process.children())
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        one.files(stop)
+    one.close()
+    assert bool(workers) == psutil.LINUX
+    assert not any(worker.is_running() for worker in workers)
+
+
+def test_a_folder_is_whole_though_it_dies(started, tmp_path, monkeypatch):
+    one, process = started
+    monkeypatch.setattr("underlearn.report.saving.ILLUSTRATOR", one)
+    result = ul.load(STORED / "evaluation")
+    process.kill()
+    one.prepare("automata", None)
+    one.begin(result)
+    assert (ul.save(result, tmp_path / "saved") / "figures/diagram.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize(
+    ("threads", "result"),
+    [(1, "anything"), (2, lambda: "no pickle"), (2, [np.empty(2**22 + 1), np.empty(2**22)])],
+)
+def test_it_is_dismissed_for_one_thread_and_for_what_cannot_be_sent(started, threads, result):
+    one, process = started
+    one.prepare("market", threads)
+    one.begin(result)
+    assert not process.is_running()
+    assert one.files(print) is None
+
+
+@pytest.mark.parametrize("kind", sorted(path.name for path in STORED.iterdir()))
+def test_every_kind_of_result_can_be_sent(kind):
+    result = ul.load(STORED / kind)
+    assert pickle.loads(pickle.dumps(result)).summary().equals(result.summary())
+
+
+def test_a_simulation_is_sent_with_its_curves_and_without_their_samples():
+    result = ul.simulate(ul.Scenario.load(ul.example("hiring"), {"runs": 512, "rounds": 100}))
+    sent = pickle.dumps(result)
+    assert len(sent) < 2**21
+    assert pickle.loads(sent).curves().equals(result.curves())
+    assert pickle.loads(sent).beliefs().equals(result.beliefs())

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy import special
 
 from underlearn.base.arrays import Array
+from underlearn.base.newton import NEWTON_STEPS, safe_pace
 
 LOGISTIC_NOISE = 2.0
 """A 0/1 outcome at even odds tells as much of its log-odds as a Gaussian one with this sd."""
-NEWTON_STEPS = 30
 WIDEST_LOG = 12.0
 """A prediction never strays further than this from the typical outcome, on the log scale."""
 
@@ -46,18 +46,22 @@ class Link:
 
     def linearised(self, index: Array, scores: Array) -> tuple[Array, Array]:
         """The responses and weights of the regression that matches the likelihood near these indexes."""
-        unit = {"straight": 1.0, "logit": LOGISTIC_NOISE**-2, "log": abs(self.typical)}[self.name]
-        weights = np.maximum(self.slope(index) / unit, 4e-4)
-        return index + (scores - self.expected(index)) / (weights * unit), weights
+        curvature = self._curvature(index)
+        return index + (scores - self.expected(index)) / curvature, curvature / self._unit
+
+    def pace(self, index: Array, move: Array, weights: Array) -> float:
+        """The share of a Newton step to take, which would change each row's index by `move`."""
+        return safe_pace(self.expected, index, move, weights @ (self._curvature(index) * move**2), weights)
+
+    @property
+    def _unit(self) -> float:
+        return {"straight": 1.0, "logit": LOGISTIC_NOISE**-2, "log": abs(self.typical)}[self.name]
+
+    def _curvature(self, index: Array) -> Any:
+        return np.maximum(self.slope(index), 4e-4 * self._unit)
 
 
 STRAIGHT, LOGIT = Link(), Link("logit")
-
-
-def damped(step: Array, link: Link) -> Array:
-    """A full Newton step can overshoot where outcomes are rare, or nearly separable."""
-    longest = np.linalg.norm(step, axis=-1).max()
-    return step if link == STRAIGHT else step * min(1.0, 2 / max(longest, 1e-9))
 
 
 def ridge_fit(points: NDArray[Any], scores: Array, weights: Array, link: Link, ridge: float = 1.0) -> Array:
@@ -65,10 +69,10 @@ def ridge_fit(points: NDArray[Any], scores: Array, weights: Array, link: Link, r
     penalty = np.diag([1e-9, *[ridge] * (points.shape[1] - 1)])
     coefficients = np.eye(points.shape[1])[0] * link.index(float(np.average(scores, weights=weights)))
     for _ in range(1 if link == STRAIGHT else NEWTON_STEPS):
-        responses, own = link.linearised(points @ coefficients, scores)
+        responses, own = link.linearised(index := points @ coefficients, scores)
         weighted = points.T * (own * weights)
         step = np.linalg.solve(weighted @ points + penalty, weighted @ responses) - coefficients
-        coefficients += damped(step, link)
+        coefficients += step * link.pace(index, points @ step, weights)
         if np.linalg.norm(step) < 1e-3:
             break
     return np.asarray(coefficients)

@@ -15,10 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from underlearn.auditing.fitting.links import LOGISTIC_NOISE, LOGIT, NEWTON_STEPS, STRAIGHT, Link, damped
+from underlearn.auditing.fitting.links import LOGISTIC_NOISE, LOGIT, STRAIGHT, Link
 from underlearn.auditing.fitting.records import Records
 from underlearn.auditing.fitting.whitening import chunks
 from underlearn.base.arrays import Array
+from underlearn.base.newton import NEWTON_STEPS
 
 SHARED_LEVEL_SD = 3.0
 NO_GAPS = {1e-3: 0.0}
@@ -126,16 +127,18 @@ class Posterior:
         """`line` is the prior's mean, which by default predicts the average score for everyone."""
         prior = np.eye(records.width)[0] * link.index(records.mean_score) if line is None else line
         degrees = None if link == LOGIT else max(1.0, sum(map(np.sum, records.weights)) - 1)
-        by_group = list(zip(records.points, records.scores, records.weights, strict=True))
-        coefficients = np.tile(prior, (len(by_group), 1))
+        scores = np.concatenate(records.scores)
+        coefficients, weights = np.tile(prior, (len(records.groups), 1)), np.concatenate(records.weights)
+        index = start = _indexes_by_group(records, coefficients)
         for _ in range(NEWTON_STEPS):
-            sums = [
-                _linearised(*rows, at, prior, link) for rows, at in zip(by_group, coefficients, strict=True)
-            ]
+            responses, own = link.linearised(index, scores)
+            parts = zip(records.points, *map(records.split, (responses - start, own * weights)), strict=True)
+            sums = [moments(*part) for part in parts]
             fitted = cls(np.array(sums), prior, degrees, link, blind)
             if link == STRAIGHT or np.linalg.norm(step := fitted.mean - coefficients, axis=1).max() < 1e-3:
                 break
-            coefficients += damped(step, link)
+            pace = link.pace(index, move := _indexes_by_group(records, step), weights)
+            coefficients, index = coefficients + pace * step, index + pace * move
         return fitted
 
     @property
@@ -219,11 +222,8 @@ class Posterior:
         return self.for_each_group(np.concatenate(parts, axis=1) + self.prior_mean)
 
 
-def _linearised(
-    points: NDArray[Any], scores: Array, weights: Array, coefficients: Array, prior: Array, link: Link
-) -> Array:
-    responses, own = link.linearised(indexes(points, coefficients), scores)
-    return moments(points, responses - indexes(points, prior), own * weights)
+def _indexes_by_group(records: Records, coefficients: Array) -> Array:
+    return np.concatenate(list(map(indexes, records.points, coefficients)))
 
 
 def indexes(points: NDArray[Any], coefficients: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from underlearn.base.newton import NEWTON_STEPS, safe_pace
 from underlearn.market.kernel import state
 from underlearn.market.kernel.beliefs import learner
 from underlearn.market.kernel.pairs import pair_learner
@@ -18,7 +19,6 @@ from underlearn.market.rules.mechanisms import Mechanism
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.learning import Learning
 
-NEWTON_STEPS = 100
 PAIRED_FEATURES = 9
 """From this many features on, learning two hires at once is quicker."""
 
@@ -121,23 +121,28 @@ def _fit_line(record: Record, update: Any, history: Mapping[int, NDArray[Any]]) 
 def _fit_log_odds(record: Record, update: Any, history: Mapping[int, NDArray[Any]]) -> None:
     """Newton's method: fit a line to the rows, weighted at the last fit, until that fit stands still."""
     belief, prior = record.belief, record.belief.cells.copy()
-    estimate, pace, last_move = np.zeros(belief.estimate.shape[:2]), 1.0, np.inf
+    estimate = np.zeros(belief.estimate.shape[:2])
+
+    def log_odds(coefficients: NDArray[Any]) -> NDArray[Any]:
+        return np.concatenate([[], *(rows[:, :-1] @ coefficients[group] for group, rows in history.items())])
+
     for _ in range(NEWTON_STEPS):
         belief.cells[:] = prior
         _fit_line(
             record, update, {group: _linearised(rows, estimate[group]) for group, rows in history.items()}
         )
         change = belief.estimate[..., 0] - estimate
-        move = max((np.abs(rows[:, :-1] @ change[group]).max() for group, rows in history.items()), default=0)
-        if move < 1e-9:
+        index, move = log_odds(estimate), log_odds(change)
+        if np.abs(move).max(initial=0) < 1e-9:
             return
-        # Full steps can overshoot for ever where the outcomes are nearly separable.
-        pace = pace / 2 if move > 2 * last_move else min(1.0, 2 * pace)
-        estimate, last_move = estimate + pace * change, move
+        estimate += change * safe_pace(special.expit, index, move, _curvature(index) @ move**2)
+
+
+def _curvature(log_odds: NDArray[Any]) -> Any:
+    return np.maximum(special.expit(log_odds) * special.expit(-log_odds), LEAST_WEIGHT)
 
 
 def _linearised(rows: NDArray[Any], estimate: NDArray[Any]) -> NDArray[Any]:
     log_odds = rows[:, :-1] @ estimate
-    chance = special.expit(log_odds)
-    root = np.sqrt(np.maximum(chance * (1 - chance), LEAST_WEIGHT))
+    chance, root = special.expit(log_odds), np.sqrt(_curvature(log_odds))
     return np.column_stack([rows[:, :-1] * root[:, None], root * log_odds + (rows[:, -1] - chance) / root])

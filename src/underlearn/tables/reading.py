@@ -17,9 +17,10 @@ from underlearn.base.text import check_bytes, check_encoding, decode, open_bytes
 from underlearn.tables import columnar
 from underlearn.tables.columnar import ArrowSource, LazyFrame
 from underlearn.tables.compression import UNPACKERS, check_unpacked_size, unpacked
+from underlearn.tables.delimited import delimited_rows
 from underlearn.tables.formats import Format, format_of
 from underlearn.tables.frames import arrow_table, frame_table
-from underlearn.tables.grids import TextGrid, delimited_rows
+from underlearn.tables.grids import TextGrid
 from underlearn.tables.json_rows import JSON_START, json_frame
 from underlearn.tables.table import Table, naming_faults
 

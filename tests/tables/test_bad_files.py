@@ -37,18 +37,24 @@ def damaged(content, random):
     return cells.tobytes()
 
 
+def damaged_copies(kind, damage):
+    content, random = FILES[kind](), np.random.default_rng(0)
+    if damage == "cut short":
+        return [content[:length] for length in random.integers(len(content), size=8)]
+    # Damage to an archive itself would only fail its checksum.
+    if part := {"xlsx": "xl/worksheets/sheet1.xml", "ods": "content.xml"}.get(kind):
+        return [with_part_changed(kind, part, lambda xml: damaged(xml, random)) for _ in range(10)]
+    return [damaged(content, random) for _ in range(10)]
+
+
 @pytest.mark.filterwarnings("ignore::UnicodeWarning")
+@pytest.mark.parametrize("damage", ["cut short", "wrong bytes"])
 @pytest.mark.parametrize("kind", FILES)
-def test_wrong_bytes_give_a_table_or_a_message(read, kind):
-    content, random, refused = FILES[kind](), np.random.default_rng(0), 0
-    # Damage to the archive itself would only fail its checksum.
-    part = {"xlsx": "xl/worksheets/sheet1.xml", "ods": "content.xml"}.get(kind)
-    for _ in range(10):
+def test_a_damaged_file_gives_a_table_or_a_message(read, kind, damage):
+    refused = 0
+    for content in damaged_copies(kind, damage):
         try:
-            if part:
-                table = read(with_part_changed(kind, part, lambda xml: damaged(xml, random)))
-            else:
-                table = read(damaged(content, random))
+            table = read(content)
         except InputError:
             refused += 1
         else:

@@ -9,7 +9,6 @@ import re
 import sys
 import tarfile
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -126,20 +125,6 @@ def test_frames_give_the_clean_values(kind):
 @pytest.mark.parametrize("kind", FILES)
 def test_files_give_the_clean_values_whatever_their_name(read, kind):
     assert_clean(read(FILES[kind]()))
-
-
-@pytest.mark.parametrize("kind", FILES)
-def test_a_damaged_file_gives_a_table_or_a_message(read, kind):
-    content, random, refused = FILES[kind](), np.random.default_rng(0), 0
-    for length in random.integers(len(content), size=8):
-        try:
-            table = read(content[:length])
-        except InputError:
-            refused += 1
-        else:
-            with suppress(InputError):
-                assert len(table.numbers("score")) == len(table.labels("group"))
-    assert refused
 
 
 def test_standard_input_is_read_once(monkeypatch):

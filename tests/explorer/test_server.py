@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -56,12 +57,12 @@ def test_an_upload_past_the_limit_is_refused_and_leaves_nothing(explorer, monkey
     monkeypatch.setattr(workspace, "MAX_UPLOAD_BYTES", 10)
     assert upload(address, "over.csv", iter([b"x" * 11]))[0] == 413
     assert upload(address, "within.csv", iter([b"x" * 10]))[0] == 200
-    kept = {path.name for path in Path(explorer._workspace._scratch.name).rglob("*")}
+    kept = {path.name for path in explorer._workspace._scratch.path.rglob("*")}
     assert kept & {"over.csv", "within.csv"} == {"within.csv"}
 
 
 def test_a_request_cannot_name_a_path(explorer):
-    scratch = Path(explorer._workspace._scratch.name)
+    scratch = explorer._workspace._scratch.path
     for name in ("../../out.csv", "..\\..\\out.csv", "..", "", "a\0b"):
         _, key = upload(explorer.address, name, b"a,b\n1,2\n", batch="../..")
         assert explorer._workspace.sources("table")[key].path.resolve().parent.parent == scratch.resolve()
@@ -126,7 +127,7 @@ def test_memory_keeps_only_the_latest_of_each_kind():
 
 
 @pytest.mark.skipif(os.name == "nt", reason="it sends POSIX signals")
-@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_the_command_listens_on_loopback_and_deletes_uploads_when_it_stops(tmp_path, ending):
     command = [sys.executable, "-m", "underlearn", "explore", "--no-browser"]
     environment = os.environ | {"TMPDIR": str(tmp_path)}
@@ -138,9 +139,14 @@ def test_the_command_listens_on_loopback_and_deletes_uploads_when_it_stops(tmp_p
             assert [tuple(one.laddr) for one in sockets] == [("127.0.0.1", urlsplit(address).port)]
             assert upload(address, "private.csv", b"a,b\n1,2\n")[0] == 200
             assert len(list(tmp_path.rglob("private.csv"))) == 1
+            (sweeper,) = psutil.Process(server.pid).children()
         finally:
             server.send_signal(getattr(signal, ending))
         assert "Traceback" not in server.communicate(timeout=60)[1]
+    # Nobody may be there to reap it.
+    with suppress(psutil.NoSuchProcess):
+        while sweeper.status() != psutil.STATUS_ZOMBIE:
+            psutil.wait_procs([sweeper], 0.02)
     assert list(tmp_path.iterdir()) == []
 
 

@@ -36,21 +36,20 @@ def test_its_files_are_those_of_this_process_to_the_byte(started):
     assert shares == [0.5, 1.0]
 
 
-def test_it_ends_its_workers_if_the_command_stops_listening(started):
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux has workers")
+def test_its_workers_end_if_it_is_killed(started):
     one, process = started
     one.prepare("market", None)
     one.begin(ul.load(STORED / "simulation"))
     workers = []
 
-    def stop(share):
+    def kill(share):
         workers.extend(process.children())
-        raise KeyboardInterrupt
+        process.kill()
 
-    with pytest.raises(KeyboardInterrupt):
-        one.files(stop)
-    one.close()
-    assert bool(workers) == psutil.LINUX
-    assert not any(worker.is_running() for worker in workers)
+    # This returns only when no worker holds the output open any longer.
+    assert one.files(kill) is None
+    assert workers
 
 
 def test_a_folder_is_whole_though_it_dies(started, tmp_path, monkeypatch):

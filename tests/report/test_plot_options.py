@@ -91,6 +91,26 @@ def test_a_legend_refits_when_the_figure_is_narrowed(result):
     assert_nothing_is_clipped(figure)
 
 
+@pytest.mark.parametrize("layout", ["constrained", None])
+@pytest.mark.parametrize(("kind", "what"), [("design", "frontier"), ("simulation", "hires")])
+def test_a_legend_that_would_hide_small_axes_goes_above_them(kind, what, layout):
+    given = (figure := Figure((3.3, 2.6), layout=layout)).add_subplot()
+    ul.plot(ul.load(STORED / kind), what, ax=given)
+    pixels(figure)
+    box = given.get_legend().get_window_extent()
+    assert not any(box.overlaps(one.get_window_extent()) for one in figure.axes)
+    assert not given.get_title() or box.y0 > given.title.get_window_extent().y1
+    assert figure.bbox.contains(*box.p0)
+    assert figure.bbox.contains(*box.p1)
+
+
+def test_a_legend_stays_inside_roomy_axes_or_where_it_is_put(result):
+    for size, legend in [((6, 4), True), ((2, 1.5), "upper left")]:
+        given = Figure(size).add_subplot()
+        pixels(ul.plot(result, ax=given, legend=legend))
+        assert given.bbox.contains(*given.get_legend().get_window_extent().p1)
+
+
 def test_a_stated_height_is_kept(result):
     assert ul.plot(result, size=(3.3, 2)).get_size_inches().tolist() == [3.3, 2]
 

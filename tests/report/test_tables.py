@@ -1,6 +1,7 @@
 """Tables as LaTeX, in a notebook, and from `summary`."""
 
 import inspect
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from scipy import stats
 
 import underlearn as ul
+from underlearn.report.view import view_of
 
 STORED = Path(__file__).parents[1] / "store/format-1"
 KINDS = ["simulation", "trace", "replay", "sweep", "design", "audit", "advice", "backtest", "replication"]
@@ -59,17 +61,32 @@ def test_a_sweeps_table_has_a_row_for_each_point(result):
     text = ul.latex(swept, measures="regret", mechanisms="free", digits=1, labels={"market.noise_sd": "$s$"})
     assert "$s$ & Mechanism & Regret" in text
     assert cells(text)[2] == ["2", "free", f"{result.values('free', 'regret').mean():.1f}"]
+    with pytest.raises(ul.InputError, match="by group"):
+        ul.latex(swept, measures="regret", groups="minority")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs TeX")
-def test_every_table_compiles(result, tmp_path):
-    tables = [ul.latex(ul.load(STORED / kind), caption=kind) + r"\clearpage" for kind in KINDS]
+def test_every_table_compiles_and_fits_the_line(result, tmp_path):
+    tables = []
+    for found in (ul.load(STORED / kind) for kind in KINDS):
+        titles = [block.title for block in view_of(found).blocks(found) if not isinstance(block, str)]
+        tables += [ul.latex(found, title, caption="A table.") for title in [None, *filter(None, titles)]]
+        tables += [ul.latex(found.summary().head(2))]
+    tables += [ul.latex(pd.DataFrame({"W" * 90: ["w" * 200], "b": "so on " * 50, "c": 1.5}))]
     tables += [ul.latex(result), ul.latex(result, "groups"), ul.latex(result.summary())]
-    body = "\n".join(tables)
+    body = "\\clearpage\\noindent ".join(tables)
     source = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{body}\end{{document}}"
     (tmp_path / "all.tex").write_text(source, "utf-8")
     done = subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stdout[-2000:]
+    assert b"Overfull \\hbox" not in done.stdout
+
+
+def test_a_wide_table_continues_below_unless_it_is_given_the_width():
+    frame = pd.DataFrame({"name": ["first"]} | {f"n{at}": 10**6 + at for at in range(12)})
+    narrow, wide = ul.latex(frame), ul.latex(frame, width=12)
+    assert (narrow.count("first"), wide.count("first")) == (2, 1)
+    assert re.findall(r"\d{7}", narrow) == [str(10**6 + at) for at in range(12)]
 
 
 def test_a_name_stays_text(result):
@@ -84,6 +101,8 @@ def test_a_name_stays_text(result):
         ({"table": "Grops"}, "Did you mean 'Groups'"),
         ({"table": "Groups", "digits": 2}, "no option 'digits'"),
         ({"measures": ["regrets"]}, "Did you mean 'regret'"),
+        ({"measures": "regret", "groups": "minority"}, "groups: nothing that is shown is measured by group"),
+        ({"width": 300}, "not a table's width"),
         ({"digits": -1}, "number of decimals"),
         ({"label": "tab:a"}, "Give a caption"),
     ],

@@ -145,7 +145,9 @@ def read_text(path: str | Path, max_bytes: int) -> str:
 
 def printable(text: object) -> str:
     """Text with control characters spelt out, so that it cannot steer a terminal or break an SVG."""
-    return "".join(ascii(letter)[1:-1] if _is_control(letter) else letter for letter in str(text))
+    if (plain := str(text)).isprintable():
+        return plain
+    return "".join(ascii(letter)[1:-1] if _is_control(letter) else letter for letter in plain)
 
 
 def _is_control(letter: str) -> bool:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from pathlib import Path, PureWindowsPath
-from tempfile import TemporaryDirectory
 
 from underlearn.base.errors import InputError
 from underlearn.examples import list_examples
+from underlearn.explorer.scratch import Scratch
 from underlearn.store.layout import MANIFEST
 
 MAX_UPLOAD_BYTES = 200 * 10**6
@@ -75,11 +75,11 @@ class Workspace:
         self._home = Path.cwd()
         self.given = Source(_kind_of(given), given.absolute(), str(given)) if given else None
         self._uploads: dict[str, Source] = {}
-        self._scratch = TemporaryDirectory(prefix="underlearn-explore-", ignore_cleanup_errors=True)
+        self._scratch = Scratch()
         self.downloads: dict[str, Path] = {}
 
     def close(self) -> None:
-        self._scratch.cleanup()
+        self._scratch.close()
 
     def sources(self, kind: str) -> dict[str, Source]:
         """By the key that a page knows each by: the user's own, then the examples."""
@@ -97,7 +97,7 @@ class Workspace:
         """Keep a file, and return its key. A batch shares a folder, as a scenario and its data must."""
         name = PureWindowsPath(name).name
         plain_batch, plain_name = (re.sub(r"[^\w. -]|\.$", "_", part)[-60:] or "_" for part in (batch, name))
-        path, size = Path(self._scratch.name, f"upload-{plain_batch}", plain_name), 0
+        path, size = Path(self._scratch.path, f"upload-{plain_batch}", plain_name), 0
         path.parent.mkdir(exist_ok=True)
         try:
             with path.open("wb") as file:
@@ -116,7 +116,7 @@ class Workspace:
     def new_download(self, name: str) -> tuple[str, Path]:
         """A key, and where to write the file that it will fetch."""
         key = secrets.token_hex(8)
-        path = self.downloads[key] = Path(self._scratch.name, f"download-{key}", name)
+        path = self.downloads[key] = Path(self._scratch.path, f"download-{key}", name)
         path.parent.mkdir()
         return key, path
 

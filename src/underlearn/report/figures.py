@@ -3,7 +3,6 @@
 import io
 import math
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 from typing import Any
 
 from matplotlib import rcParams
@@ -11,10 +10,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 
 from underlearn.base.errors import InputError
 from underlearn.base.numbers import counted
+from underlearn.report.legends import arrangement, inches, panel_legend
 from underlearn.report.style import WIDTH, Look, current_look, label, paper_style
 
 _NARROWEST_PANEL, _BEST_SHAPE = 2.0, 1.5
@@ -41,20 +40,11 @@ class PaperFigure(Figure):
     def legend_above(self, handles: Sequence[Artist], labels: Sequence[str]) -> float:
         """A legend in as many columns as fit, now and if the figure is resized. Gives its height."""
         self._entries, self._fitted_width = (handles, labels), self.get_figwidth()
-        em = _inches(rcParams["legend.fontsize"])
-        gap = em * rcParams["legend.columnspacing"]
-        beside = em * (rcParams["legend.handlelength"] + rcParams["legend.handletextpad"]) + gap
-        widths = sorted((beside + self._text_width(text) for text in labels), reverse=True)
-        fitting = max(1, sum(total <= self._fitted_width + gap - 2 * em for total in accumulate(widths)))
-        rows = math.ceil(len(labels) / fitting)
-        self.legend(handles, labels, loc="outside upper center", ncols=math.ceil(len(labels) / rows))
-        return 1.5 * em * rows * max(text.count("\n") + 1 for text in labels)
-
-    def _text_width(self, text: str) -> float:
-        probe = self.text(0, 0, text, size=rcParams["legend.fontsize"])
-        width = probe.get_window_extent().width / self.dpi
-        probe.remove()
-        return float(width)
+        columns, height = arrangement(
+            self, labels, self._fitted_width - 2 * inches(rcParams["legend.fontsize"])
+        )
+        self.legend(handles, labels, loc="outside upper center", ncols=columns)
+        return height
 
     def _repr_png_(self) -> bytes:
         stream = io.BytesIO()
@@ -62,13 +52,9 @@ class PaperFigure(Figure):
         return stream.getvalue()
 
 
-def _inches(font_size: Any) -> float:
-    return float(FontProperties(size=font_size).get_size_in_points() / 72)
-
-
-def letters_in(inches: float) -> int:
-    """About how many letters of an axis's label fit in this length."""
-    return int(inches / (0.56 * _inches(rcParams["axes.labelsize"])))
+def letters_in(length: float) -> int:
+    """About how many letters of an axis's label fit in this many inches."""
+    return int(length / (0.56 * inches(rcParams["axes.labelsize"])))
 
 
 def new_figure(height: float = 3.4, width: float = WIDTH) -> PaperFigure:
@@ -156,15 +142,6 @@ class Sheet:
             for line in (line for panel in self.axes for line in panel.lines):
                 lines.setdefault(str(line.get_label()), line)
             legend = [(line, text.strip()) for text, line in lines.items() if not text.startswith("_")]
-        is_inside = bool(look.axes) or isinstance(look.legend, str) or bool(look.title and self.axes[1:])
-        if legend and look.legend:
-            handles, labels = zip(*legend, strict=True)
-            if is_inside:
-                place: Any = None if look.legend is True else look.legend
-                # A legend that is taller than its panel would otherwise squeeze the panels flat.
-                self.axes[0].legend(handles, labels, loc=place).set_in_layout(False)
-            else:
-                _legend_above(self.figure, handles, labels)
         if look.title is not None:
             first = self.axes[0]
             if not self.axes[1:]:
@@ -174,6 +151,12 @@ class Sheet:
                 first.set_title(f"{look.title}\n{own}".strip())
             else:
                 self.figure.suptitle(look.title)
+        if legend and look.legend:
+            handles, labels = zip(*legend, strict=True)
+            if look.axes or isinstance(look.legend, str) or (look.title and self.axes[1:]):
+                panel_legend(self.axes, handles, labels, None if look.legend is True else look.legend)
+            else:
+                _legend_above(self.figure, handles, labels)
         return self.figure
 
     def _name(self, axis: str, ours: str, given: str | None) -> None:

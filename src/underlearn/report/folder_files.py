@@ -16,26 +16,25 @@ from underlearn.store.layout import FIGURES, REPORT
 LATEX_TABLE = "table.tex"
 
 
-def in_turn(drawings: Sequence[Drawing]) -> Iterable[Drawn]:
-    return (drawing() for drawing in drawings)
+def in_turn(drawings: Sequence[Drawing], progress: Progress) -> list[Drawn]:
+    return list(reported((drawing() for drawing in drawings), len(drawings), progress))
+
+
+def reported(coming: Iterable[Drawn], count: int, progress: Progress) -> Iterator[Drawn]:
+    for done, drawn in enumerate(coming, 1):
+        progress(done / count)
+        yield drawn
 
 
 def folder_files(
-    result: object, progress: Progress, draw: Callable[[Sequence[Drawing]], Iterable[Drawn]] = in_turn
+    result: object,
+    progress: Progress,
+    draw: Callable[[Sequence[Drawing], Progress], Iterable[Drawn]] = in_turn,
 ) -> dict[str, str | bytes]:
-    """Each file by its path in the folder. `draw` carries out drawings, and keeps their order."""
-
+    """Each file by its path in the folder. `draw` keeps their order, and may return before they end."""
     view = view_of(result)
     figures = view.figures(result)
-    drawings = [partial(_files_of, make) for make in figures.values()]
-    under_way = draw(drawings)
-
-    def collected(coming: Iterable[Drawn], count: int) -> Iterator[Drawn]:
-        for done, drawn in enumerate(coming, 1):
-            progress(done / count)
-            yield drawn
-
-    svgs = _Svgs(list(figures), collected(under_way, len(drawings)))
+    svgs = _Svgs(list(figures), draw([partial(_files_of, make) for make in figures.values()], progress))
     files: dict[str, str | bytes] = {}
     if view.table:
         # A sweep may have too many rows for any page.
@@ -44,7 +43,7 @@ def folder_files(
     files[REPORT] = view.page(result, svgs)
     for name, drawn in svgs.drawn.items():
         files |= {f"{FIGURES}/{name}.{suffix}": content for suffix, content in drawn.items()}
-    return files | dict(view.more_files(result, lambda more: list(collected(draw(more), len(more)))))
+    return files | dict(view.more_files(result, lambda more: list(draw(more, progress))))
 
 
 class _Svgs(Mapping[str, bytes]):

@@ -41,6 +41,7 @@ class Illustrator:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._sender: threading.Thread | None = None
+        self._is_done = False
 
     def start(self) -> None:
         """Begin to load the libraries, if there is a core to spare."""
@@ -84,17 +85,18 @@ class Illustrator:
                 progress(message)
         except (EOFError, pickle.UnpicklingError):
             return None
+        self._is_done = True
         return dict(message)
 
     def close(self) -> None:
-        """End the process. Once it has workers, it must end them itself, which it does if nobody listens."""
+        """End the process, and with it any workers."""
         if self._process is not None:
-            if self._sender is None:
-                self._process.kill()
-            else:
-                self._sender.join()
             with self._process:
-                self._process = self._sender = None
+                if not self._is_done:
+                    self._process.kill()
+                if self._sender is not None:
+                    self._sender.join()
+            self._process = self._sender = None
 
 
 ILLUSTRATOR = Illustrator()

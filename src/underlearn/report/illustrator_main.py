@@ -6,13 +6,15 @@ import os
 import pickle
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from importlib import import_module
 from typing import Any
 
+from underlearn.base.progress import Progress
 from underlearn.base.start_up import load_libraries_quickly, put_off_numpys_tools, with_deep_stack
 
 _drawings: Sequence[Callable[[], Any]] = ()
@@ -22,16 +24,33 @@ def _draw(index: int) -> Any:
     return _drawings[index]()
 
 
-def _on_forks(workers: int, pools: ExitStack, drawings: Sequence[Callable[[], Any]]) -> Iterator[Any]:
+def _end_with_parent() -> None:
+    """An orphan would wait for work for ever, and keep the command waiting for its output to close."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_forks(
+    workers: int, pools: ExitStack, drawings: Sequence[Callable[[], Any]], progress: Progress
+) -> Iterable[Any]:
     """A fork has the libraries and the drawings already. It is safe, since this process does nothing else."""
+    from underlearn.report.folder_files import in_turn, reported
+
     global _drawings
     if len(drawings) < 2:
-        return (drawing() for drawing in drawings)
+        return in_turn(drawings, progress)
     _drawings = drawings
     gc.freeze()
-    pool = ProcessPoolExecutor(min(workers, len(drawings)), multiprocessing.get_context("fork"))
+    pool = ProcessPoolExecutor(
+        min(workers, len(drawings)), multiprocessing.get_context("fork"), _end_with_parent
+    )
     pools.callback(pool.shutdown, cancel_futures=True)
-    return pool.map(_draw, range(len(drawings)))
+    return reported(pool.map(_draw, range(len(drawings))), len(drawings), progress)
 
 
 def _load_matplotlib() -> None:

@@ -1,8 +1,8 @@
 """Tables as LaTeX. They need only the package `booktabs`."""
 
 import re
-import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from numbers import Real
 from typing import Any
 
 import pandas as pd
@@ -11,11 +11,12 @@ from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError, suggest
 from underlearn.report.escaping import latex_text
 from underlearn.report.frames import frame_table
+from underlearn.report.tabular import ARTICLE_EMS, tabular
 from underlearn.report.terminal import TextTable
 from underlearn.report.view import check_labels, check_options, view_of
 
-_HEADER_LETTERS, _CELL_LETTERS = 14, 40
-_WITH_ERROR = re.compile(r"(\S+) ± (\S+)")
+NARROWEST, WIDEST = 2, 100
+_EMS_PER_INCH = 7.2
 
 
 def latex(
@@ -25,6 +26,7 @@ def latex(
     labels: Mapping[str, str] | None = None,
     caption: str | None = None,
     label: str | None = None,
+    width: float | None = None,
     **options: Any,
 ) -> str:
     r"""A result's table as LaTeX, with each standard error in parentheses below its mean.
@@ -43,6 +45,9 @@ def latex(
         A caption, in LaTeX. It makes a floating `table` with a note. None gives the `tabular` alone.
     label : str, default=None
         The name by which `\ref` finds a table that has a caption.
+    width : float, default=None
+        The inches that the table may take in 10-point type. None fits the class `article`. A wider table is
+        set tighter, and then continues below.
     **options : object
         The main table of a simulation or a sweep takes the lists `measures`, `mechanisms` and `groups`, and
         `digits`, a fixed number of decimals. A simulation's also takes `baseline`, a mechanism to subtract
@@ -68,8 +73,12 @@ def latex(
         raise InputError(
             f"LaTeX cannot refer to a name with {odd[0]!r}", 'Give one like "tab:costs".', "label"
         )
+    if width is not None and not (isinstance(width, Real) and NARROWEST <= float(width) <= WIDEST):
+        raise InputError(
+            f"{width!r} is not a table's width", f"Give {NARROWEST} to {WIDEST} inches.", "width"
+        )
     chosen = _chosen(result, table, options)
-    body = tabular(chosen, check_labels(labels))
+    body = tabular(chosen, check_labels(labels), ARTICLE_EMS if width is None else _EMS_PER_INCH * width)
     if caption is None:
         return body
     lines = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
@@ -96,52 +105,3 @@ def _chosen(result: object, title: str | None, options: Mapping[str, Any]) -> Te
     titles = [table.title for table in tables if table.title]
     remedy = suggest(title, titles) if titles else "Leave the title out."
     raise InputError(f"this result has no table '{title or ''}'", remedy, "table")
-
-
-def tabular(table: TextTable, labels: Mapping[str, str]) -> str:
-    """The table alone, without its title and note."""
-
-    def cell(text: str) -> str:
-        return labels[text] if text in labels else latex_text(text)
-
-    words = table.text_columns
-    headers = [
-        _header(parts, labels, "l" if at < words else "c")
-        for at, parts in enumerate(table.header_parts or [[(text, text)] for text in table.headers])
-    ]
-    lines = [rf"\begin{{tabular}}{{{_column_types(table)}}}", r"\toprule", _row(headers), r"\midrule"]
-    for row in table.rows:
-        pairs = [_WITH_ERROR.fullmatch(text) for text in row[words:]]
-        means = [pair[1] if pair else text for pair, text in zip(pairs, row[words:], strict=True)]
-        lines.append(_row([*map(cell, row[:words]), *map(latex_text, means)]))
-        if any(pairs):
-            errors = [f"({latex_text(pair[2])})" if pair else "" for pair in pairs]
-            lines.append(_row([""] * words + errors) + "[2pt]")
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
-
-
-def _column_types(table: TextTable) -> str:
-    """Long text wraps, in columns that share most of the line."""
-    words = table.text_columns
-    long = [any(len(row[at]) > _CELL_LETTERS for row in table.rows) for at in range(words)]
-    share = (0.7 if words == len(table.headers) else 0.35) / max(1, sum(long))
-    types = (rf"p{{{share:.2f}\linewidth}}" if is_long else "l" for is_long in long)
-    return "".join(types) + "c" * (len(table.headers) - words)
-
-
-def _header(parts: Sequence[tuple[str, str]], labels: Mapping[str, str], side: str) -> str:
-    """On several lines if it is long, so that a table of numbers stays narrow."""
-    lines: list[str] = []
-    for key, text in parts:
-        own = labels.get(key, labels.get(text))
-        wrapped = textwrap.wrap(text, _HEADER_LETTERS, break_long_words=False, break_on_hyphens=False)
-        lines += map(latex_text, wrapped) if own is None else [own] if own else []
-    if len(lines) < 2:
-        return "".join(lines)
-    return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}" + r"\\{}".join(lines) + r"\end{tabular}"
-
-
-def _row(cells: Sequence[str]) -> str:
-    # A row that starts with the user's own bracket or star must not run into the end of the last one.
-    guard = "{}" * cells[0].startswith(("[", "*"))
-    return guard + " & ".join(cells) + r" \\"

@@ -14,18 +14,20 @@ from underlearn.market.measures import GROUP_MEASURES, RISKS, TITLES, check_name
 from underlearn.market.results import Result
 from underlearn.market.scenario import Scenario
 from underlearn.report.frames import check_table, estimate_cells
-from underlearn.report.market.terms import Names, chosen_names, cost_measures
+from underlearn.report.market.terms import Names, check_by_group, chosen_names, cost_measures
 from underlearn.report.terminal import TextTable
 
 Column = tuple[str, str]
 
 
-def chosen_columns(scenario: Scenario, usual: Sequence[str], measures: Names, groups: Names) -> list[Column]:
-    """Each measure and group. By default, the usual measures, and how often the smallest group loses out."""
+def chosen_columns(
+    scenario: Scenario, usual: Sequence[str], usual_group: str, measures: Names, groups: Names
+) -> list[Column]:
+    """Each measure and group. By default, the usual measures, and how often the usual group loses out."""
     rivals = len(scenario.groups) > 1
     names = chosen_names(measures, measures_of(scenario), "measure") or [*usual, *["under_hired"] * rivals]
-    smallest = min(scenario.groups, key=lambda name: scenario.groups[name].candidates)
-    whose = chosen_names(groups, scenario.groups, "group") or [smallest]
+    check_by_group(names, groups)
+    whose = chosen_names(groups, scenario.groups, "group") or [usual_group]
     return [(name, group) for name in names for group in (whose if name in GROUP_MEASURES else [EVERYONE])]
 
 
@@ -65,7 +67,8 @@ def journal_table(
     check_table(len(names), digits)
     if not names:
         raise InputError("there is no other mechanism to compare", "Leave the baseline out.", "baseline")
-    columns = chosen_columns(scenario, cost_measures(scenario), measures, groups)
+    smallest = min(scenario.groups, key=lambda name: scenario.groups[name].candidates)
+    columns = chosen_columns(scenario, cost_measures(scenario), smallest, measures, groups)
     if baseline is None:
         found = result.summary()
     else:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from underlearn.base.errors import InputError
 from underlearn.base.numbers import counted
-from underlearn.market.measures import check_name, defined_measures
+from underlearn.market.measures import GROUP_MEASURES, check_name, defined_measures
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.groups import Group
 
@@ -61,6 +62,13 @@ def chosen_names(names: Names, known: Iterable[str], kind: str) -> list[str]:
     for name in chosen:
         check_name(name, known, kind)
     return chosen
+
+
+def check_by_group(measures: Iterable[str], groups: Names) -> None:
+    """Refuse a choice of groups that would change nothing."""
+    if groups is not None and not any(name in GROUP_MEASURES for name in measures):
+        remedy = "Leave the groups out, or choose a measure such as hires."
+        raise InputError("nothing that is shown is measured by group", remedy, "groups")
 
 
 def cost_measures(scenario: Scenario) -> list[str]:

@@ -167,9 +167,7 @@ def journal_table(
     scenario, grid = sweep.scenario, sweep.grid
     names = chosen_names(mechanisms, scenario.mechanisms, "mechanism") or list(scenario.mechanisms)
     check_table(len(grid) * len(names), digits)
-    shown = chosen_columns(
-        scenario, means_shown(sweep), measures, most_affected(sweep) if groups is None else groups
-    )
+    shown = chosen_columns(scenario, means_shown(sweep), most_affected(sweep), measures, groups)
 
     def cells(measure: str, group: str) -> list[str]:
         means, errors = (

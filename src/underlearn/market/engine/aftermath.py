@@ -5,20 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.market.engine.priors import waiting_rounds
 from underlearn.market.kernel import state
 from underlearn.market.kernel.debriefing import Noting, debriefer
 from underlearn.market.kernel.scoring import Variant
 from underlearn.market.kernel.simd.memory import lane_array
 from underlearn.market.kernel.state import Debrief, Memory, Pool, Record
-from underlearn.market.rules.compiling import memory_kernel
+from underlearn.market.rules.compiling import CompiledRule
 from underlearn.market.rules.formula import Formula
 from underlearn.market.rules.mechanisms import Mechanism
 from underlearn.market.scenario import Scenario
-
-
-def noted_rounds(delay: int, rounds: int) -> int:
-    """How many rounds' hires wait for their outcomes at once."""
-    return delay + 1 if delay < rounds else 1
 
 
 def _new_memory(
@@ -27,7 +23,7 @@ def _new_memory(
     start = np.empty((pool.group_count, len(rule.memory_starts)))
     for at, value in enumerate(rule.memory_starts):
         start[:, at] = parameters[:, list(rule.defaults).index(value)] if isinstance(value, str) else value
-    length = noted_rounds(record.delay, pool.rounds)
+    length = waiting_rounds(record.delay, pool.rounds)
     return Memory(
         pool=pool,
         start=start,
@@ -45,6 +41,7 @@ def _new_memory(
 def aftermath(
     scenario: Scenario,
     mechanism: Mechanism,
+    compiled: CompiledRule,
     variant: Variant,
     pool: Pool,
     record: Record,
@@ -62,10 +59,8 @@ def aftermath(
     }
     rule, learning, noting = mechanism.formula, scenario.learning_of(mechanism), None
     if rule and rule.update:
-        (kernel, needs_width), memory = (
-            memory_kernel(rule),
-            _new_memory(rule, pool, record, parameters, fault),
-        )
+        kernel, memory = compiled.rememberer(), _new_memory(rule, pool, record, parameters, fault)
+        needs_width = "se" in compiled.update_reads
         noting = Noting(variant.own, variant.shared, needs_width, variant.log_odds and not rule.log_odds)
         fields |= {"remember": kernel.address, "memory": memory, "remembered": memory.numbers}
     rating_bias = scenario.by_group("rating_bias")

@@ -13,7 +13,7 @@ from underlearn.market.engine.runner import Source
 from underlearn.market.kernel.draws import OUTPUTS, Purpose, stream
 from underlearn.market.kernel.simd.compiler import Shape
 from underlearn.market.kernel.simd.memory import lane_array
-from underlearn.market.kernel.sources import drawn_source
+from underlearn.market.kernel.sources import STRETCH, drawn_source
 from underlearn.market.kernel.state import DrawnSource
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.data import MarketData
@@ -72,10 +72,10 @@ def check_simulable(scenario: Scenario) -> None:
     check_state_size(scenario, slots, scenario.rounds)
 
 
-def _for_the_round(purpose: Purpose, counts: Any) -> NDArray[np.int64]:
-    """The names of this many streams for each group, above the slot that they serve: here the first."""
+def _for_the_round(purpose: Purpose, counts: Any, slot: int = 0) -> NDArray[np.int64]:
+    """The names of this many streams for each group, above the slot that they serve."""
     names = np.concatenate([stream(purpose, group, np.arange(count)) for group, count in enumerate(counts)])
-    return np.array([names, np.zeros_like(names)], np.int64)
+    return np.array([names, np.full_like(names, slot)], np.int64)
 
 
 def _for_each_slot(purpose: Purpose, slots: NDArray[np.int64], each: int) -> NDArray[np.int64]:
@@ -109,7 +109,7 @@ class DrawnCandidates:
         ]
         others = [
             _for_the_round(Purpose.SUCCESS, [int(uses_words)]),
-            _for_the_round(Purpose.ARRIVALS, np.full_like(slots, uses_words)),
+            _for_the_round(Purpose.ARRIVALS, np.full_like(slots, uses_words), self.slots),
             _for_each_slot(Purpose.ROW, slots, resampled),
             _for_the_round(Purpose.PLACE, [_places(scenario)]),
         ]
@@ -127,7 +127,7 @@ class DrawnCandidates:
             initial_order=lane_array(len(pool.expected)),
             truth_count=len(self.truths),
             truths=self.truths,
-            arrival_cdf=np.concatenate(self.cdfs),
+            least_word=np.floor(np.concatenate(self.cdfs) * 2.0**32 + 0.5).astype(np.int64),
             places=_places(scenario),
             row_width=self.table.rows.shape[1],
             has_worth=len(self.table.worth) > 0,
@@ -141,10 +141,11 @@ class DrawnCandidates:
             normal_count=sum(part.shape[1] for part in normals),
             streams=streams,
             stream_slots=stream_slots,
-            may_fill=np.ones(self.slots, np.int64),
+            may_fill=np.append(np.ones(self.slots, np.int64), 0),
             needed=np.zeros(len(streams), np.int64),
             words=words,
             normals=words.view(np.float32),
+            halfway=lane_array(STRETCH, 2, dtype=np.float32),
         )
         return Source(
             drawn_source(
@@ -153,6 +154,7 @@ class DrawnCandidates:
                 pool.varying,
                 pool.binary and not pool.real,
                 scenario.responds,
+                pool.correlated and not resampled,
             ),
             source,
         )

@@ -6,19 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.base.errors import InputError
-from underlearn.market.engine.aftermath import aftermath, noted_rounds
-from underlearn.market.engine.priors import firm_count, new_record, record_length
+from underlearn.market.engine.aftermath import aftermath
+from underlearn.market.engine.priors import firm_count, new_record, record_length, waiting_rounds
 from underlearn.market.kernel import state
 from underlearn.market.kernel.mandates import cohort_enforcer, enforcer
 from underlearn.market.kernel.ranking import ranker
 from underlearn.market.kernel.records import record_keeper
-from underlearn.market.kernel.scoring import Variant
+from underlearn.market.kernel.scoring import ROUND_FIELDS, Variant
+from underlearn.market.kernel.selection import queuer
 from underlearn.market.kernel.simd.compiler import Shape
 from underlearn.market.kernel.simd.memory import lane_array
 from underlearn.market.kernel.state import Policy, Pool, Recording, Shortlist, Tally
 from underlearn.market.kernel.waves import wave_chooser
 from underlearn.market.measures import FEWEST_ORACLE_HIRES, MEASURES, columns
-from underlearn.market.rules.compiling import scoring_kernel
+from underlearn.market.rules.compiling import NO_RULE, CompiledRule
 from underlearn.market.rules.mechanisms import Mechanism, Rooney
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.groups import triangular_root
@@ -87,8 +88,6 @@ def new_pool(
         position=lane_array(total),
         waiting=lane_array(total + 1),
         rough=lane_array(total * scenario.in_cohorts + 1, dtype=np.float32),
-        foreseen=lane_array(total),
-        ranks=lane_array(3, total),
         tiebreaks=lane_array(total * scenario.in_cohorts),
         probed=np.zeros(1, np.int64),
         from_table=len(rows) > 0 and scenario.in_cohorts,
@@ -96,6 +95,8 @@ def new_pool(
         row_starts=lane_array(total + 1, dtype=np.uint32),
         facts=lane_array(state.FACTS),
         counts=lane_array(state.POOL_COUNTS, groups),
+        queue_up=queuer().address,
+        tied=lane_array(2),
     )
 
 
@@ -140,6 +141,11 @@ def check_dates(scenario: Scenario, rounds: int) -> None:
             raise InputError(cause, "Lower it, or play more rounds.", place, scenario.file)
 
 
+def _sees_round(mechanism: Mechanism) -> bool:
+    rule = mechanism.formula
+    return rule is not None and not rule.sound and bool(CompiledRule(rule).reads & ROUND_FIELDS)
+
+
 def check_state_size(scenario: Scenario, slots: int, rounds: int) -> None:
     """Refuse a market whose single run is too large, in a simulation or a replay."""
     passes = 0 if scenario.in_cohorts else slots * min(slots, scenario.market.finalists or 0)
@@ -151,9 +157,9 @@ def check_state_size(scenario: Scenario, slots: int, rounds: int) -> None:
         remembers = bool(mechanism.formula and mechanism.formula.update)
         cells += (
             2 * groups * d * d * firm_count(learning, rounds)
-            + (10 if scenario.in_cohorts else 3) * slots
+            + ((10 if scenario.in_cohorts else 3) + 4 * _sees_round(mechanism)) * slots
             + record_length(learning, rounds)[1] * hires * (state.LESSON_HEAD + d)
-            + remembers * noted_rounds(learning.delay, rounds) * hires * state.NOTE_CELLS
+            + remembers * waiting_rounds(learning.delay, rounds) * hires * state.NOTE_CELLS
         )
     remedy = "Use fewer features, groups, openings, firms or mechanisms, or a shorter window or delay."
     check_limit(cells, MAX_STATE_CELLS, "the count of numbers that a run must hold", remedy, scenario.file)
@@ -194,10 +200,15 @@ def _enforcer(pool: Pool, mechanism: Mechanism) -> Any:
 
 
 def new_policy(
-    scenario: Scenario, mechanism: Mechanism, benchmark: Shortlist, recording: Recording, probed: bool
+    scenario: Scenario,
+    mechanism: Mechanism,
+    compiled: CompiledRule,
+    benchmark: Shortlist,
+    recording: Recording,
+    probed: bool,
 ) -> Policy:
     pool, rule = benchmark.pool, mechanism.formula
-    record, tally = new_record(scenario, mechanism, pool), _new_tally(scenario)
+    record, tally = new_record(scenario, mechanism, pool, "log_det" in compiled.reads), _new_tally(scenario)
     belief, start, until = record.belief, mechanism.start or 0, mechanism.until or FOREVER
     variant = Variant(
         shape=Shape.of(pool.group_count, pool.feature_count),
@@ -230,10 +241,10 @@ def new_policy(
         benchmark=benchmark,
         record=record,
         recording=recording,
-        score=scoring_kernel(rule, variant).address,
-        score_freely=scoring_kernel(None, variant).address,
+        score=compiled.scorer(variant).address,
+        score_freely=NO_RULE.scorer(variant).address,
         learn=record.update if is_plain else record_keeper(record.firms > 1).address,
-        **aftermath(scenario, mechanism, variant, pool, record, hired, parameters, fault),
+        **aftermath(scenario, mechanism, compiled, variant, pool, record, hired, parameters, fault),
         enforce=_enforcer(pool, mechanism).address if mandates else 0,
         waves=wave_chooser().address if in_waves else 0,
         pays=rule is not None,
@@ -247,6 +258,8 @@ def new_policy(
         predicted=predicted,
         bonus=bonus,
         scratch=lane_array(3, pool.feature_count + 3),
+        foreseen=lane_array(len(bonus) * bool(compiled.reads & ROUND_FIELDS)),
+        ranks=lane_array(3, len(bonus) * ("rank" in compiled.reads)),
         hire=hire,
         skill=lane_array(len(bonus) * probed + 1),
         seated=lane_array(len(bonus) * in_waves),

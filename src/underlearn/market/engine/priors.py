@@ -1,6 +1,8 @@
 """What firms believe before round 1, and the record on which they build."""
 
+import math
 from collections.abc import Mapping
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -9,10 +11,11 @@ from scipy import special
 
 from underlearn.base.newton import NEWTON_STEPS, safe_pace
 from underlearn.market.kernel import state
-from underlearn.market.kernel.beliefs import learner
+from underlearn.market.kernel.beliefs import learner, learns_once
 from underlearn.market.kernel.pairs import pair_learner
 from underlearn.market.kernel.records import LEAST_WEIGHT
 from underlearn.market.kernel.simd.compiler import UNROLLED_FEATURES, Shape
+from underlearn.market.kernel.simd.lanes import WIDTH
 from underlearn.market.kernel.simd.memory import lane_array
 from underlearn.market.kernel.state import Belief, Pool, Record
 from underlearn.market.rules.mechanisms import Mechanism
@@ -23,10 +26,15 @@ PAIRED_FEATURES = 9
 """From this many features on, learning two hires at once is quicker."""
 
 
+def waiting_rounds(delay: int, rounds: int, besides: int = 0) -> int:
+    """How many rounds' hires wait for their outcomes at once, and `besides` more if any ever comes."""
+    return delay + 1 + besides if delay < rounds else 1
+
+
 def record_length(learning: Learning, rounds: int) -> tuple[int, int]:
     """The window that matters within this many rounds, and how many rounds' lessons must be held for it."""
     window = learning.window if learning.window and learning.window + learning.delay < rounds else 0
-    return window, (window + learning.delay + firm_count(learning, rounds) if learning.delay < rounds else 1)
+    return window, waiting_rounds(learning.delay, rounds, window + firm_count(learning, rounds) - 1)
 
 
 def firm_count(learning: Learning, rounds: int) -> int:
@@ -34,7 +42,7 @@ def firm_count(learning: Learning, rounds: int) -> int:
     return min(learning.firms or 1, rounds + 1)
 
 
-def new_record(scenario: Scenario, mechanism: Mechanism, pool: Pool) -> Record:
+def new_record(scenario: Scenario, mechanism: Mechanism, pool: Pool, with_log_det: bool) -> Record:
     """A belief that has absorbed the scenario's history, and room for the hires that it lags behind."""
     groups, d = scenario.population.coefficients.shape
     learning = scenario.learning_of(mechanism)
@@ -50,14 +58,18 @@ def new_record(scenario: Scenario, mechanism: Mechanism, pool: Pool) -> Record:
         "own_variance": (owners, d),
         "shared": (sharers, d, d),
         "shared_variance": (d if sharers else 0,),
+        "log_det": (groups,),
+        "unit_width": (groups,),
     }
-    ends = np.cumsum([np.prod(shape) for shape in shapes.values()])
-    cells, lesson = lane_array(int(ends[-1])), lane_array(state.LESSON_HEAD + d)
-    pieces = zip(shapes.items(), np.split(cells, ends[:-1]), strict=True)
-    parts = {name: piece.reshape(*shape, cells.shape[-1]) for (name, shape), piece in pieces}
+    bounds = [0, *accumulate(map(math.prod, shapes.values()))]
+    cells, lesson = lane_array(bounds[-1]), lane_array(state.LESSON_HEAD + d)
+    pieces = zip(shapes.items(), pairwise(bounds), strict=True)
+    parts: dict[str, Any] = {
+        name: cells[slice(*span)].reshape(*shape, WIDTH) for (name, shape), span in pieces
+    }
     parts["estimate"][:] = scenario.prior_means(mechanism)[..., None]
     if own is not None:
-        parts["own_variance"][:] = own[:, None]
+        parts["own_variance"][:], parts["unit_width"][:] = own[:, None], math.sqrt(own[0])
     if shared is not None:
         parts["shared"][:], parts["shared_variance"][:] = np.eye(d)[..., None], shared[:, None]
     logistic = learning.model == "logistic"
@@ -67,6 +79,7 @@ def new_record(scenario: Scenario, mechanism: Mechanism, pool: Pool) -> Record:
         alike=alike,
         noise_sd=1.0 if logistic else pool.noise_sd,
         log_prior_volume=sum(np.log(part).sum() for part in (own, shared) if part is not None),
+        summarises=with_log_det and not pool.in_cohorts and learns_once(d, shared is not None, alike),
         cell_count=len(cells),
         cells=cells,
         start=np.zeros(len(cells)),

@@ -35,10 +35,10 @@ BY_CANDIDATE = (
 
 def _watched(worker: Worker) -> list[Logs]:
     """The arrays to log: the pool's, then each policy's."""
-    names = ("arrived", "facts", "features", "expected", "interview", "position", "truth")
+    names = ("arrived", "features", "expected", "interview", "position", "truth")
     parts = [{name: getattr(worker.pool, name) for name in names}]
-    if worker.pool.in_cohorts:
-        parts[0]["chosen"] = worker.oracles[0].chosen
+    oracle = worker.oracles[0]
+    parts[0] |= {"chosen": oracle.chosen} if worker.pool.in_cohorts else {"choice": oracle.choice}
     for policy in worker.policies:
         shortlist = policy.shortlist
         cohort = {"chosen": shortlist.chosen, "finalist": shortlist.finalist, "skill": policy.skill}
@@ -189,7 +189,7 @@ class _Listing:
     def _single_hires(self, logs: Logs) -> tuple[Logs, Logs]:
         hire = logs["hire"]
         hired = self.rows(hire[:, [state.SLOT]])[:, 0]
-        oracle = self.rows(self.logs["facts"][:, [state.ORACLE_SLOT]])[:, 0]
+        oracle = self.rows(self.logs["choice"][:, [state.SLOT]])[:, 0]
 
         def of(values: NDArray[Any], rows: NDArray[np.int64], nobody: float) -> NDArray[Any]:
             return np.append(values, nobody)[rows]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from underlearn.market.engine.dynamics import evolves
-from underlearn.market.kernel.simd.memory import aligned_zeros
+from underlearn.market.kernel.simd.memory import aligned_array
 from underlearn.market.scenario import Scenario
 from underlearn.market.spec.data import MarketData
 
@@ -26,7 +26,7 @@ class Rows:
         self.first_row = np.cumsum([0, *(len(data.applicants.get(name, ())) for name in scenario.groups)])
         # The kernel reads four numbers at a time, and no such load should straddle two cache lines.
         count, width = self.first_row[-1], -(-d // 4) * 4
-        self.rows = aligned_zeros(count, width)
+        self.rows = aligned_array(count, width)
         has_worth = scenario.in_cohorts and not data.truths and not evolves(scenario)
         self.worth = np.zeros(count * has_worth)
         """Each row's real outcome, or x·θ where cohorts can save time by looking that up."""

@@ -20,6 +20,7 @@ from underlearn.market.kernel.simd.memory import lane_array
 from underlearn.market.kernel.state import DrawnSource, GivenSource, Recording, Schedule, Worker
 from underlearn.market.kernel.world import evolver
 from underlearn.market.measures import RISKS, columns
+from underlearn.market.rules.compiling import CompiledRule
 from underlearn.market.scenario import Scenario
 
 MAX_STRIPES = 256
@@ -43,11 +44,14 @@ class Study:
 
     def __init__(self, scenario: Scenario, runs: range, checkpoints: NDArray[np.int64], keep: bool) -> None:
         self.scenario, self.runs = scenario, runs
+        self.rules = {
+            name: CompiledRule(mechanism.formula) for name, mechanism in scenario.mechanisms.items()
+        }
         groups, d = scenario.population.coefficients.shape
         first_run = runs.start // WIDTH * WIDTH
         blocks = -((first_run - runs.stop) // WIDTH)
-        measures = len(columns(scenario))
-        banded = np.flatnonzero([name not in RISKS for name, _ in columns(scenario)])
+        risks = [name in RISKS for name, _ in columns(scenario)]
+        measures, banded = len(risks), np.flatnonzero(np.logical_not(risks))
         stripes = max(1, min(blocks, MAX_STRIPES, KEPT_CELLS // (len(checkpoints) * (measures + groups))))
         affordable = KEPT_CELLS // max(len(checkpoints) * len(banded), groups * d)
         kept = min(blocks, min(KEPT_RUNS, affordable) // WIDTH) if keep else 0
@@ -71,7 +75,9 @@ class Study:
                 left_out=np.zeros((stripes, len(checkpoints), measures)),
                 banded_count=len(banded),
                 banded=banded,
-                curve_samples=lane_array(kept, len(checkpoints), len(banded), dtype=np.float32),
+                curve_samples=lane_array(
+                    kept, len(checkpoints), len(banded), dtype=np.float32, make=np.empty
+                ),
                 kept_beliefs=lane_array(kept, groups, d),
             )
             for name in scenario.mechanisms
@@ -84,7 +90,7 @@ class Study:
         pool.probed[0] = probed
         oracles = {seats: new_shortlist(pool, pool.expected, None, seats) for seats in dict.fromkeys(wanted)}
         policies = [
-            new_policy(scenario, mechanism, oracles[seats], self.recordings[name], probed)
+            new_policy(scenario, mechanism, self.rules[name], oracles[seats], self.recordings[name], probed)
             for (name, mechanism), seats in zip(scenario.mechanisms.items(), wanted[1:], strict=True)
         ]
         world = new_world(scenario, pool, policies[0].tally.hires) if evolves(scenario) else None
@@ -116,8 +122,8 @@ class Study:
         """Do all the runs. The calling thread only waits, so that it hears Ctrl-C at once."""
         progress = part_of(progress)
         pool, schedule = workers[0].pool, self.schedule
-        shape = Shape(ANY, ANY) if pool.in_cohorts else Shape.of(pool.group_count, pool.feature_count)
-        kernel = round_loop(shape, pool.in_cohorts).ctypes
+        groups = ANY if pool.in_cohorts else Shape.of(pool.group_count, pool.feature_count).groups
+        kernel = round_loop(groups, pool.in_cohorts).ctypes
         total = int(schedule.first_block[-1]) * schedule.last_round
         with ThreadPoolExecutor(len(workers)) as threads:
             try:

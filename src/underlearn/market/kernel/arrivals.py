@@ -6,16 +6,22 @@ from underlearn.market.kernel.draws import OUTPUTS, Purpose, random_words, strea
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import (
     Lanes,
-    any_lane,
     counted,
     doubles,
-    in_lane,
-    long_words,
+    largest_word,
     where,
     words,
 )
 from underlearn.market.kernel.simd.philox import LOW_WORD
 from underlearn.market.kernel.state import NOBODY, DrawnSource, Pool
+
+
+@step
+def draw_stream(source: DrawnSource, first_round: int, phase: int, index: int) -> None:
+    """A stream's words for four rounds of the batch, from `phase` on."""
+    pool, cells, tick = source.pool, source.words, (first_round - 1 + phase) // OUTPUTS
+    drawn = random_words(pool.seed, pool.run[0], tick, source.streams[index])
+    cells[phase, index], cells[phase + 1, index], cells[phase + 2, index], cells[phase + 3, index] = drawn
 
 
 @step
@@ -32,28 +38,31 @@ def poisson_arrivals(source: DrawnSource, phase: int) -> None:
     """Counts by inversion."""
     pool = source.pool
     for group in range(pool.group_count):
-        chance = uniform(source.words[phase, source.normal_count + 1 + group])
-        arrived = doubles(0.0)
-        slot = pool.first[group]
-        while slot < pool.first[group + 1] and any_lane(chance > source.arrival_cdf[slot]):
-            arrived += where(chance > source.arrival_cdf[slot], 1.0, 0.0)
+        word, arrived = source.words[phase, source.normal_count + 1 + group], words(0)
+        slot, highest = pool.first[group], largest_word(word)
+        while slot < pool.first[group + 1] and highest >= source.least_word[slot]:
+            arrived = counted(arrived, word >= source.least_word[slot])
             slot += 1
-        pool.arrived[group] = arrived
+        pool.arrived[group] = doubles(arrived)
         pool.stop[group] = max(slot, pool.first[group] + 1)
 
 
 @step
 def list_needed(source: DrawnSource, first_round: int) -> tuple[int, int]:
-    """Fill `needed` for a batch of rounds. Gives how many are normals, and how many there are in all."""
-    pool, first_tick = source.pool, (first_round - 1) // OUTPUTS
+    """Draw a batch of rounds' Poisson arrivals, and fill `needed` with the other streams that it needs.
+
+    Gives how many are normals, and how many there are in all.
+    """
+    pool = source.pool
     for group in range(0 if source.places else pool.group_count):
-        highest = words(0)
-        for tick in range(first_tick, first_tick + source.batch_rounds // OUTPUTS):
-            a, b, c, d = random_words(pool.seed, pool.run[0], tick, stream(Purpose.ARRIVALS, group, 0))
-            highest = max(max(max(a, b), max(c, d)), highest)
-        chance = uniform(highest)
+        index, tops = source.normal_count + 1 + group, words(0)
+        for phase in range(0, source.batch_rounds, OUTPUTS):
+            draw_stream(source, first_round, phase, index)
+            for turn in range(OUTPUTS):
+                tops = max(source.words[phase + turn, index], tops)
+        highest = largest_word(tops)
         for slot in range(pool.first[group] + 1, pool.first[group + 1]):
-            source.may_fill[slot] = any_lane(chance > source.arrival_cdf[slot])
+            source.may_fill[slot] = highest >= source.least_word[slot]
     normals = count = 0
     for index in range(source.stream_count):
         source.needed[count] = index
@@ -81,21 +90,18 @@ def any_arrival(source: DrawnSource, round_: int) -> Lanes:
 def multinomial_arrivals(source: DrawnSource, phase: int) -> None:
     """Each place in the round goes to a group drawn by its share."""
     pool, first_place = source.pool, source.stream_count - source.places
-    shares, before = 0.0, doubles(0.0)
+    shares, before = 0.0, words(0)
     for group in range(pool.group_count):
         shares += pool.share[group]
-        so_far = doubles(source.places)
+        so_far = words(source.places)
         if group < pool.group_count - 1:
             # Words below this one give uniform draws below the shares so far.
-            bound, count = words(long_words(int(min(math.ceil(shares * 2.0**32 - 0.5), LOW_WORD)))), words(0)
+            bound, so_far = words(min(math.ceil(shares * 2.0**32 - 0.5), LOW_WORD)), words(0)
             for place in range(first_place, source.stream_count):
-                count = counted(count, source.words[phase, place] < bound)
-            so_far = doubles(count)
-        pool.arrived[group] = min(so_far - before, pool.reals[pool.first[group + 1] - pool.first[group]])
-        before, filled = so_far, max(1, int(in_lane(pool.arrived[group], 0)))
-        while any_lane(pool.arrived[group] > pool.reals[filled]):
-            filled += 1
-        pool.stop[group] = pool.first[group] + filled
+                so_far = counted(so_far, source.words[phase, place] < bound)
+        arrived = min(so_far - before, pool.first[group + 1] - pool.first[group])
+        pool.arrived[group], before = doubles(arrived), so_far
+        pool.stop[group] = pool.first[group] + max(1, largest_word(arrived))
 
 
 @step

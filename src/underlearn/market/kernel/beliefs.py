@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.simd.elementary import LOG_TWO, log, split
-from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, where
-from underlearn.market.kernel.simd.memory import Lanes1, known, registers, tail, viewer
+from underlearn.market.kernel.simd.lanes import HALF, QUARTER, WIDTH, Lanes, any_lane, doubles, sqrt, where
+from underlearn.market.kernel.simd.memory import Lanes1, Lanes2, known, piece, registers, tail, viewer
 from underlearn.market.kernel.state import (
     GROUP,
     OUTCOME,
@@ -24,6 +24,8 @@ as_record = viewer(Record)
 
 PANEL = 4
 """Columns of a factor are worked on this many at a time, to share loads and to overlap their latencies."""
+FEW_FEATURES = 3
+"""Up to this many, a factor has no more entries than there are features, and is one panel."""
 
 
 @step
@@ -46,9 +48,11 @@ def find_loadings(factor: Lanes1, x: Lanes1, start: int, count: int, loadings: L
     """How x·θ depends on `count` own errors from `start` on."""
     for k in range(count):
         loadings[k] = x[start + k] + dot(tail(own_column(factor, start + k), start), tail(x, start), k)
-    for i in range(start):
-        for k in range(count):
-            loadings[k] += own_column(factor, start + k)[i] * x[i]
+    for lane in range(0, WIDTH, HALF):
+        columns, xs, sums = piece(factor, lane, HALF), piece(x, lane, HALF), piece(loadings, lane, HALF)
+        for i in range(start):
+            for k in range(count):
+                sums[k] += own_column(columns, start + k)[i] * xs[i]
 
 
 @step
@@ -65,7 +69,8 @@ def squared_width(belief: Belief, group: int, x: Lanes1, d: int, own: bool, shar
     """xᵀV⁻¹x: the sum over errors of variance × loading²."""
     total = doubles(-0.0)
     if own:
-        total = own_variance(belief, group, x, 0, d % PANEL)
+        if d % PANEL:
+            total = own_variance(belief, group, x, 0, d % PANEL)
         for start in range(d % PANEL, d, PANEL):
             total += own_variance(belief, group, x, start, PANEL)
     if shared:
@@ -73,6 +78,11 @@ def squared_width(belief: Belief, group: int, x: Lanes1, d: int, own: bool, shar
             loading = dot(belief.shared[group, j], x, d)
             total += belief.shared_variance[j] * loading * loading
     return total
+
+
+@step
+def width_of(belief: Belief, group: int, x: Lanes1, d: int, own: bool, shared: bool) -> Lanes:
+    return sqrt(squared_width(belief, group, x, d, own, shared))
 
 
 @step
@@ -139,28 +149,90 @@ def rotate(column: Lanes1, i: int, gain: Lanes, weight: Lanes, turn: Lanes) -> L
     return gain + entry * weight
 
 
+class Part(NamedTuple):
+    """One group's share of a belief, and working space."""
+
+    estimate: Lanes1
+    factor: Lanes1
+    variances: Lanes1
+    gain: Lanes1
+
+
 @step
-def learn_own(
-    belief: Belief, group: int, mine: Lanes, start: int, count: int, surprise: Surprise
-) -> Surprise:
+def learn_own(part: Part, x: Lanes1, mine: Lanes, start: int, count: int, surprise: Surprise) -> Surprise:
     """Update `count` own errors from `start` on, and the gain of the features that depend on them."""
-    factor, gain = belief.own[group], belief.gain[group]
+    factor, gain = part.factor, part.gain
     loadings, weights, turns = registers(PANEL), registers(PANEL), registers(PANEL)
-    find_loadings(factor, belief.hired_features, start, count, loadings)
+    find_loadings(factor, x, start, count, loadings)
     for k in range(count):
         loading = where(mine, loadings[k], 0.0)
-        weights[k], turns[k], surprise = shrink(belief.own_variance[group], start + k, loading, surprise)
-    for i in range(start):
-        so_far = gain[i]
-        for k in range(count):
-            so_far = rotate(own_column(factor, start + k), i, so_far, weights[k], turns[k])
-        gain[i] = so_far
+        weights[k], turns[k], surprise = shrink(part.variances, start + k, loading, surprise)
+    for lane in range(0, WIDTH, QUARTER):
+        columns, gains = piece(factor, lane, QUARTER), piece(gain, lane, QUARTER)
+        weight, turn = piece(weights, lane, QUARTER), piece(turns, lane, QUARTER)
+        for i in range(start):
+            gained = gains[i]
+            for k in range(count):
+                gained = rotate(own_column(columns, start + k), i, gained, weight[k], turn[k])
+            gains[i] = gained
     for i in range(count):
         so_far = weights[i]
         for k in range(i + 1, count):
             so_far = rotate(own_column(factor, start + k), start + i, so_far, weights[k], turns[k])
         gain[start + i] = so_far
     return surprise
+
+
+@step
+def of_hired(cells: Lanes2, count: int, groups: int, hired: Lanes, copy: Lanes1) -> Lanes1:
+    """Fill `copy` with the cells of each lane's own group."""
+    for cell in range(count):
+        copy[cell] = cells[0, cell]
+    for group in range(1, groups):
+        for cell in range(count):
+            copy[cell] = where(hired == group, cells[group, cell], copy[cell])
+    return copy
+
+
+@step
+def put_back(cells: Lanes2, count: int, groups: int, hired: Lanes, copy: Lanes1) -> None:
+    for group in range(groups):
+        for cell in range(count):
+            cells[group, cell] = where(hired == group, copy[cell], cells[group, cell])
+
+
+@step
+def learn_once(belief: Belief) -> None:
+    """Update a copy of each lane's own group. With few features that beats updating every group."""
+    d, groups, lesson, x = belief.feature_count, belief.group_count, belief.lesson, belief.hired_features
+    hired, entries = lesson[GROUP], d * (d - 1) >> 1
+    part = Part(
+        of_hired(belief.estimate, d, groups, hired, registers(FEW_FEATURES)),
+        of_hired(belief.own, entries, groups, hired, registers(FEW_FEATURES)),
+        of_hired(belief.own_variance, d, groups, hired, registers(FEW_FEATURES)),
+        registers(FEW_FEATURES),
+    )
+    error, everyone = lesson[OUTCOME] - dot(part.estimate, x, d), doubles(0.0) == 0.0
+    surprise = learn_own(part, x, everyone, 0, d, Surprise(lesson[SIGN], lesson[SIGN]))
+    for j in range(d):
+        part.estimate[j] += part.gain[j] * (error * surprise.precision)
+    put_back(belief.own_variance, d, groups, hired, part.variances)
+    put_back(belief.own, entries, groups, hired, part.factor)
+    put_back(belief.estimate, d, groups, hired, part.estimate)
+    lesson[SURPRISE_VARIANCE] = where(hired >= 0.0, surprise.variance, lesson[SIGN])
+    if belief.summarises:
+        taught = max(belief.log_prior_volume - log_volume(part.variances, d), 0.0)
+        for group in range(groups):
+            belief.log_det[group] = where(hired == group, taught, belief.log_det[group])
+            if d == 1:
+                belief.unit_width[group] = where(
+                    hired == group, sqrt(part.variances[0]), belief.unit_width[group]
+                )
+
+
+def learns_once(features: int, shared: bool, alike: bool) -> bool:
+    """Whether `learner` uses `learn_once`."""
+    return 1 <= features <= FEW_FEATURES and not shared and not alike
 
 
 @cache
@@ -170,11 +242,15 @@ def learner(shape: Shape, own: bool, shared: bool, alike: bool) -> Any:
     Lanes that hired from another group take x = 0, which changes nothing.
     """
     groups, features = shape
+    once = learns_once(features, shared, alike)
 
     def learn_lesson(address: Any, round_: int) -> None:
         belief = as_record(address).belief
         known(belief.group_count, groups)
         known(belief.feature_count, features)
+        if once:
+            learn_once(belief)
+            return
         d, lesson, x = belief.feature_count, belief.lesson, belief.hired_features
         hired, error = lesson[GROUP], lesson[OUTCOME]
         if alike:
@@ -184,23 +260,25 @@ def learner(shape: Shape, own: bool, shared: bool, alike: bool) -> Any:
         # Scoring has just left the last group's factor in the fastest cache.
         for group in range(0 if alike else belief.group_count - 1, -1, -1):
             mine, gain, estimate = hired == group, belief.gain[group], belief.estimate[group]
-            # With few features, the work costs less than a mispredicted branch.
-            if d > 2 and not shared and not any_lane(mine):
+            if not shared and not any_lane(mine):
                 continue
             error = where(mine, error - dot(estimate, x, d), error)
-            part = noise
+            so_far = noise
             if own:
-                part = learn_own(belief, group, mine, 0, d % PANEL, part)
+                part = Part(estimate, belief.own[group], belief.own_variance[group], gain)
+                if d % PANEL:
+                    so_far = learn_own(part, x, mine, 0, d % PANEL, so_far)
                 for start in range(d % PANEL, d, PANEL):
-                    part = learn_own(belief, group, mine, start, PANEL, part)
+                    so_far = learn_own(part, x, mine, start, PANEL, so_far)
             if not own:
                 for j in range(d):
                     gain[j] = 0.0
             if not shared:
                 for j in range(d):
-                    estimate[j] += gain[j] * (error * part.precision)
+                    estimate[j] += gain[j] * (error * so_far.precision)
             surprise = Surprise(
-                where(mine, part.variance, surprise.variance), where(mine, part.precision, surprise.precision)
+                where(mine, so_far.variance, surprise.variance),
+                where(mine, so_far.precision, surprise.precision),
             )
 
         if shared:

@@ -3,6 +3,7 @@
 from math import inf
 
 from underlearn.market.kernel.cohorts import valued
+from underlearn.market.kernel.selection import of_chosen
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, where
 from underlearn.market.kernel.simd.memory import pick
@@ -10,7 +11,6 @@ from underlearn.market.kernel.state import (
     BEST_PREDICTED,
     LOWEST_BONUS,
     PAID,
-    PREDICTED,
     SCORE,
     SLOT,
     UNAIDED,
@@ -36,22 +36,22 @@ def compensation(pool: Pool, policy: Policy) -> Lanes:
 
 
 @step
-def pay_for_hire(pool: Pool, policy: Policy, mandated: bool) -> None:
+def pay_for_hire(pool: Pool, policy: Policy, ruled: bool) -> None:
     """Add the hire's bonus s to the index subsidy, and max q̂ − q̂ to the cost-saving one."""
     hire, tally = policy.hire, policy.tally
     hire[PAID] = index = least = doubles(0.0)
     if pool.initial[0]:
         if pool.count_initial:
             least = hire[BEST_PREDICTED] - pick(policy.predicted, hire[SLOT], 0)
-    elif mandated:
-        index = least = compensation(pool, policy)
-    elif not policy.pays:
+    elif not ruled:
         return
+    elif policy.enforce:
+        index = least = compensation(pool, policy)
     elif pool.finalists:
         index = pick(policy.shortlist.bonus, hire[SLOT], 0) - hire[LOWEST_BONUS]
     else:
-        index = hire[SCORE] - hire[PREDICTED] - hire[LOWEST_BONUS]
-        least = hire[BEST_PREDICTED] - hire[PREDICTED]
+        predicted = of_chosen(pool, hire[SLOT], policy.predicted, 1, 0)
+        index, least = hire[SCORE] - predicted - hire[LOWEST_BONUS], hire[BEST_PREDICTED] - predicted
     hired = hire[SLOT] >= 0.0
     hire[PAID] = index = where(hired, index, 0.0)
     tally.index_subsidy[0] += index

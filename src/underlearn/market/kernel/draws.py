@@ -13,6 +13,7 @@ from underlearn.market.kernel.simd.lanes import (
     Lanes,
     doubles,
     floor,
+    fused,
     long_words,
     reinterpret,
     singles,
@@ -22,6 +23,8 @@ from underlearn.market.kernel.simd.philox import philox
 
 GROUP_BITS = 8
 INDEX_BITS = 20
+SLOT_DIGITS = 2.0**INDEX_BITS
+"""A lot times this leaves room for a slot in its low digits."""
 OUTPUTS = 4
 """Philox gives four words at once. Candidates' draws spend them on four consecutive rounds."""
 
@@ -32,8 +35,8 @@ LOG_FIT = (-1.99999988, 1.00000751, -0.66669214, 0.49937814, -0.39826697, 0.3455
 SINE_FIT = (1.57079632, -0.64596376, 0.0796899183, -0.00467414384, 0.000151671704)
 COSINE_FIT = (0.999999953, -1.2336982, 0.253650674, -0.0208105152, 0.000858134467)
 ROOT_HALF_BITS = 0x3F3504F3
-ONE_BITS = 0x3F800000
-TWO_LOG_TWO = 2 * math.log(2)
+SIGN_AND_EXPONENT = 0xFF800000
+PER_EXPONENT = -2 * math.log(2) / 2**23
 
 
 class Purpose(IntEnum):
@@ -77,21 +80,36 @@ def uniform(word: Lanes) -> Lanes:
 
 
 @step
+def factorise(radial: Lanes) -> tuple[Lanes, Lanes]:
+    """The word as a uniform u = m·2ᵉ, with m between √½ and √2. Gives 2²³·e and m − 1."""
+    bits = reinterpret(singles(radial >> 1) * 2.0**-31 + 2.0**-32)
+    exponent = (bits - ROOT_HALF_BITS) & SIGN_AND_EXPONENT
+    return singles(exponent), reinterpret(bits - exponent) - 1.0
+
+
+@step
+def radius_of(exponent: Lanes, excess: Lanes) -> Lanes:
+    """√(−2·log u), from `factorise`."""
+    return sqrt(fused(exponent, singles(PER_EXPONENT), excess * polynomial(LOG_FIT, excess)))
+
+
+@step
+def on_circle(radius: Lanes, radial: Lanes, angular: Lanes) -> tuple[Lanes, Lanes]:
+    """Read as signed, `angular` picks an angle on half a circle. The spare bit of `radial` picks the half."""
+    turn = singles(angular) * 2.0**-31
+    square = turn * turn
+    mirrored = reinterpret(reinterpret(radius) ^ (radial << 31))
+    return radius * turn * polynomial(SINE_FIT, square), mirrored * polynomial(COSINE_FIT, square)
+
+
+@step
 def normal_pair(radial: Lanes, angular: Lanes) -> tuple[Lanes, Lanes]:
     """Two standard normals in float32 by Box–Muller: √(−2·log u) times the sine and cosine of an angle.
 
     u is at least 2⁻³², so the tails reach 6.66 standard deviations.
     """
-    # 2³¹·u = m·2ᵉ, with m between √½ and √2.
-    bits = reinterpret(singles(radial >> 1) + 0.5) + (ONE_BITS - ROOT_HALF_BITS)
-    halvings = singles((127 + 31) - (bits >> 23))
-    excess = reinterpret((bits & 0x7FFFFF) + ROOT_HALF_BITS) - 1.0
-    radius = sqrt(halvings * TWO_LOG_TWO + excess * polynomial(LOG_FIT, excess))
-    # Read as signed, the word picks an angle on the right half circle. The spare bit picks the half.
-    turn = singles(angular) * 2.0**-31
-    square = turn * turn
-    mirrored = reinterpret(reinterpret(radius) ^ (radial << 31))
-    return radius * turn * polynomial(SINE_FIT, square), mirrored * polynomial(COSINE_FIT, square)
+    exponent, excess = factorise(radial)
+    return on_circle(radius_of(exponent, excess), radial, angular)
 
 
 @step

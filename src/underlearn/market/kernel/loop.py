@@ -9,7 +9,7 @@ from underlearn.market.kernel.cohorts import choose_only
 from underlearn.market.kernel.oracles import consult_cohort_oracles, consult_oracles
 from underlearn.market.kernel.outcomes import reveal, reveal_cohort
 from underlearn.market.kernel.recording import copy_probes, keep_measures
-from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
+from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import WIDTH, any_lane, long_words, words
 from underlearn.market.kernel.simd.memory import call, fetch_add, known, viewer
 from underlearn.market.kernel.state import FORCED, POOL_COUNTS, SLOT, UNAIDED, Policy, Pool, Worker
@@ -80,20 +80,19 @@ def hire_one(worker: Worker, round_: int) -> None:
     pool = worker.pool
     call(worker.source, worker.source_state, round_)
     consult_oracles(worker, round_)
-    count_pool(pool)
+    count_pool(pool, worker.oracles[0].choice[SLOT])
     for index in range(worker.policy_count):
         policy = worker.policies[index]
         active = is_active(pool, policy, round_)
         decide(worker, policy, round_, active)
-        pay_for_hire(pool, policy, active and policy.enforce != 0)
+        pay_for_hire(pool, policy, active and policy.pays)
     # In a loop of their own, the mechanisms' updates overlap in the processor.
     for index in range(worker.policy_count):
         policy = worker.policies[index]
-        reveal(pool, policy)
+        count_hire(pool, policy, worker.oracles[0], round_, reveal(pool, policy))
         if policy.debrief:
             call(policy.debrief, policy.debriefing, round_)
         learn(policy, round_)
-        count_hire(pool, policy, worker.oracles[0], round_)
 
 
 @step
@@ -148,15 +147,12 @@ def hire_cohorts(worker: Worker, round_: int) -> None:
 
 
 @cache
-def round_loop(shape: Shape, in_cohorts: bool) -> Any:
+def round_loop(groups: int, in_cohorts: bool) -> Any:
     """The kernel that one thread runs. It takes stripes of blocks until none are left or it is halted."""
-
-    groups, features = shape
 
     def run_blocks(address: Any, unused: int) -> None:
         worker = as_worker(address)
         known(worker.pool.group_count, groups)
-        known(worker.pool.feature_count, features)
         schedule, rounds = worker.schedule, worker.schedule.last_round
         while True:
             stripe = fetch_add(schedule.next_stripe, 1)
@@ -188,4 +184,4 @@ def round_loop(shape: Shape, in_cohorts: bool) -> Any:
                         return
                 fetch_add(schedule.rounds_done, rounds % PROGRESS_ROUNDS)
 
-    return compile_kernel(run_blocks, shape, in_cohorts)
+    return compile_kernel(run_blocks, groups, in_cohorts)

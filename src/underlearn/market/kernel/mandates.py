@@ -23,12 +23,12 @@ def enforcer() -> Any:
     def enforce_mandate(address: Any, round_: int) -> None:
         policy = as_policy(address)
         pool, claims, eligible = policy.pool, policy.bonus, policy.pool.waiting
-        strongest = best(pool, round_, claims, claims).score
+        strongest = best(pool, round_, claims).score
         for group in range(pool.group_count):
             for slot in range(pool.first[group], pool.stop[group]):
                 chosen = (claims[slot] == strongest) & (strongest > 0.0)
                 eligible[slot] = where(chosen, policy.predicted[slot], -inf)
-        named = best(pool, round_, eligible, eligible).slot
+        named = best(pool, round_, eligible).slot
         policy.hire[SLOT] = where(named >= 0.0, named, policy.hire[SLOT])
 
     return compile_kernel(enforce_mandate)

@@ -6,10 +6,7 @@ from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import doubles
 from underlearn.market.kernel.simd.memory import call
 from underlearn.market.kernel.state import (
-    ABLEST_SLOT,
-    BEST_EXPECTED,
     FORCED,
-    ORACLE_SLOT,
     POSITIVE_SLOT,
     SCORE,
     SLOT,
@@ -21,20 +18,20 @@ from underlearn.market.kernel.state import (
 def consult_oracles(worker: Worker, round_: int) -> None:
     """Find each oracle's hire and what it is worth, and the round's positive: its largest q + η."""
     pool, choice = worker.pool, worker.oracles[0].choice
-    choice[SLOT] = positive = pool.facts[ABLEST_SLOT]
-    choice[SCORE] = pool.facts[BEST_EXPECTED]
+    ablest = best(pool, round_, pool.expected)
+    choice[SLOT], choice[SCORE], positive = ablest.slot, ablest.score, ablest.slot
     if pool.interviewed:
         ability = pool.waiting
         for group in range(pool.group_count):
             for slot in range(pool.first[group], pool.stop[group]):
                 ability[slot] = pool.expected[slot] + pool.interview[slot]
-        positive = best(pool, round_, ability, ability).slot
+        positive = best(pool, round_, ability).slot
     if pool.initial[0]:
         choice[SLOT] = pool.facts[FORCED]
     elif pool.finalists:
         for index in range(worker.oracle_count):
             call(worker.choose, worker.oracles[index], round_)
-    pool.facts[ORACLE_SLOT], pool.facts[POSITIVE_SLOT] = choice[SLOT], positive
+    pool.facts[POSITIVE_SLOT] = positive
 
 
 @step

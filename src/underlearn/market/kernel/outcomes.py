@@ -8,7 +8,6 @@ from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import Lanes, doubles, long_words, where
 from underlearn.market.kernel.simd.memory import Lanes1, pick, put, tail
 from underlearn.market.kernel.state import (
-    ABILITY,
     EXPECTED,
     GROUP,
     LESSON_HEAD,
@@ -69,14 +68,18 @@ def weigh(pool: Pool, lesson: Lanes1) -> None:
 
 
 @step
-def reveal(pool: Pool, policy: Policy) -> None:
-    """Make the lesson of a round's one hire. Whoever it is meets the same luck."""
+def reveal(pool: Pool, policy: Policy) -> Lanes:
+    """Make the lesson of a round's one hire. Whoever it is meets the same luck.
+
+    Gives the hire's worth: q, or in two stages q + η.
+    """
     hire, lesson = policy.hire, policy.belief.lesson
     slot = hire[SLOT]
     describe(pool, slot, lesson)
     expected, ability = merit(pool, slot)
-    hire[EXPECTED], hire[ABILITY] = expected, ability
+    hire[EXPECTED] = expected
     hire[SKILL] = lesson[OUTCOME] = skill_of(pool, slot, ability, pool.facts[NOISE])
+    return ability if pool.finalists else expected
 
 
 @step

@@ -17,8 +17,8 @@ from underlearn.market.kernel.beliefs import (
     shrink,
 )
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
-from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, where
-from underlearn.market.kernel.simd.memory import Lanes1, registers, tail
+from underlearn.market.kernel.simd.lanes import QUARTER, WIDTH, Lanes, any_lane, doubles, where
+from underlearn.market.kernel.simd.memory import Lanes1, piece, registers, tail
 from underlearn.market.kernel.state import GROUP, LESSON_HEAD, OUTCOME, Belief
 
 NARROW_PANEL = 2
@@ -34,10 +34,13 @@ def two_loadings(
         corner = tail(own_column(factor, start + k), start)
         of_x[k] = x[start + k] + dot(corner, tail(x, start), k)
         of_y[k] = y[start + k] + dot(corner, tail(y, start), k)
-    for i in range(start):
-        for k in range(count):
-            of_x[k] += own_column(factor, start + k)[i] * x[i]
-            of_y[k] += own_column(factor, start + k)[i] * y[i]
+    for lane in range(0, WIDTH, QUARTER):
+        columns, xs, ys = piece(factor, lane, QUARTER), piece(x, lane, QUARTER), piece(y, lane, QUARTER)
+        x_sums, y_sums = piece(of_x, lane, QUARTER), piece(of_y, lane, QUARTER)
+        for i in range(start):
+            for k in range(count):
+                x_sums[k] += own_column(columns, start + k)[i] * xs[i]
+                y_sums[k] += own_column(columns, start + k)[i] * ys[i]
 
 
 @step
@@ -91,12 +94,20 @@ def learn_panel(
         y_weights[k], y_turns[k], second = shrink(variances, start + k, of_y - x_turns[k] * overlap, second)
         overlap += x_weights[k] * of_y
     x_gains, y_gains = belief.pair[2], belief.pair[3]
-    for i in range(start):
-        x_gain, y_gain = x_gains[i], y_gains[i]
-        for k in range(count):
-            x_gain = rotate(own_column(factor, start + k), i, x_gain, x_weights[k], x_turns[k])
-            y_gain = rotate(own_column(factor, start + k), i, y_gain, y_weights[k], y_turns[k])
-        x_gains[i], y_gains[i] = x_gain, y_gain
+    for lane in range(0, WIDTH, QUARTER):
+        columns, xs, ys = (
+            piece(factor, lane, QUARTER),
+            piece(x_gains, lane, QUARTER),
+            piece(y_gains, lane, QUARTER),
+        )
+        x_weight, x_turn = piece(x_weights, lane, QUARTER), piece(x_turns, lane, QUARTER)
+        y_weight, y_turn = piece(y_weights, lane, QUARTER), piece(y_turns, lane, QUARTER)
+        for i in range(start):
+            of_first, of_second = xs[i], ys[i]
+            for k in range(count):
+                of_first = rotate(own_column(columns, start + k), i, of_first, x_weight[k], x_turn[k])
+                of_second = rotate(own_column(columns, start + k), i, of_second, y_weight[k], y_turn[k])
+            xs[i], ys[i] = of_first, of_second
     for i in range(count):
         x_gain, y_gain = x_weights[i], y_weights[i]
         for k in range(i + 1, count):

@@ -7,7 +7,7 @@ from functools import cache
 from math import inf
 from typing import Any, NamedTuple
 
-from underlearn.market.kernel.draws import INDEX_BITS, OUTPUTS, Purpose, random_words, stream
+from underlearn.market.kernel.draws import OUTPUTS, SLOT_DIGITS, Purpose, random_words, stream
 from underlearn.market.kernel.selection import as_shortlist
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import (
@@ -170,7 +170,7 @@ def order_ties(shortlist: Shortlist, scores: Lanes1, round_: int, bar: Lanes) ->
             )
             for slot in range(start, min(start + OUTPUTS, pool.stop[group])):
                 # The slot stays in the low digits, to part equal lots.
-                lot = doubles(long_words(lots[slot - start])) * 2.0**INDEX_BITS
+                lot = doubles(long_words(lots[slot - start])) * SLOT_DIGITS
                 tiebreaks[slot] += where(by_lot, lot, 0.0)
 
 

@@ -26,11 +26,15 @@ def keep_measures(
     last = round_ == worker.schedule.last_round
     sums, left_out = recording.curve_sums[stripe, checkpoint], recording.left_out[stripe, checkpoint]
     wanted = doubles(long_words(pool.run[0])) < worker.schedule.stop_run
+    padded = any_lane(~wanted)
     for column in range(policy.tally.column_count):
-        defined = measures[column] > -inf
-        sums[column] += lane_sum(where(wanted & defined, measures[column], 0.0))
-        if any_lane(~defined):
-            left_out[column] += lane_sum(where(wanted & ~defined, 1.0, 0.0))
+        total = lane_sum(measures[column])
+        if padded or not total > -inf:
+            defined = measures[column] > -inf
+            total = lane_sum(where(wanted & defined, measures[column], 0.0))
+            if any_lane(~defined):
+                left_out[column] += lane_sum(where(wanted & ~defined, 1.0, 0.0))
+        sums[column] += total
         if last:
             recording.finals[column, block] = measures[column]
     if block < worker.schedule.kept_blocks:

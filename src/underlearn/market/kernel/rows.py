@@ -2,8 +2,8 @@
 
 from underlearn.market.kernel.draws import Purpose, one_of, stream, uniform
 from underlearn.market.kernel.simd.compiler import step
-from underlearn.market.kernel.simd.lanes import Lanes, doubles, floor, transposed, words
-from underlearn.market.kernel.simd.memory import Lanes1, pick, pick_fours, tail
+from underlearn.market.kernel.simd.lanes import HALF, WIDTH, Lanes, doubles, floor, transposed, words
+from underlearn.market.kernel.simd.memory import Lanes1, pick, pick_fours, piece, registers, tail
 from underlearn.market.kernel.state import DrawnSource, Pool
 
 
@@ -46,14 +46,18 @@ def draw_rows(source: DrawnSource, group: int, phase: int) -> None:
 def copy_row(pool: Pool, slot: int, x: Lanes1, d: int) -> None:
     """Copy the d features of a slot's row into x."""
     starts, whole = tail(pool.row_starts, slot), d - d % 4
-    for j in range(0, whole, 4):
-        x[j], x[j + 1], x[j + 2], x[j + 3] = transposed(pick_fours(tail(pool.rows, j), starts))
-    if d > whole:
-        x[whole], second, third, _ = transposed(pick_fours(tail(pool.rows, whole), starts))
-        if d > whole + 1:
-            x[whole + 1] = second
-        if d > whole + 2:
-            x[whole + 2] = third
+    for lane in range(0, WIDTH, HALF):
+        xs = piece(x, lane, HALF)
+        for j in range(0, whole, 4):
+            xs[j], xs[j + 1], xs[j + 2], xs[j + 3] = transposed(
+                pick_fours(tail(pool.rows, j), starts, lane, HALF)
+            )
+        if d > whole:
+            xs[whole], second, third, _ = transposed(pick_fours(tail(pool.rows, whole), starts, lane, HALF))
+            if d > whole + 1:
+                xs[whole + 1] = second
+            if d > whole + 2:
+                xs[whole + 2] = third
 
 
 @step
@@ -80,10 +84,15 @@ def lay_like_rows(coefficients: Lanes1, laid: Lanes1, d: int) -> None:
 @step
 def row_dot(pool: Pool, slot: int, laid: Lanes1, d: int) -> Lanes:
     """x·θ straight from the table. Only the four partial sums are transposed, and not the row."""
-    a = b = c = e = doubles(-0.0)
-    for j in range(0, d, 4):
-        fours = pick_fours(tail(pool.rows, j), tail(pool.row_starts, slot))
-        a, b = a + fours[0] * laid[j], b + fours[1] * laid[j + 1]
-        c, e = c + fours[2] * laid[j + 2], e + fours[3] * laid[j + 3]
-    a, b, c, e = transposed((a, b, c, e))
-    return (a + b) + (c + e)
+    starts, total = tail(pool.row_starts, slot), registers(1)
+    total[0] = -0.0
+    for lane in range(0, WIDTH, HALF):
+        weights, sums = piece(laid, lane, HALF), piece(total, lane, HALF)
+        a = b = c = e = sums[0]
+        for j in range(0, d, 4):
+            fours = pick_fours(tail(pool.rows, j), starts, lane, HALF)
+            a, b = a + fours[0] * weights[j], b + fours[1] * weights[j + 1]
+            c, e = c + fours[2] * weights[j + 2], e + fours[3] * weights[j + 3]
+        a, b, c, e = transposed((a, b, c, e))
+        sums[0] = (a + b) + (c + e)
+    return total[0]

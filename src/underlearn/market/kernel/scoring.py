@@ -5,7 +5,7 @@ from math import inf, nan
 from typing import Any, NamedTuple
 
 from underlearn.market.candidate import Candidate
-from underlearn.market.kernel.beliefs import dot, log_det, squared_width
+from underlearn.market.kernel.beliefs import dot, log_det, width_of
 from underlearn.market.kernel.door import PROGRAMS, apply_rule, note_fault
 from underlearn.market.kernel.draws import Purpose, stream
 from underlearn.market.kernel.fields import (
@@ -28,11 +28,14 @@ from underlearn.market.kernel.simd.lanes import (
     sqrt,
     where,
 )
-from underlearn.market.kernel.simd.memory import known, viewer
+from underlearn.market.kernel.simd.memory import known, registers, viewer
 from underlearn.market.kernel.standings import foresee_all, rank_all
-from underlearn.market.kernel.state import BEST_PREDICTED, LOWEST_BONUS, PREDICTED, SCORE, SLOT, Policy
+from underlearn.market.kernel.state import BEST_PREDICTED, LOWEST_BONUS, SCORE, SLOT, Policy
 
 as_policy = viewer(Policy)
+
+ROUND_FIELDS = frozenset({"best", "rank"})
+"""Fields for which the whole round is predicted first."""
 
 
 class Variant(NamedTuple):
@@ -68,7 +71,7 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
     needs_sample, needs_draw = "sampled" in reads, "draw" in reads
     needs_log_det, needs_spread, needs_coin = ("log_det" in reads, "spread" in reads, "coin" in reads)
     needs_filled, needs_rank = "filled" in reads, "rank" in reads
-    sees_round = needs_rank or "best" in reads
+    sees_round = bool(reads & ROUND_FIELDS)
     as_chances = log_odds and not (program is not None and program.log_odds)
     groups, features = shape
     single = features == 1
@@ -82,13 +85,13 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
         known(pool.feature_count, features)
         d = pool.feature_count
         keeps_scores = policy.keeps_scores | pool.initial[0]
-        width = sampled = draw = prepared = taught = spread = coin = unit_width = best = rank = doubles(nan)
+        width = sampled = draw = prepared = spread = coin = best = rank = doubles(nan)
         if sees_round:
             best = foresee_all(policy, d, varying, from_table)
             if as_chances:
                 best = logistic(best)
         if needs_rank:
-            rank_all(pool)
+            rank_all(policy)
         bill = policy.bill[0]
         if needs_coin:
             coin = rule_uniform(pool, round_, stream(Purpose.RULE_COIN, 0, 0))
@@ -97,21 +100,25 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
             filled = seats_filled(policy, log_odds, from_table)
         leader, top, lowest, total = nobody(), doubles(-inf), doubles(0.0), doubles(0.0)
 
+        # In a loop of their own, the groups' logarithms and roots overlap in the processor.
+        for part in range(0 if belief.summarises else 1 if belief.alike else pool.group_count):
+            if needs_log_det:
+                belief.log_det[part] = log_det(belief, part, d, own, shared)
+            if needs_width and single:
+                # With one feature w = |x|·√(V⁻¹), which saves a square root per candidate.
+                one = registers(1)
+                one[0] = 1.0
+                belief.unit_width[part] = width_of(belief, part, one, 1, own, shared)
+
         for group in range(pool.group_count):
             estimate, parameters = belief.estimate[group], policy.parameters[group]
             part = 0 if belief.alike else group
-            if needs_log_det:
-                taught = log_det(belief, part, d, own, shared)
             if needs_spread:
                 spread = sqrt(variance_along(pool, group, estimate, d))
                 if as_chances:
                     spread = spread_of_chances(pool, group, estimate, spread)
             if needs_sample:
                 sample_posterior(policy, round_, part, own, shared)
-            if needs_width and single:
-                # With one feature w = |x|·√(V⁻¹), which saves a square root per candidate.
-                policy.scratch[1, 0] = 1.0
-                unit_width = sqrt(squared_width(belief, part, policy.scratch[1], 1, own, shared))
             if predicts_only:
                 lay_like_rows(estimate, policy.scratch[1], d)
             hires = policy.tally.hires[group]
@@ -119,7 +126,7 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
                 group,
                 pool.share[group],
                 hires,
-                taught,
+                belief.log_det[part],
                 spread,
                 round_,
                 pool.rounds,
@@ -153,21 +160,21 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
                     )
                     squared, squared_following = squared_widths(belief, part, x, following, d)
                 if sees_round:
-                    predicted = pool.foreseen[slot]
+                    predicted = policy.foreseen[slot]
                 elif predicts_only:
                     predicted = row_dot(pool, slot, policy.scratch[1], d)
                 else:
                     predicted = dot(estimate, x, d)
                 if needs_rank:
-                    rank = pool.ranks[0, slot]
+                    rank = policy.ranks[0, slot]
                 bonus = doubles(0.0)
                 if needs_width:
                     if single:
-                        width = absolute(x[0]) * unit_width
+                        width = absolute(x[0]) * belief.unit_width[part]
                     elif in_pairs:
                         width = sqrt(squared)
                     else:
-                        width = sqrt(squared_width(belief, part, x, d, own, shared))
+                        width = width_of(belief, part, x, d, own, shared)
                 if needs_sample:
                     sampled = dot(policy.scratch[0], x, d)
                 if as_chances:
@@ -193,29 +200,29 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
                     bonus = where(bill < policy.budget, bonus, 0.0)
                 if varying:
                     present = pool.expected[slot] > -inf
-                    predicted, bonus = where(present, predicted, -inf), where(present, bonus, 0.0)
-                if keeps_scores:
+                    predicted = where(present, predicted, -inf)
+                    if watched or keeps_scores:
+                        bonus = where(present, bonus, 0.0)
+                if pays or keeps_scores:
                     policy.predicted[slot] = predicted
-                    if has_rule or policy.pays:
-                        policy.bonus[slot] = bonus
+                if keeps_scores and (has_rule or policy.pays):
+                    policy.bonus[slot] = bonus
                 if watched:
                     total += bonus
                 if pays and watched:
                     lowest = min(bonus, lowest)
                 if pays:
                     top = max(predicted, top)
-                    favourite = better_listed(favourite, predicted + bonus, pool.reals[slot], predicted)
-                else:
-                    favourite = better_listed(favourite, predicted, pool.reals[slot], doubles(0.0))
+                favourite = better_listed(
+                    favourite, predicted + bonus if pays else predicted, pool.reals[slot]
+                )
             leader = so_far(pool, round_, leader, group, favourite)
 
         hire = policy.hire
-        hire[SLOT], hire[SCORE], hire[PREDICTED] = (
-            leader.slot,
-            leader.score,
-            leader.detail if pays else leader.score,
-        )
-        hire[BEST_PREDICTED], hire[LOWEST_BONUS] = top if pays else leader.score, lowest
+        hire[SLOT] = leader.slot
+        if pays or keeps_scores:
+            hire[SCORE], hire[LOWEST_BONUS] = leader.score, lowest
+            hire[BEST_PREDICTED] = top if pays else leader.score
         if watched and any_lane(~(absolute(total) < inf)):
             note_fault(pool, policy.fault, round_, total)
 

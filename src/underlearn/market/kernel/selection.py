@@ -4,12 +4,13 @@ from functools import cache
 from math import inf
 from typing import Any, NamedTuple
 
-from underlearn.market.kernel.draws import INDEX_BITS, Purpose, random_words, stream
+from underlearn.market.kernel.draws import SLOT_DIGITS, Purpose, random_words, stream
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
-from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, long_words, where
-from underlearn.market.kernel.simd.memory import Floats1, Lanes1, pick, put, viewer
+from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, long_words, rarely, where
+from underlearn.market.kernel.simd.memory import Floats1, Lanes1, call, pick, put, viewer
 from underlearn.market.kernel.state import NOBODY, SCORE, SLOT, Pool, Shortlist
 
+as_pool = viewer(Pool)
 as_shortlist = viewer(Shortlist)
 
 FEW_SLOTS = 8
@@ -17,32 +18,27 @@ FEW_SLOTS = 8
 
 
 class Leader(NamedTuple):
-    """The best candidate so far, and one more number about them."""
+    """The best candidate so far."""
 
     score: Lanes
     slot: Lanes
-    detail: Lanes
 
 
 @step
 def nobody() -> Leader:
-    return Leader(doubles(-inf), doubles(NOBODY), doubles(0.0))
+    return Leader(doubles(-inf), doubles(NOBODY))
 
 
 @step
 def replaced(leader: Leader, rival: Leader, wins: Lanes) -> Leader:
     # `max` keeps the comparison out of the chain from one candidate to the next.
-    return Leader(
-        max(rival.score, leader.score),
-        where(wins, rival.slot, leader.slot),
-        where(wins, rival.detail, leader.detail),
-    )
+    return Leader(max(rival.score, leader.score), where(wins, rival.slot, leader.slot))
 
 
 @step
-def better_listed(leader: Leader, score: Lanes, slot: float, detail: Lanes) -> Leader:
+def better_listed(leader: Leader, score: Lanes, slot: float) -> Leader:
     """The better of two in one group. Its candidates come in no order, so a tie goes to the first."""
-    return replaced(leader, Leader(score, doubles(slot), detail), score > leader.score)
+    return replaced(leader, Leader(score, doubles(slot)), score > leader.score)
 
 
 @step
@@ -94,17 +90,33 @@ def queue_place(pool: Pool, round_: int, slot: Lanes) -> Lanes:
     if pool.given:
         return pick(pool.position, slot, 0)
     name = stream(Purpose.TIE, long_words(max(group_of(pool, slot), 0.0)), 0)
-    return doubles(long_words(random_words(pool.seed, pool.run[0], round_, name)[0])) * 2.0**INDEX_BITS + slot
+    return doubles(long_words(random_words(pool.seed, pool.run[0], round_, name)[0])) * SLOT_DIGITS + slot
+
+
+@cache
+def queuer() -> Any:
+    """The kernel that turns the two slots in `Pool.tied` into their places in the queue."""
+
+    def queue_up(address: Any, round_: int) -> None:
+        pool = as_pool(address)
+        for side in range(2):
+            pool.tied[side] = queue_place(pool, round_, pool.tied[side])
+
+    return compile_kernel(queue_up)
 
 
 @step
 def better(pool: Pool, round_: int, leader: Leader, rival: Leader) -> Leader:
     """The better of any two candidates."""
-    wins, tied = rival.score > leader.score, rival.score == leader.score
-    if any_lane(tied) and any_lane(tied & (rival.slot >= 0.0)):
-        tied = tied & (rival.slot >= 0.0)
-        wins = wins | tied & (queue_place(pool, round_, rival.slot) < queue_place(pool, round_, leader.slot))
-    return replaced(leader, rival, wins)
+    found = replaced(leader, rival, rival.score > leader.score)
+    if rarely(any_lane(rival.score == leader.score)):
+        # Working from `found` lets the usual path forget `leader`, for which there are no registers.
+        tied = where(rival.slot == found.slot, NOBODY, where(rival.score == found.score, rival.slot, NOBODY))
+        if any_lane(tied >= 0.0):
+            pool.tied[0], pool.tied[1] = tied, found.slot
+            call(pool.queue_up, pool, round_)
+            return Leader(found.score, where((tied >= 0.0) & (pool.tied[0] < pool.tied[1]), tied, found.slot))
+    return found
 
 
 @step
@@ -114,18 +126,18 @@ def so_far(pool: Pool, round_: int, leader: Leader, group: int, rival: Leader) -
 
 
 @step
-def best_in_group(pool: Pool, group: int, scores: Lanes1, details: Lanes1) -> Leader:
+def best_in_group(pool: Pool, group: int, scores: Lanes1) -> Leader:
     leader = nobody()
     for slot in range(pool.first[group], pool.stop[group]):
-        leader = better_listed(leader, scores[slot], pool.reals[slot], details[slot])
+        leader = better_listed(leader, scores[slot], pool.reals[slot])
     return leader
 
 
 @step
-def best(pool: Pool, round_: int, scores: Lanes1, details: Lanes1) -> Leader:
+def best(pool: Pool, round_: int, scores: Lanes1) -> Leader:
     leader = nobody()
     for group in range(pool.group_count):
-        leader = so_far(pool, round_, leader, group, best_in_group(pool, group, scores, details))
+        leader = so_far(pool, round_, leader, group, best_in_group(pool, group, scores))
     return leader
 
 
@@ -149,15 +161,12 @@ def two_stages() -> Any:
             if not (any_lane(seats_left > 0.0) and (is_open or (has_seat(shortlist, seat, round_)))):
                 shortlist.seats[seat] = NOBODY
                 continue
-            if is_open:
-                finalist = best(pool, round_, waiting, pool.interview)
-            else:
-                finalist = best_in_group(pool, seat, waiting, pool.interview)
+            finalist = best(pool, round_, waiting) if is_open else best_in_group(pool, seat, waiting)
             seated = (finalist.slot >= 0.0) & (seats_left > 0.0)
             slot = where(seated, finalist.slot, NOBODY)
             shortlist.seats[seat] = slot
-            value = where(seated, finalist.score + finalist.detail, -inf)
-            winner = better(pool, round_, winner, Leader(value, slot, finalist.detail))
+            value = where(seated, finalist.score + of_chosen(pool, slot, pool.interview, 1, 0), -inf)
+            winner = better(pool, round_, winner, Leader(value, slot))
             seats_left -= where(seated, 1.0, 0.0)
             if any_lane(seats_left > 0.0):
                 put(waiting, where(seated, slot, spare), doubles(-inf))

@@ -5,6 +5,7 @@ from math import inf
 from typing import Any
 
 from underlearn.market.kernel.arrivals import (
+    draw_stream,
     initial_hire,
     list_needed,
     multinomial_arrivals,
@@ -15,21 +16,19 @@ from underlearn.market.kernel.beliefs import dot
 from underlearn.market.kernel.draws import (
     OUTPUTS,
     Purpose,
-    normal_pair,
+    factorise,
+    on_circle,
     one_of,
-    random_words,
+    radius_of,
     stream,
     uniform,
 )
 from underlearn.market.kernel.rows import copy_row, draw_rows, split_rows
-from underlearn.market.kernel.selection import Leader, best, better_listed, nobody, so_far
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.simd.elementary import logistic
-from underlearn.market.kernel.simd.lanes import doubles, where
-from underlearn.market.kernel.simd.memory import known, pick, put, viewer
+from underlearn.market.kernel.simd.lanes import Lanes, doubles, where
+from underlearn.market.kernel.simd.memory import Singles1, known, pick, put, tail, viewer
 from underlearn.market.kernel.state import (
-    ABLEST_SLOT,
-    BEST_EXPECTED,
     FORCED,
     NOISE,
     DrawnSource,
@@ -40,11 +39,8 @@ from underlearn.market.kernel.state import (
 as_drawn_source = viewer(DrawnSource)
 as_given_source = viewer(GivenSource)
 
-
-@step
-def note_ablest(pool: Pool, ablest: Leader) -> None:
-    """A source finds the largest q as it goes, because a pass of its own would slow a round by a tenth."""
-    pool.facts[BEST_EXPECTED], pool.facts[ABLEST_SLOT] = ablest.score, ablest.slot
+STRETCH = 48
+"""Normals are made this many streams at a time, so that what is halfway stays in the fastest cache."""
 
 
 @step
@@ -69,32 +65,55 @@ def start_runs(source: DrawnSource) -> None:
 @step
 def draw_batch(source: DrawnSource, first_round: int, varying: bool) -> None:
     """The random numbers of the next `batch_rounds` rounds."""
-    seed, run, streams = source.pool.seed, source.pool.run[0], source.streams
-    normals, count = (
-        list_needed(source, first_round) if varying else (source.normal_count, source.stream_count)
-    )
+    normals, count = source.normal_count, source.stream_count
+    if varying:
+        normals, count = list_needed(source, first_round)
     for phase in range(0, source.batch_rounds, OUTPUTS):
-        tick = (first_round - 1 + phase) // OUTPUTS
-        a, b, c, d = (
-            source.words[phase],
-            source.words[phase + 1],
-            source.words[phase + 2],
-            source.words[phase + 3],
-        )
         for place in range(count):
-            index = source.needed[place] if varying else place
-            a[index], b[index], c[index], d[index] = random_words(seed, run, tick, streams[index])
-    # Loops of their own are short enough for the processor to overlap their turns.
+            draw_stream(source, first_round, phase, source.needed[place] if varying else place)
     for phase in range(0, source.batch_rounds, 2):
-        radial, angular = source.words[phase], source.words[phase + 1]
-        sine, cosine = source.normals[phase], source.normals[phase + 1]
-        for place in range(normals):
-            index = source.needed[place] if varying else place
-            sine[index], cosine[index] = normal_pair(radial[index], angular[index])
+        for start in range(0, normals, STRETCH):
+            make_normals(source, phase, start, min(STRETCH, normals - start), varying)
+
+
+@step
+def make_normals(source: DrawnSource, phase: int, start: int, count: int, varying: bool) -> None:
+    """`normal_pair` of two rounds' words, in loops so short that the processor can overlap their turns."""
+    radial, angular, halfway = source.words[phase], source.words[phase + 1], source.halfway
+    for at in range(count):
+        halfway[at, 0], halfway[at, 1] = factorise(
+            radial[source.needed[start + at] if varying else start + at]
+        )
+    for at in range(count):
+        halfway[at, 0] = radius_of(halfway[at, 0], halfway[at, 1])
+    for at in range(count):
+        index = source.needed[start + at] if varying else start + at
+        source.normals[phase, index], source.normals[phase + 1, index] = on_circle(
+            halfway[at, 0], radial[index], angular[index]
+        )
+
+
+@step
+def make_features(
+    pool: Pool, group: int, slot: int, z: Singles1, responsive: bool, correlated: bool
+) -> Lanes:
+    """Set a candidate's x = mean + root·z. Gives x·θ."""
+    root, expected = pool.root[group], doubles(-0.0)
+    for j in range(pool.feature_count):
+        centre = pool.present_mean[group, j] if responsive else doubles(pool.mean[group, j])
+        x = centre + root[j, j] * doubles(z[j])
+        if correlated:
+            for i in range(j):
+                x += root[j, i] * doubles(z[i])
+        expected += x * pool.truth[group, j]
+        pool.features[slot, j] = x
+    return expected
 
 
 @cache
-def drawn_source(shape: Shape, resampled: bool, varying: bool, binary: bool, responsive: bool) -> Any:
+def drawn_source(
+    shape: Shape, resampled: bool, varying: bool, binary: bool, responsive: bool, correlated: bool
+) -> Any:
     """The kernel that draws x = mean + root·z, or a row of the group's table, and then q, η and ε."""
 
     groups, features = shape
@@ -139,10 +158,9 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool, binary: bool, res
                 for slot in range(pool.first[group], pool.stop[group]):
                     pool.interview[slot] = doubles(source.normals[phase, 1 + slot]) * interview_sd
 
-        d, ablest = pool.feature_count, nobody()
+        d = pool.feature_count
         for group in range(pool.group_count):
-            mean, root, truth = pool.mean[group], pool.root[group], pool.truth[group]
-            leader = nobody()
+            truth = pool.truth[group]
             if resampled:
                 draw_rows(source, group, phase)
             for slot in range(pool.first[group], pool.stop[group]):
@@ -151,25 +169,15 @@ def drawn_source(shape: Shape, resampled: bool, varying: bool, binary: bool, res
                         copy_row(pool, slot, pool.features[slot], d)
                     expected = pool.expected[slot] if source.has_worth else dot(pool.features[slot], truth, d)
                 else:
-                    z, expected = first_feature + slot * d, doubles(-0.0)
-                    for j in range(d):
-                        centre = pool.present_mean[group, j] if responsive else doubles(mean[j])
-                        x = centre + root[j, j] * doubles(source.normals[phase, z + j])
-                        if pool.correlated:
-                            for i in range(j):
-                                x += root[j, i] * doubles(source.normals[phase, z + i])
-                        pool.features[slot, j] = x
-                        expected += x * truth[j]
+                    z = tail(source.normals[phase], first_feature + slot * d)
+                    expected = make_features(pool, group, slot, z, responsive, correlated)
                 if binary:
                     expected = logistic(expected)
                 if varying:
                     expected = where(pool.arrived[group] > slot - pool.first[group], expected, -inf)
                 pool.expected[slot] = expected
-                leader = better_listed(leader, expected, pool.reals[slot], expected)
-            ablest = so_far(pool, round_, ablest, group, leader)
-        note_ablest(pool, ablest)
 
-    return compile_kernel(draw_candidates, shape, resampled, varying, binary, responsive)
+    return compile_kernel(draw_candidates, shape, resampled, varying, binary, responsive, correlated)
 
 
 @cache
@@ -202,6 +210,5 @@ def given_source() -> Any:
             pool.position[slot] = source.position[row]
             if row == source.forced_row[round_ - 1]:
                 pool.facts[FORCED] = slot
-        note_ablest(pool, best(pool, round_, pool.expected, pool.expected))
 
     return compile_kernel(copy_candidates)

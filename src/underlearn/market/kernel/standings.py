@@ -7,7 +7,7 @@ from underlearn.market.kernel.rows import features_of
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import Lanes, doubles, where
 from underlearn.market.kernel.simd.memory import Lanes1, put
-from underlearn.market.kernel.state import Policy, Pool
+from underlearn.market.kernel.state import Policy
 
 
 @step
@@ -17,7 +17,7 @@ def foresee_all(policy: Policy, d: int, varying: bool, from_table: bool) -> Lane
     for group in range(pool.group_count):
         for slot in range(pool.first[group], pool.stop[group]):
             x = features_of(pool, slot, from_table, policy.scratch[1])
-            pool.foreseen[slot] = predicted = dot(policy.belief.estimate[group], x, d)
+            policy.foreseen[slot] = predicted = dot(policy.belief.estimate[group], x, d)
             best = max(where(pool.expected[slot] > -inf, predicted, -inf) if varying else predicted, best)
     return best
 
@@ -43,13 +43,13 @@ def sort_falling(scores: Lanes1, owners: Lanes1, count: int) -> None:
 
 
 @step
-def rank_all(pool: Pool) -> None:
+def rank_all(policy: Policy) -> None:
     """Fill the first row of `ranks` with one more than the number of candidates who are predicted better."""
-    count = 0
-    ranks, scores, owners = pool.ranks[0], pool.ranks[1], pool.ranks[2]
+    pool, count = policy.pool, 0
+    ranks, scores, owners = policy.ranks[0], policy.ranks[1], policy.ranks[2]
     for group in range(pool.group_count):
         for slot in range(pool.first[group], pool.stop[group]):
-            scores[count] = where(pool.expected[slot] > -inf, pool.foreseen[slot], -inf)
+            scores[count] = where(pool.expected[slot] > -inf, policy.foreseen[slot], -inf)
             owners[count] = pool.reals[slot]
             count += 1
     sort_falling(scores, owners, count)

@@ -22,11 +22,9 @@ from underlearn.market.kernel.simd.memory import (
 NOBODY = -1.0
 
 # Cells of `Pool.facts`.
-FORCED, NOISE, BEST_EXPECTED, ABLEST_SLOT, ORACLE_SLOT, POSITIVE_SLOT = range(FACTS := 6)
+FORCED, NOISE, POSITIVE_SLOT = range(FACTS := 3)
 # Cells of `Policy.hire`. SCORE is the hire's q̂ + s, and UNAIDED is the firm's choice before a mandate.
-SLOT, SCORE, PREDICTED, BEST_PREDICTED, LOWEST_BONUS, UNAIDED, PAID, EXPECTED, ABILITY, SKILL = range(
-    HIRE_CELLS := 10
-)
+SLOT, SCORE, BEST_PREDICTED, LOWEST_BONUS, UNAIDED, PAID, EXPECTED, SKILL = range(HIRE_CELLS := 8)
 # Cells of `Belief.lesson`. The features follow. SIGN is 1 to learn and −1 to forget.
 GROUP, OUTCOME, SIGN, SURPRISE_VARIANCE, PUBLISHED = range(LESSON_HEAD := 5)
 # Cells of `Memory.notes`. They start as a lesson does.
@@ -85,12 +83,12 @@ class Pool(Struct):
     row_starts: Words1  # slot, and a spare: where its row starts
     facts: Lanes1
     counts: Lanes2  # kind, group
+    queue_up: int  # kernel, which settles a tie between the two slots in `tied`
+    tied: Lanes1
     # Working space, which choosers use in turn.
     waiting: Lanes1  # slot, and a spare: scores of those without a seat yet
     rough: Singles1  # the same scores without gaps, and a spare
     tiebreaks: Lanes1  # slot
-    foreseen: Lanes1  # slot: x·θ̂, for rules that see the round
-    ranks: Lanes2  # each slot's rank, then the predictions in order, then whose they are
 
 
 class DrawnSource(Struct):
@@ -105,7 +103,7 @@ class DrawnSource(Struct):
     initial_order: Lanes1  # slot: the run's permutation
     truth_count: int
     truths: Floats2  # draw, group × feature
-    arrival_cdf: Floats1  # slot: the chance that its group's arrivals stop short of it
+    least_word: Ints1  # slot: the least draw of its group's Poisson arrivals that fills it
     places: int  # with multinomial arrivals, the candidates in a round; else 0
     row_width: int
     has_worth: bool
@@ -121,11 +119,12 @@ class DrawnSource(Struct):
     # and groups by place.
     streams: Ints1
     # With random arrivals, most slots stay empty for a whole batch, and their streams are not drawn.
-    stream_slots: Ints1  # stream: its slot, or for one that is always needed, the first
-    may_fill: Ints1  # slot
+    stream_slots: Ints1  # stream: its slot; the first if it is always needed, and the spare if never
+    may_fill: Ints1  # slot, and a spare
     needed: Ints1  # streams, in order
     words: Words2  # round within the batch, stream
     normals: Singles2  # the same memory
+    halfway: Singles2  # stream within a stretch: two numbers on the way from words to normals
 
 
 class GivenSource(Struct):
@@ -171,12 +170,15 @@ class Belief(Struct):
     noise_sd: float  # 1 for log-odds
     log_prior_volume: float  # the sum of the logs of a group's variances before any hire
     cell_count: int
-    cells: Lanes1  # the next five arrays, end to end
+    cells: Lanes1  # the next seven arrays, end to end
     estimate: Lanes2  # group, feature
     own: Lanes2  # group, entry: a unit triangular factor, packed by columns
     own_variance: Lanes2  # group, error
     shared: Lanes3  # group, error, feature
     shared_variance: Lanes1  # error
+    log_det: Lanes1  # group, for a rule that reads it
+    unit_width: Lanes1  # group: with one feature, the width at x = 1
+    summarises: bool  # whether learning brings these two up to date. If not, scoring does
     start: Floats1  # the cells before round 1
     lesson: Lanes1
     hired_features: Lanes1  # the end of the lesson
@@ -311,11 +313,13 @@ class Policy(Struct):
     budgeted: bool
     budget: float
     bill: Lanes1  # the total in the tally that the budget limits
-    keeps_scores: bool  # whether `predicted` and `bonus` are needed after scoring
+    keeps_scores: bool  # whether `bonus` is needed after scoring, and `predicted` even with no rule
     parameters: Floats2  # group, parameter
     predicted: Lanes1  # slot
     bonus: Lanes1  # slot
     scratch: Lanes2  # working space of three rows of features, each with three spare cells
+    foreseen: Lanes1  # slot: x·θ̂, if the rule sees the round
+    ranks: Lanes2  # if the rule reads them: each slot's rank, the predictions in order, and whose they are
     hire: Lanes1
     skill: Lanes1  # slot, and a spare: the outcomes of a cohort, if it is probed
     seated: Lanes1  # slot. It and the next two are for waves

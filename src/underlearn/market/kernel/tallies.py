@@ -2,19 +2,17 @@
 
 from math import inf, nan
 
-from underlearn.market.kernel.selection import belongs
+from underlearn.market.kernel.selection import belongs, best
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import Lanes, doubles, where
 from underlearn.market.kernel.simd.memory import Lanes1, pick
 from underlearn.market.kernel.state import (
-    ABILITY,
     APPLICANTS,
-    BEST_EXPECTED,
     EXPECTED,
     FORCED,
+    GROUP,
     INITIAL_HIRES,
     ORACLE_HIRES,
-    ORACLE_SLOT,
     POSITIVE_SLOT,
     POSITIVES,
     SCORE,
@@ -28,9 +26,9 @@ from underlearn.market.kernel.state import (
 
 
 @step
-def count_pool(pool: Pool) -> None:
+def count_pool(pool: Pool, oracle: Lanes) -> None:
     """Count what is the same for all mechanisms."""
-    oracle, positive = pool.facts[ORACLE_SLOT], pool.facts[POSITIVE_SLOT]
+    positive = pool.facts[POSITIVE_SLOT]
     for group in range(pool.group_count):
         pool.counts[APPLICANTS, group] += pool.arrived[group]
         pool.counts[POSITIVES, group] += belongs(pool, positive, group)
@@ -41,13 +39,13 @@ def count_pool(pool: Pool) -> None:
 
 
 @step
-def count_hire(pool: Pool, policy: Policy, oracle: Shortlist, round_: int) -> None:
-    """Count the hire, and what it lost against the oracles."""
+def count_hire(pool: Pool, policy: Policy, oracle: Shortlist, round_: int, worth: Lanes) -> None:
+    """Count the hire that has just been revealed, and what its `worth` lost against the oracles."""
     hire, tally = policy.hire, policy.tally
-    slot = hire[SLOT]
+    slot, hired_from = hire[SLOT], policy.belief.lesson[GROUP]
     was_positive = where(slot == pool.facts[POSITIVE_SLOT], 1.0, 0.0)
     for group in range(pool.group_count):
-        mine = belongs(pool, slot, group)
+        mine = where(hired_from == group, 1.0, 0.0)
         tally.hires[group] += mine
         tally.last_hire[group] = max(mine * round_, tally.last_hire[group])
         tally.true_positives[group] += mine * was_positive
@@ -55,11 +53,11 @@ def count_hire(pool: Pool, policy: Policy, oracle: Shortlist, round_: int) -> No
         if pool.count_initial:
             tally.regret[0] += oracle.choice[SCORE] - hire[EXPECTED]
         return
-    hired, worth = slot >= 0.0, hire[ABILITY if pool.finalists else EXPECTED]
+    hired = slot >= 0.0
     tally.output[0] += where(hired, worth, 0.0)
     tally.regret[0] += where(hired, oracle.choice[SCORE] - worth, 0.0)
     if pool.finalists:
-        tally.constrained_regret[0] += where(hire[SLOT] >= 0.0, policy.benchmark.choice[SCORE] - worth, 0.0)
+        tally.constrained_regret[0] += where(hired, policy.benchmark.choice[SCORE] - worth, 0.0)
 
 
 @step
@@ -113,7 +111,8 @@ def count_cohort(worker: Worker, policy: Policy, round_: int) -> None:
         tally.regret[0] += worker.oracles[0].choice[SCORE] - output
         tally.constrained_regret[0] += policy.benchmark.choice[SCORE] - output
     elif pool.count_initial:
-        tally.regret[0] += pool.facts[BEST_EXPECTED] - pick(pool.expected, pool.facts[FORCED], 0)
+        ablest = best(pool, round_, pool.expected)
+        tally.regret[0] += ablest.score - pick(pool.expected, pool.facts[FORCED], 0)
 
 
 @step

@@ -61,7 +61,12 @@ def _jitted(function: Any, done: dict[Any, Any]) -> Any:
         code, defaults = _without_keyword_only(function)
         copy = FunctionType(code, names, None, _usable(defaults, names_in(function), done), cells)
         done[function] = numba.njit(
-            forceinline=True, error_model="numpy", boundscheck=True, pipeline_class=NamedFieldsCompiler
+            forceinline=True,
+            error_model="numpy",
+            boundscheck=True,
+            no_cpython_wrapper=True,
+            no_cfunc_wrapper=True,
+            pipeline_class=NamedFieldsCompiler,
         )(copy)
         done[function].reads_by_name = True
         enclosed = dict(zip(function.__code__.co_freevars, cells, strict=True))
@@ -157,17 +162,24 @@ def _in_plain_words(rule: Formula, program: Program) -> Iterator[None]:
         raise
 
 
-def scoring_kernel(rule: Formula | None, variant: Variant) -> Any:
-    """`scorer` for a rule, or for laissez-faire."""
-    if rule is None:
-        return scorer("", variant._replace(budgeted=False))
-    name = _register(rule)
-    with _in_plain_words(rule, PROGRAMS[name]):
-        return scorer(name, variant)
+class CompiledRule:
+    """A mechanism's rule, or its lack of one, with the values that it uses as they stand now."""
+
+    def __init__(self, rule: Formula | None) -> None:
+        self.rule, self.name = rule, _register(rule) if rule else ""
+        self.reads = PROGRAMS[self.name].reads if rule else frozenset()
+        self.update_reads = PROGRAMS[self.name].update_reads if rule else frozenset()
+
+    def scorer(self, variant: Variant) -> Any:
+        if self.rule is None:
+            return scorer("", variant._replace(budgeted=False))
+        with _in_plain_words(self.rule, PROGRAMS[self.name]):
+            return scorer(self.name, variant)
+
+    def rememberer(self) -> Any:
+        assert self.rule is not None
+        with _in_plain_words(self.rule, PROGRAMS[self.name]):
+            return rememberer(self.name, len(self.rule.memory_starts))
 
 
-def memory_kernel(rule: Formula) -> tuple[Any, bool]:
-    """`rememberer` for a rule with a memory, and whether its update step may read the standard error."""
-    name = _register(rule)
-    with _in_plain_words(rule, PROGRAMS[name]):
-        return rememberer(name, len(rule.memory_starts)), "se" in PROGRAMS[name].update_reads
+NO_RULE = CompiledRule(None)

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from numba import types
 from numba.core.ccallback import CFunc
-from numba.extending import register_jitable
 
 from underlearn.base.machine_code import keep_on_disk, name_for
 from underlearn.base.sources import source_digest
+from underlearn.base.translating import KernelCompiler, register_step
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Kernel = Callable[[Any, int], None]
@@ -25,7 +25,7 @@ _SOURCE = source_digest(Path(__file__).parents[1])
 
 def step(function: Function) -> Function:
     """Mark a function as a part of kernels, inlined wherever it is called."""
-    register_jitable(forceinline=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    register_step(function, forceinline=True, error_model="numpy")
     return function
 
 
@@ -43,7 +43,8 @@ class Shape(NamedTuple):
 def compile_kernel(function: Kernel, *variant: object) -> Any:
     """Machine code for `function(struct address, round)`, specialised as `variant` describes."""
     name_for(function, _SOURCE, variant)
-    compiled = CFunc(function, ((types.voidptr, types.int64), types.void), {}, {"error_model": "numpy"})
+    signature = (types.voidptr, types.int64), types.void
+    compiled = CFunc(function, signature, {}, {"error_model": "numpy"}, KernelCompiler)
     if THIS_PROCESS not in repr(variant):
         keep_on_disk(compiled)
     compiled.compile()

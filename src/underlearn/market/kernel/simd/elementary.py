@@ -7,6 +7,7 @@ from underlearn.market.kernel.simd.lanes import Lanes, doubles, floor, long_word
 
 LOG_TWO = math.log(2)
 MANTISSA_BITS = 52
+MANTISSA = 2**MANTISSA_BITS - 1
 ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 ONE_BITS = 0x3FF0000000000000
 ATANH_SERIES = tuple(2 / odd for odd in range(1, 19, 2))
@@ -29,9 +30,7 @@ def polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
 def split(x: Lanes) -> tuple[Lanes, Lanes]:
     """The m between √½ and √2, and the whole e, for which x = m·2ᵉ. Needs x > 0."""
     bits = reinterpret(x) + (ONE_BITS - ROOT_HALF_BITS)
-    return reinterpret((bits & (2**MANTISSA_BITS - 1)) + ROOT_HALF_BITS), doubles(
-        bits >> MANTISSA_BITS
-    ) - 1023.0
+    return reinterpret((bits & MANTISSA) + ROOT_HALF_BITS), doubles(bits >> MANTISSA_BITS) - 1023.0
 
 
 @step

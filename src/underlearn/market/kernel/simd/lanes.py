@@ -7,29 +7,35 @@ and LLVM maps it onto whatever registers the processor has.
 
 import operator
 from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
+FOURS = range(0, WIDTH, 4)
+_ROOMY = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[-1]
+HALF, QUARTER = (WIDTH, WIDTH) if _ROOMY else (WIDTH // 2, WIDTH // 4)
+"""How many lanes to take at a time in a loop that keeps four values in registers, and in one with eight."""
 
 Lanes: TypeAlias = Any
 """Marks a kernel value that differs by run. Only compiled code can hold one."""
 
 
 class LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self, element: Any) -> None:
-        self.element = element
-        super().__init__(f"Lanes({element})")
+    def __init__(self, element: Any, width: int = WIDTH) -> None:
+        self.element, self.width = element, width
+        super().__init__(f"Lanes({element}, {width})")
 
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, kind: LanesType) -> None:
-        super().__init__(manager, kind, ir.VectorType(manager[kind.element].get_value_type(), WIDTH))
+        super().__init__(manager, kind, ir.VectorType(manager[kind.element].get_value_type(), kind.width))
 
 
 MASK = LanesType(types.boolean)
@@ -37,13 +43,18 @@ DOUBLES = LanesType(types.float64)
 LANE_INDEX = ir.IntType(32)
 
 
+def repeated(builder: Any, number: Any) -> Any:
+    """IR for one number in every lane."""
+    empty = ir.Constant(ir.VectorType(number.type, WIDTH), ir.Undefined)
+    first = builder.insert_element(empty, number, LANE_INDEX(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(LANE_INDEX, WIDTH), None))
+
+
 def as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: LanesType) -> Any:
     """IR for `value` as lanes, repeating it if it is a plain number."""
     if isinstance(given, LanesType):
         return value
-    empty = ir.Constant(context.get_value_type(wanted), ir.Undefined)
-    first = builder.insert_element(empty, context.cast(builder, value, given, wanted.element), LANE_INDEX(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(LANE_INDEX, WIDTH), None))
+    return repeated(builder, context.cast(builder, value, given, wanted.element))
 
 
 def _common(*operands: Any) -> LanesType | None:
@@ -134,14 +145,22 @@ def counted(typing: Any, counts: Any, mask: Any) -> Any:
     return counts(counts, MASK), emit
 
 
+def _call_llvm(builder: Any, name: str, kind: LanesType, values: Any) -> Any:
+    shape = ir.FunctionType(values[0].type, [value.type for value in values])
+    symbol = f"llvm.{name}.v{WIDTH}f{kind.element.bitwidth}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, symbol), values)
+
+
+def opaque(builder: Any, value: Any) -> Any:
+    """IR for the same doubles, at no cost, of which LLVM no longer knows how they were made."""
+    return _call_llvm(builder, "arithmetic.fence", DOUBLES, [value])
+
+
 def _llvm_function(name: str) -> Any:
     def typer(typing: Any, value: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            shape = ir.FunctionType(values[0].type, [values[0].type])
-            symbol = f"llvm.{name}.v{WIDTH}f{value.element.bitwidth}"
-            return builder.call(cgutils.get_or_insert_function(builder.module, shape, symbol), values)
-
-        return value(value), emit
+        return value(value), lambda context, builder, signature, values: _call_llvm(
+            builder, name, value, values
+        )
 
     return intrinsic(typer)
 
@@ -149,6 +168,12 @@ def _llvm_function(name: str) -> Any:
 sqrt = _llvm_function("sqrt")
 absolute = _llvm_function("fabs")
 floor = _llvm_function("floor")
+
+
+@intrinsic
+def fused(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c. Where c is a product too, this settles which of the two is rounded."""
+    return a(a, a, a), lambda context, builder, signature, values: _call_llvm(builder, "fmuladd", a, values)
 
 
 def _conversion(target: Any) -> Any:
@@ -199,10 +224,30 @@ def any_lane(typing: Any, mask: Any) -> Any:
     """Whether the mask holds in at least one lane."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = builder.bitcast(values[0], ir.IntType(WIDTH))
+        # Left to itself, LLVM would pack the four registers of an AVX2 mask into one, which takes far longer.
+        signs = builder.sext(values[0], ir.VectorType(ir.IntType(64), WIDTH))
+        signs = builder.bitcast(
+            opaque(builder, builder.bitcast(signs, context.get_value_type(DOUBLES))), signs.type
+        )
+        four = reduce(builder.or_, (shuffled(builder, signs, signs, range(at, at + 4)) for at in FOURS))
+        bits = builder.bitcast(builder.icmp_signed("<", four, four.type(0)), ir.IntType(4))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(MASK), emit
+
+
+@intrinsic
+def rarely(typing: Any, condition: Any) -> Any:
+    """The condition, with a hint that registers are better spent on the other path."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        flag = values[0].type
+        expect = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(flag, [flag] * 2), "llvm.expect.i1"
+        )
+        return builder.call(expect, [values[0], flag(0)])
+
+    return types.boolean(types.boolean), emit
 
 
 @intrinsic
@@ -213,6 +258,20 @@ def in_lane(typing: Any, value: Any, lane: Any) -> Any:
         return builder.extract_element(*values)
 
     return value.element(value, types.int64), emit
+
+
+@intrinsic
+def largest_word(typing: Any, value: Any) -> Any:
+    """The largest of the lanes' words, as a whole number."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        shape = ir.FunctionType(ir.IntType(32), [values[0].type])
+        largest = cgutils.get_or_insert_function(
+            builder.module, shape, f"llvm.vector.reduce.umax.v{WIDTH}i32"
+        )
+        return builder.zext(builder.call(largest, values), ir.IntType(64))
+
+    return types.int64(LanesType(types.uint32)), emit
 
 
 @intrinsic
@@ -240,7 +299,8 @@ def transposed(typing: Any, four: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def mixed(x: Any, y: Any, pattern: tuple[int, ...]) -> Any:
-            places = (start + at % 4 + at // 4 * WIDTH for start in range(0, WIDTH, 4) for at in pattern)
+            width = four.dtype.width
+            places = (start + at % 4 + at // 4 * width for start in range(0, width, 4) for at in pattern)
             return shuffled(builder, x, y, places)
 
         a, b, c, d = cgutils.unpack_tuple(builder, values[0])

@@ -25,7 +25,16 @@ from numba.extending import (
 )
 from numpy.typing import NDArray
 
-from underlearn.market.kernel.simd.lanes import DOUBLES, LANE_INDEX, WIDTH, LanesType, as_lanes, shuffled
+from underlearn.market.kernel.simd.lanes import (
+    DOUBLES,
+    LANE_INDEX,
+    WIDTH,
+    LanesType,
+    as_lanes,
+    opaque,
+    repeated,
+    shuffled,
+)
 
 WORD = ir.IntType(64)
 CACHE_LINE = 64
@@ -73,18 +82,18 @@ Words1 = Annotated[NDArray[Any], CellsType(LanesType(types.uint32), 1)]
 Words2 = Annotated[NDArray[Any], CellsType(LanesType(types.uint32), 2)]
 
 
-def aligned_zeros(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
-    """Zeros that start on a cache line, so that no load straddles two."""
+def aligned_array(*shape: int, dtype: Any = np.float64, make: Any = np.zeros) -> NDArray[Any]:
+    """An array that starts on a cache line, so that no load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if not size:
         return np.zeros(shape, dtype)
-    spare = np.zeros(size + CACHE_LINE, np.uint8)
+    spare = make(size + CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, spare, -spare.ctypes.data % CACHE_LINE)
 
 
-def lane_array(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
-    """Zeroed lanes."""
-    return aligned_zeros(*shape, WIDTH, dtype=dtype)
+def lane_array(*shape: int, dtype: Any = np.float64, make: Any = np.zeros) -> NDArray[Any]:
+    """Lanes, of zeros unless `make` is `np.empty`."""
+    return aligned_array(*shape, WIDTH, dtype=dtype, make=make)
 
 
 @dataclass_transform(frozen_default=True, kw_only_default=True)
@@ -182,12 +191,10 @@ def _lower_field(context: Any, builder: Any, struct: StructType, base: Any, name
 
 def _locate(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
     """The address that an index points to, then the strides of the axes that it leaves."""
-    if "alwaysinline" in builder.function.attributes:
-        # Numba optimises a step before inlining it. Its loops must stay rolled until their lengths are known.
-        builder.function.attributes.add("optsize")
     kind, index = signature.args[:2]
     address, *strides = (builder.extract_value(values[0], part) for part in range(kind.axes))
-    strides.append(WORD(context.get_abi_sizeof(context.get_value_type(kind.cell))))
+    whole_cell = LanesType(kind.cell.element) if isinstance(kind.cell, LanesType) else kind.cell
+    strides.append(WORD(context.get_abi_sizeof(context.get_value_type(whole_cell))))
     if isinstance(index, types.BaseTuple):
         steps = list(zip(cgutils.unpack_tuple(builder, values[1]), index, strict=True))
     else:
@@ -205,6 +212,15 @@ def _item(cells: Any, index: Any) -> Any:
     return CellsType(cells.cell, left) if left else cells.cell
 
 
+def _kept_apart(access: Any, cell: Any) -> Any:
+    """Tell LLVM that arrays with different kinds of cell never overlap. Words and singles count as one."""
+    name = f"lanes of {cell.element.bitwidth} bits" if isinstance(cell, LanesType) else str(cell)
+    node = access.module.add_metadata
+    kind = node([name, node(["cells"]), WORD(0)])
+    access.set_metadata("tbaa", node([kind, kind, WORD(0)]))
+    return access
+
+
 type_callable(operator.getitem)(lambda context: _item)
 type_callable(operator.setitem)(
     lambda context: lambda cells, index, value: _item(cells, index) and types.none
@@ -217,7 +233,8 @@ def _lower_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind, parts = signature.return_type, _locate(context, builder, signature, values)
     if isinstance(kind, CellsType):
         return _cells(context, builder, kind, parts)
-    return builder.load(builder.bitcast(parts[0], context.get_value_type(kind).as_pointer()), align=4)
+    cell = builder.bitcast(parts[0], context.get_value_type(kind).as_pointer())
+    return _kept_apart(builder.load(cell, align=4), kind)
 
 
 @lower_builtin(operator.setitem, CellsType, types.Integer, types.Any)
@@ -227,10 +244,13 @@ def _lower_store(context: Any, builder: Any, signature: Any, values: Any) -> Any
     if isinstance(cell, LanesType):
         assert given == cell or not isinstance(given, LanesType), f"cannot store {given} in {cell}"
         value = as_lanes(context, builder, values[2], given, cell)
+        if given == DOUBLES and isinstance(value, ir.SelectInstr):
+            # LLVM would turn `a[i] = where(mask, x, a[i])` into a masked store, which AMD's AVX2 is slow at.
+            value = opaque(builder, value)
     else:
         value = context.cast(builder, values[2], given, cell)
     address = _locate(context, builder, signature, values)[0]
-    builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=4)
+    _kept_apart(builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=4), cell)
     return context.get_dummy_value()
 
 
@@ -242,6 +262,25 @@ def tail(typing: Any, cells: Any, start: Any) -> Any:
         return _cells(context, builder, cells, _locate(context, builder, signature, values))
 
     return cells(cells, types.int64), emit
+
+
+@intrinsic(prefer_literal=True)
+def piece(typing: Any, cells: Any, first: Any, width: Any) -> Any:
+    """`width` lanes of each cell from lane `first` on, for a loop that would run out of registers with all.
+
+    Such cells can be read, written, added, multiplied and transposed, and no more.
+    """
+    if not isinstance(width, types.IntegerLiteral):
+        return None
+    kind = CellsType(LanesType(types.float64, width.literal_value), 1)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = builder.gep(
+            builder.extract_value(values[0], 0), [builder.mul(values[1], WORD(8))], inbounds=True
+        )
+        return _cells(context, builder, kind, [start])
+
+    return kind(cells, types.int64, width), emit
 
 
 @intrinsic(prefer_literal=True)
@@ -261,7 +300,7 @@ def registers(typing: Any, count: Any) -> Any:
 
 
 def _each_lanes_cell(context: Any, builder: Any, kind: CellsType, cells: Any, rows: Any, column: Any) -> Any:
-    """For each lane, a pointer to its own number in `cells[row, column]`. Negative rows count as row 0."""
+    """For each lane, a pointer to its own `cells[row, column]`. Negative rows count as row 0."""
     size = WORD(context.get_abi_sizeof(context.get_value_type(kind.cell)))
     stride = builder.extract_value(cells, 1) if kind.axes == 2 else size
     start = builder.gep(builder.extract_value(cells, 0), [builder.mul(column, size)])
@@ -270,8 +309,8 @@ def _each_lanes_cell(context: Any, builder: Any, kind: CellsType, cells: Any, ro
     whole = builder.select(builder.icmp_signed("<", whole, zero), zero, whole)
     # Offsets count numbers, not bytes, so that 32 bits reach far enough.
     number = context.get_value_type(getattr(kind.cell, "element", kind.cell))
-    numbers = builder.udiv(stride, WORD(context.get_abi_sizeof(number)))
-    offsets = builder.mul(whole, as_lanes(context, builder, numbers, types.int64, LanesType(types.uint32)))
+    numbers = builder.trunc(builder.udiv(stride, WORD(context.get_abi_sizeof(number))), LANE_INDEX)
+    offsets = builder.mul(whole, repeated(builder, numbers))
     start = builder.bitcast(start, number.as_pointer())
     for lane in range(WIDTH):
         offset = builder.zext(builder.extract_element(offsets, LANE_INDEX(lane)), WORD)
@@ -296,16 +335,19 @@ def pick(typing: Any, cells: Any, rows: Any, column: Any) -> Any:
     return kind(cells, DOUBLES, types.int64), emit
 
 
-@intrinsic
-def pick_fours(typing: Any, table: Any, starts: Any) -> Any:
-    """Each lane's four numbers of a flat table, from its own `starts[0]` on, at one load a lane.
+@intrinsic(prefer_literal=True)
+def pick_fours(typing: Any, table: Any, starts: Any, first: Any, width: Any) -> Any:
+    """For a `piece` of the lanes, each one's four numbers of a flat table, from its own `starts[0]` on.
 
     The fours lie side by side as they were loaded. `transposed` turns them into four columns of lanes.
     """
+    if not isinstance(width, types.IntegerLiteral):
+        return None
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         numbers = builder.bitcast(builder.extract_value(values[0], 0), ir.DoubleType().as_pointer())
         offsets = builder.bitcast(builder.extract_value(values[1], 0), LANE_INDEX.as_pointer())
+        offsets = builder.gep(offsets, [values[2]])
 
         def joined(lanes: range) -> Any:
             if len(lanes) > 1:
@@ -316,10 +358,11 @@ def pick_fours(typing: Any, table: Any, starts: Any) -> Any:
             four = ir.VectorType(ir.DoubleType(), 4).as_pointer()
             return builder.load(builder.bitcast(builder.gep(numbers, [offset]), four), align=8)
 
-        fours = [joined(range(first, WIDTH, 4)) for first in range(4)]
+        fours = [joined(range(lane, width.literal_value, 4)) for lane in range(4)]
         return context.make_tuple(builder, signature.return_type, fours)
 
-    return types.UniTuple(DOUBLES, 4)(table, starts), emit
+    kind = LanesType(types.float64, width.literal_value)
+    return types.UniTuple(kind, 4)(table, starts, types.int64, width), emit
 
 
 @intrinsic
@@ -338,7 +381,12 @@ def viewer(definition: type[Struct]) -> Any:
     """A kernel function that takes an address, or a field of no stated class, as a struct of this class."""
 
     def typer(typing: Any, address: Any) -> Any:
-        return StructType(definition)(address), lambda context, builder, signature, values: values[0]
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            # Every kernel starts here. LLVM would spill lanes to places that straddle cache lines.
+            builder.function.attributes.alignstack = CACHE_LINE
+            return values[0]
+
+        return StructType(definition)(address), emit
 
     return intrinsic(typer)
 

@@ -193,6 +193,17 @@ def test_spoiled_signals_and_random_arms():
     assert 20 < accepted < 300
 
 
+def test_a_vast_input_is_refused_before_its_parts_are_read():
+    world = {"arms": {"A": "unread", "B": "unread"}}
+    for payoffs, worlds, limit in ((2, 10**6, "100,000"), (100, 25_001, "25,000")):
+        with pytest.raises(ul.InputError, match=f"the limit for this problem is {limit}"):
+            Problem(discount=0.9, payoffs=np.arange(payoffs), worlds=[world] * worlds)
+    with pytest.raises(ul.InputError, match="100,000 arms"):
+        Problem(discount=0.9, payoffs=[0, 1], arms=dict.fromkeys(range(100_000)))
+    with pytest.raises(ul.InputError, match="513 states"):
+        Automaton(arms=["A"] * 513, start="unread", transitions="unread")
+
+
 def test_a_path_in_place_of_a_problem_gets_a_remedy():
     with pytest.raises(ul.InputError, match=r"problem: .* is not allowed.*Problem.load"):
         solve("coins.toml", 2)

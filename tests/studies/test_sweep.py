@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from tests.studies.markets import market
 from underlearn import InputError
+from underlearn.market.scenario import Scenario
 from underlearn.market.simulate import simulate
 from underlearn.studies.execution.effort import split
 from underlearn.studies.sweep.run import sweep
@@ -80,6 +81,17 @@ def test_bad_input_is_refused_before_any_work(simulated, tmp_path, vary, options
         sweep(market(), vary, checkpoints=tmp_path / "saved", **options)
     assert simulated == []
     assert not (tmp_path / "saved").exists()
+
+
+def test_a_bad_value_in_a_large_grid_is_met_at_once(monkeypatch):
+    built, with_changes = [], Scenario.with_changes
+    scenario = market()
+    monkeypatch.setattr(Scenario, "with_changes", lambda *given: built.append(1) or with_changes(*given))
+    with pytest.raises(InputError, match="at rounds=5"):
+        sweep(scenario, {"rounds": [100, 5, 200], "seed": range(60_000)})
+    with pytest.raises(InputError, match="values to keep"):
+        sweep(scenario, {"seed": range(200_000)}, keep_runs=True)
+    assert len(built) < 10
 
 
 @given(st.integers(0, 100), st.integers(1, 5000), st.floats(1e-6, 10))

@@ -1,7 +1,7 @@
 """An automaton as a user states it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -16,6 +16,7 @@ from underlearn.automata.probabilities import (
     Indices,
     Probability,
     check_sum,
+    count_of,
     normalised,
 )
 from underlearn.automata.problem import Problem
@@ -203,6 +204,14 @@ class Automaton(Model):
     def _rows(self) -> Iterator[tuple[str, tuple[float, ...]]]:
         return ((f"{place}[{y}]", row) for place, rows in self._tables() for y, row in enumerate(rows))
 
+    @model_validator(mode="before")
+    @classmethod
+    def _not_vast(cls, keys: Any) -> Any:
+        """Count first, since the transitions grow with the square of the states."""
+        for key in ("arms", "plays") if isinstance(keys, Mapping) else ():
+            _check_states(max(1, count_of(keys.get(key))), key)
+        return keys
+
     @field_validator("plays")
     @classmethod
     def _frozen(cls, plays: Any) -> Any:
@@ -217,9 +226,7 @@ class Automaton(Model):
     def _one_entry_for_each_state(self) -> Self:
         if self.arms and self.plays is not None:
             raise InputError("the automaton has both arms and plays", "Give one of the two.", "plays")
-        if not 1 <= self.states <= MAX_STATES:
-            remedy = f"Give from 1 to {MAX_STATES}, in arms or in plays."
-            raise InputError(f"there are {self.states} states", remedy, self._states_key)
+        _check_states(self.states, self._states_key)
         for state, play in enumerate(self.plays or ()):
             check_sum(list(play.values()), f"plays[{state}]")
         for place, entries in (("start", self.start), ("transitions", self.transitions), *self._rows()):
@@ -227,6 +234,12 @@ class Automaton(Model):
                 cause = f"{len(entries)} entries for {self.states} states"
                 raise InputError(cause, f"Give one for each entry of {self._states_key}.", place)
         return self
+
+
+def _check_states(states: int, place: str) -> None:
+    if not 1 <= states <= MAX_STATES:
+        remedy = f"Give from 1 to {MAX_STATES}, in arms or in plays."
+        raise InputError(f"there are {states:,} states", remedy, place)
 
 
 @cache

@@ -38,6 +38,13 @@ Probability = Annotated[Number, AfterValidator(check_probability)]
 Distribution = Annotated[tuple[Probability, ...], AfterValidator(check_sum)]
 
 
+def count_of(given: object) -> int:
+    """How many entries a list or an array has, before it is validated. Anything else has none."""
+    if isinstance(given, np.ndarray):
+        return len(given) if given.ndim else 0
+    return len(given) if isinstance(given, list | tuple) else 0
+
+
 def normalised(weights: Any) -> Floats:
     """`weights` scaled to sum to 1 along the last axis."""
     array = np.asarray(weights, dtype=np.float64)

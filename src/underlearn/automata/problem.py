@@ -18,6 +18,7 @@ from underlearn.automata.probabilities import (
     Probability,
     beta_quadrature,
     check_sum,
+    count_of,
     normalised,
 )
 from underlearn.base.arguments import check_type
@@ -262,6 +263,18 @@ class Problem(Model):
         beta_arms = sum(arm.beta is not None for arm in (self.arms or {}).values())
         return BETA_NODES.get(beta_arms, FEWEST_BETA_NODES)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _not_vast(cls, keys: Any) -> Any:
+        """Count first, since reading a million worlds takes half a minute."""
+        match keys:
+            case {"worlds": [{"arms": {**arms}}, *_] as worlds}:
+                seen = count_of(keys.get("signals")) or count_of(keys.get("payoffs"))
+                _check_size(len(worlds), len(arms), min(seen, MAX_PAYOFFS), "worlds")
+            case {"arms": {**arms}}:
+                _check_size(1, len(arms), 1, "arms")
+        return keys
+
     @field_validator("discount")
     @classmethod
     def _discounts(cls, discount: float) -> float:
@@ -297,7 +310,12 @@ class Problem(Model):
         if bool(self.worlds) == bool(self.arms):
             cause = "the problem has " + ("both worlds and arms" if self.worlds else "no worlds and no arms")
             raise InputError(cause, "Give [[worlds]], or an [arms.NAME] table for each independent arm.")
-        self._check_size("worlds" if self.worlds else "arms")
+        place = "worlds" if self.worlds else "arms"
+        if not self.arm_names:
+            raise InputError("there are 0 arms", f"Give from 1 to {MAX_ARMS}.", place)
+        if not all(name.strip() for name in self.arm_names):
+            raise InputError("an arm has an empty name", "Name it.", place)
+        _check_size(self.world_count, len(self.arm_names), len(self.observations), place)
         if self.worlds:
             self._check_worlds(self.worlds)
         for name, arm in (self.arms or {}).items():
@@ -307,17 +325,6 @@ class Problem(Model):
             for payoff in set(arm.pays or ()) - set(self.payoffs):
                 raise InputError(f"{payoff!r} is not a payoff", "Add it to payoffs.", f"arms.{name}.pays")
         return self
-
-    def _check_size(self, place: str) -> None:
-        arms = len(self.arm_names)
-        if not 1 <= arms <= MAX_ARMS:
-            raise InputError(f"there are {arms} arms", f"Give from 1 to {MAX_ARMS}.", place)
-        if not all(name.strip() for name in self.arm_names):
-            raise InputError("an arm has an empty name", "Name it.", place)
-        limit = min(MAX_WORLDS, MAX_PROBABILITIES // (arms * len(self.observations)))
-        if self.world_count > limit:
-            cause = f"there are {self.world_count:,} worlds, and the limit for this problem is {limit:,}"
-            raise InputError(cause, "Use fewer worlds, arms, types or nodes.", place)
 
     def _check_length(self, chances: tuple[float, ...], place: str) -> None:
         if len(chances) != len(self.observations):
@@ -348,6 +355,16 @@ class Problem(Model):
                 self._check_length(chances, f"{place}.arms.{name}")
         if worlds[0].prior is not None:
             check_sum([world.prior or 0.0 for world in worlds], "worlds", "priors")
+
+
+def _check_size(worlds: int, arms: int, observations: int, place: str) -> None:
+    if arms > MAX_ARMS:
+        raise InputError(f"there are {arms:,} arms", f"Give from 1 to {MAX_ARMS}.", place)
+    limit = min(MAX_WORLDS, MAX_PROBABILITIES // max(1, arms * observations))
+    if worlds > limit:
+        count = f"{worlds:,}" if worlds < 10**15 else f"about 10^{math.log10(worlds):.0f}"
+        cause = f"there are {count} worlds, and the limit for this problem is {limit:,}"
+        raise InputError(cause, "Use fewer worlds, arms, types or nodes.", place)
 
 
 def _check_arms(given: Collection[str], names: Collection[str], place: str, key: str) -> None:

@@ -89,6 +89,14 @@ class Grid:
         places = np.unravel_index(point, self.shape)
         return {key: values[at] for (key, values), at in zip(self.vary.items(), places, strict=True)}
 
+    def checking_order(self) -> list[int]:
+        """Every point, so that a bad value is met soon: the keys' ends, their other values, and the rest."""
+        shape = self.shape
+        strides = sorted((length, math.prod(shape[axis + 1 :])) for axis, length in enumerate(shape))
+        ends = [(length - 1) * stride for length, stride in strides]
+        axes = [at * stride for length, stride in strides for at in range(length)]
+        return list(dict.fromkeys([0, *ends, *axes, *range(len(self))]))
+
     def checked(self, point: Any) -> int:
         """A point's number as a user gave it."""
         check_type(point, Integral, "a point's number", "point")

@@ -46,7 +46,7 @@ def sweep_problem(
     """`sweep` for a problem. Every point is checked before any is solved."""
     grid, progress = Grid.of(None, vary), part_of(progress)
     search = _checked_search(search, grid)
-    for point in range(len(grid)):
+    for point in grid.checking_order():
         try:
             there, options = setting(problem, search, grid.values(point))
             check_search_size(there, Options.from_document(options))

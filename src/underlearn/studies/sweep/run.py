@@ -126,25 +126,37 @@ def sweep(
         check_name(measure, measures_of(scenario), "measure")
     shape = (len(grid), len(scenario.mechanisms), len(columns(scenario)), len(NUMBERS))
     check_limit(math.prod(shape), MAX_RESULT_CELLS, "the count of numbers in the result", "Use fewer points.")
-    costs = np.fromiter(
-        (_checked_cost(scenario, grid.values(at), stopping) for at in range(len(grid))), "i8,f8"
-    )
-    if keep_runs:
-        runs = int(costs["f0"].clip(stopping.max_runs if stopping.precision else 0).sum())
-        remedy = "Use fewer points or runs, or a lower max_runs, or do not keep the runs."
-        check_limit(runs * shape[1] * shape[2], MAX_RESULT_CELLS, "the count of values to keep", remedy)
+    runs, seconds = _checked_costs(scenario, grid, stopping, keep_runs)
     study = identity(scenario, "sweep", grid.vary, stopping.precision and stopping, keep_runs)
     with (
         open_workers(scenario, threads, scheduler) as workers,
         open_checkpoints(checkpoints, study, force) as saved,
     ):
         answer = Sweep(scenario, grid, np.empty(shape), stopping.precision, study, {} if keep_runs else None)
-        _Filler(answer, costs["f0"], costs["f1"], stopping.max_runs, saved, progress).fill(workers)
+        _Filler(answer, runs, seconds, stopping.max_runs, saved, progress).fill(workers)
     return answer
 
 
+def _checked_costs(
+    base: Scenario, grid: Grid, stopping: _Stopping, keep_runs: bool
+) -> tuple[NDArray[np.int64], Array]:
+    """Each point's runs, and the seconds that each takes. A bad point is refused before any is begun."""
+    runs, seconds = np.full(len(grid), 1 if "runs" in grid.vary else base.runs), np.empty(len(grid))
+
+    def check_kept() -> None:
+        most = int(runs.clip(stopping.max_runs if stopping.precision else 0).sum())
+        values = keep_runs * most * len(base.mechanisms) * len(columns(base))
+        remedy = "Use fewer points or runs, or a lower max_runs, or do not keep the runs."
+        check_limit(values, MAX_RESULT_CELLS, "the count of values to keep", remedy)
+
+    check_kept()  # what is known already, since a large grid takes minutes to check
+    for point in grid.checking_order():
+        runs[point], seconds[point] = _checked_cost(base, grid.values(point), stopping)
+    check_kept()
+    return runs, seconds
+
+
 def _checked_cost(base: Scenario, values: Mapping[str, Any], stopping: _Stopping) -> tuple[int, float]:
-    """A point's runs, and the seconds that each takes. A bad point is refused before any other is begun."""
     try:
         scenario = base.with_changes(values)
         check_size(scenario, max(scenario.runs, stopping.max_runs if stopping.precision else 0))

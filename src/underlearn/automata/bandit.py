@@ -3,29 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from underlearn.automata.kernel.blocks import BLOCK_LANES, Blocks, new_blocks
 from underlearn.automata.probabilities import Floats, Indices, sum_by
 from underlearn.automata.problem import Problem
 
-# Worlds are SIMD lanes. A block of this many keeps a 16-state chain within the second-level cache.
-BLOCK_LANES = 128
 # Arms whose means are this close, as a share of the payoffs' range, are tied.
 TIED_MEANS = 1e-12
 
 Scaled = TypeVar("Scaled", float, Floats)
-
-
-class Blocks(NamedTuple):
-    """Worlds as the kernels read them. Worlds of prior 0 pad the last block."""
-
-    prior: Floats  # [block, lane]
-    chances: Floats  # [block, arm, payoff, lane]
-    means: Floats  # [block, arm, lane]
-    discount: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,18 +82,7 @@ class Bandit:
 
     def blocks(self, most_lanes: int = BLOCK_LANES) -> Blocks:
         """The worlds in equal blocks of about `most_lanes` at most."""
-        worlds = len(self.prior)
-        count = -(-worlds // most_lanes)
-        lanes = -(-worlds // count)
-        if lanes > 4:
-            lanes += -lanes % 8  # whole vectors are faster than a scalar remainder
-        order = np.arange(count * lanes).reshape(count, lanes)
-        prior = np.where(order < worlds, self.prior[order % worlds], 0.0)
-        chances, means = (
-            np.ascontiguousarray(np.moveaxis(table[order % worlds], 1, -1))
-            for table in (self.chances, self.means)
-        )
-        return Blocks(prior, chances, means, self.discount)
+        return new_blocks(self.prior, self.chances, self.means, self.discount, most_lanes)
 
     @cached_property
     def twins(self) -> Indices:

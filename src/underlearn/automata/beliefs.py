@@ -8,10 +8,8 @@ import numpy as np
 
 from underlearn.automata.bandit import TIED_MEANS, Bandit
 from underlearn.automata.kernel.backup import back_up
-from underlearn.automata.probabilities import Floats, Indices, sum_by
-
-# Two beliefs are one if two fixed random projections of them agree to this many parts.
-KEY_RESOLUTION = 2.0**40
+from underlearn.automata.kernel.merging import branch_out, new_branches
+from underlearn.automata.probabilities import Floats, Indices
 
 # Work is counted in rough nanoseconds of one core, from sizes alone, so that results are reproducible.
 WORK_PER_LAYER = 1.5e5
@@ -70,76 +68,66 @@ class Learner:
         beliefs = bandit.prior[None]
         mass: Floats = np.ones(1)
         seen = beliefs @ columns
-        opened, boost = np.zeros(1, np.int64), np.ones(1)
+        opened, boost, doubts = np.zeros(1, np.int64), np.ones(1), self.doubt(seen[:, :-3])
         layers, work, crowded = [], 0.0, False
         while len(opened):
-            traits = seen[opened]
-            played, eagerness = self._choices(traits)
+            traits = seen.take(opened, axis=0)
+            played, eagerness = self._choices(traits, doubts[opened])
             joint = _expect(beliefs, played, by_arm, columns, self.myopic)
-            chances = joint[..., -1]
-            after = joint / np.maximum(chances, 1e-300)[..., None]
-            keys = _keys(after)
-            # An arm that teaches nothing leaves the same choice, so it is played for ever or not at all.
-            teaches = ((keys != _keys(traits)[:, None, None]) & (chances > 0)).any(axis=2)
-            weights = bandit.discount * chances * teaches[..., None]
-            gains = np.take_along_axis(traits, played, 1) * (1 - bandit.discount * teaches)
-            live = np.flatnonzero(weights)
-            _, first, child = np.unique(keys.ravel()[live], return_index=True, return_inverse=True)
-            children = np.zeros(weights.shape, np.int64)
-            children.ravel()[live] = child
-            layers.append(Layer(seen[:, :-3], opened, boost, gains, weights, children))
+            branches = new_branches(bandit.discount, traits, mass, played, eagerness, joint)
+            # In the order of their keys, which is as good as random, a systematic sample of beliefs is fair.
+            order = np.argsort(branches.keys[: branch_out(branches)])
+            places = np.zeros(len(order) + 1, np.int64)
+            places[order] = np.arange(len(order))
+            children = places.take(branches.children)
+            layers.append(Layer(seen[:, :-3], opened, boost, branches.gains, branches.weights, children))
             work += WORK_PER_LAYER + len(opened) * self.node_cost()
 
-            eagerness = eagerness * teaches
-            share = mass[:, None] * eagerness / np.maximum(eagerness.sum(axis=1, keepdims=True), 1e-300)
-            mass = sum_by(child, (share[..., None] * weights).ravel()[live])
-            node, choice, payoff = np.unravel_index(live[first], weights.shape)
-            seen = after[node, choice, payoff]
-            stakes = mass * self.doubt(seen[:, :-3])
+            seen, mass = branches.next_columns.take(order, axis=0), branches.next_mass[order]
+            doubts = self.doubt(seen[:, :-3])
+            stakes = mass * doubts
             opened = np.flatnonzero(stakes > (negligible if work < budget else np.inf))
             crowded |= len(opened) > width
             kept, boost = _narrow(stakes[opened], width, random.random() if sample else None)
             opened = opened[kept]
             mass = mass[opened] * boost
-            node, choice, payoff = node[opened], choice[opened], payoff[opened]
-            beliefs = beliefs[node] * by_arm[played[node, choice], payoff]
+            node, choice, payoff = np.unravel_index(branches.origins[order[opened]], children.shape)
+            likelihoods = by_arm.reshape(-1, worlds).take(played[node, choice] * by_arm.shape[1] + payoff, 0)
+            beliefs = beliefs.take(node, axis=0) * likelihoods
             beliefs /= beliefs.sum(axis=1, keepdims=True)
             beliefs[beliefs < 1e-200] = 0  # subnormal numbers are slow
         closed = np.zeros((0, 1, 1))
         layers.append(Layer(seen[:, :-3], opened, boost, closed[:, 0], closed, closed.astype(np.int64)))
         return Graph(layers, work, crowded)
 
-    def _choices(self, traits: Floats) -> tuple[Indices, Floats]:
+    def _choices(self, traits: Floats, doubts: Floats) -> tuple[Indices, Floats]:
         """The arms open to each belief, and a guess at how likely the learner is to play each."""
-        means = traits[:, : self.bandit.arm_count]
-        shortfall = means.max(axis=1, keepdims=True) - means
+        arms, discount = self.bandit.arm_count, self.bandit.discount
+        means = np.ascontiguousarray(traits[:, :arms].T)  # NumPy reduces a short last axis slowly
+        shortfall = means.max(axis=0) - means
         if self.myopic:
-            return (shortfall <= TIED_MEANS).argmax(axis=1)[:, None], np.ones((len(means), 1))
+            return (shortfall <= TIED_MEANS).argmax(axis=0)[:, None], np.ones((len(traits), 1))
         # No experiment is worth more than learning which world is the true one.
-        discount = self.bandit.discount
-        worth = discount / (1 - discount) * self.doubt(traits[:, :-3])[:, None] + 1e-300
-        return np.broadcast_to(np.arange(means.shape[1]), means.shape), (
-            1 - np.minimum(shortfall, worth) / worth
-        ) ** 4
+        worth = discount / (1 - discount) * doubts + 1e-300
+        eagerness = (1 - np.minimum(shortfall, worth) / worth) ** 4
+        return np.tile(np.arange(arms), (len(traits), 1)), np.ascontiguousarray(eagerness.T)
 
 
 def _expect(beliefs: Floats, played: Indices, by_arm: Floats, columns: Floats, myopic: bool) -> Floats:
-    """Σ_w belief_w·p_w[arm,y]·columns_w by [belief, choice, payoff, column]."""
-    joint = np.empty((*played.shape, by_arm.shape[1], columns.shape[1]))
+    """Σ_w belief_w·p_w[arm,y]·columns_w by [choice, payoff, belief, column]."""
+    joint = np.empty((played.shape[1], by_arm.shape[1], len(beliefs), columns.shape[1]))
     for arm, chances in enumerate(by_arm):
-        rows, choice = (np.flatnonzero(played == arm), 0) if myopic else (slice(None), arm)
-        chosen = beliefs[rows]
-        for payoff, chance in enumerate(chances if len(chosen) else ()):
-            if len(chosen) < columns.shape[1]:
-                joint[rows, choice, payoff] = (chosen * chance) @ columns
-            else:
-                joint[rows, choice, payoff] = chosen @ (chance[:, None] * columns)
+        rows = np.flatnonzero(played == arm) if myopic else None
+        chosen = beliefs if rows is None else beliefs.take(rows, axis=0)
+        if len(chosen) < columns.shape[1]:
+            factors = chosen * chances[:, None], columns
+        else:
+            factors = chosen, chances[:, :, None] * columns
+        if rows is None:
+            np.matmul(*factors, out=joint[arm])
+        else:
+            joint[0][:, rows] = np.matmul(*factors)
     return joint
-
-
-def _keys(columns: Floats) -> Indices:
-    projections = (columns[..., -3:-1] * KEY_RESOLUTION).astype(np.int64)
-    return projections[..., 0] * 0x2545F4914F6CDD1D + projections[..., 1]
 
 
 def _narrow(stakes: Floats, width: int, offset: float | None) -> tuple[Indices, Floats]:
@@ -161,11 +149,12 @@ def work_back(graph: Graph, guess: Callable[[Floats], Floats], floor: Floats | N
     """
     later = np.zeros((0, 1))
     for layer in reversed(graph.layers):
-        unsure = np.ones(len(layer.traits), np.bool_)
+        is_unsure = np.ones(len(layer.traits), np.bool_)
         sampled = bool((layer.boost > 1).any())
-        unsure[layer.opened] = sampled
-        guesses = guess(layer.traits[unsure])
-        values = np.empty((len(unsure), guesses.shape[1]))
+        is_unsure[layer.opened] = sampled
+        unsure = np.flatnonzero(is_unsure)
+        guesses = guess(layer.traits.take(unsure, axis=0))
+        values = np.empty((len(is_unsure), guesses.shape[1]))
         values[unsure] = guesses
         back_up(
             values, layer.opened, layer.gains, layer.weights, layer.children, later, np.empty(values.shape[1])

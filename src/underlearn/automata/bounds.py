@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from threading import get_ident
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from numpy.typing import NDArray
 
 from underlearn.automata.bandit import Bandit
 from underlearn.automata.kernel.boxes import examine_halves
-from underlearn.automata.kernel.examiner import new_examiner
+from underlearn.automata.kernel.examiner import Examiner, new_examiner
+from underlearn.automata.kernel.intervals import forget_ranking
 from underlearn.automata.layouts import NO_ARM, Layout, free_layouts, lined_layouts, priced_layouts
 from underlearn.automata.machine import SAME_VALUE, Kind, Machine
 from underlearn.automata.probabilities import Floats, Indices
@@ -26,6 +28,8 @@ WORK_PER_JOB = 3e6
 WORK_PER_ROUND = 3e5
 MAX_WORK_PER_BOX = 3e7
 JOBS_PER_ROUND = 32
+# Work spaces that are kept. Each holds about six bytes for each unit of work on one box.
+MOST_KEPT, WORK_KEPT = 256, 5e6
 
 Root = tuple[Layout, float]  # with a first bound
 
@@ -167,6 +171,8 @@ class Prover:
         tops, sizes = np.array([tree.top for tree in trees] + [-np.inf]), np.zeros(len(trees))
         per_job = 2 * max(1, int(WORK_PER_JOB / self._box_cost / 2))
         per_round = max(1, int(JOBS_PER_ROUND * WORK_PER_JOB / self._box_cost / 2))
+        # In a small problem, making the work space takes longer than a round's boxes do.
+        examiner_for = lru_cache(int(min(MOST_KEPT, WORK_KEPT / self._box_cost)))(self._new_examiner)
         while allowance.remains() and tops.max() > (floor := self._cutoff(floor)):
             chosen = np.argmax(tops > floor if depth_first else tops)
             tree = trees[chosen]
@@ -174,7 +180,7 @@ class Prover:
             jobs = [
                 boxes.take(slice(first, first + per_job)) for first in range(0, len(boxes.bounds), per_job)
             ]
-            found = self.spread(partial(self._examine, self._worlds(tree.layout), tree.layout, floor), jobs)
+            found = self.spread(partial(self._examine, examiner_for, tree, floor), jobs)
             allowance.work -= WORK_PER_ROUND + self._box_cost * len(boxes.bounds)
             champion = max(found, key=lambda machine: machine.value)
             if champion.value > self.best.value + SAME_VALUE:
@@ -201,25 +207,31 @@ class Prover:
         lined = two_worlds and self.kind is not Kind.DETERMINISTIC
         return (lined_layouts if lined else free_layouts)(self.bandit, self.kind, self.states)
 
-    def _examine(self, worlds: Worlds, layout: Layout, cutoff: float, boxes: Boxes) -> Machine:
+    def _examine(
+        self,
+        examiner_for: Callable[[Tree, int], tuple[Examiner, float]],
+        tree: Tree,
+        cutoff: float,
+        boxes: Boxes,
+    ) -> Machine:
         """Halve and bound `boxes` in place, and return the best machine met."""
+        work, settled = examiner_for(tree, get_ident())
+        forget_ranking(work.ranges)
+        forget_ranking(work.races)
+        value = examine_halves(work, boxes.edges, boxes.bounds, boxes.splits, cutoff, settled)
+        return tree.layout.machine(work.champion.copy(), value)
+
+    def _new_examiner(self, tree: Tree, thread: int) -> tuple[Examiner, float]:
+        """One thread's work space for a layout, and the part of the value that no move can change."""
+        layout, worlds = tree.layout, self._worlds(tree.layout)
         prior, discount = worlds.prior, self.bandit.discount
         if layout.random_arms:  # a round is two steps of the chain, and only the second pays
             discount = discount**0.5
             prior = prior * (1 + discount) / discount
-        chain = (
-            worlds.chances,
-            worlds.means,
-            layout.sorts(self.bandit.twins),
-            layout.allowed,
-            layout.entered_from,
-        )
-        work = new_examiner(
-            prior, *chain, np.array(layout.order, np.int64), discount, self.kind is Kind.DETERMINISTIC
-        )
-        settled = worlds.settled - self.price * layout.arrows
-        value = examine_halves(work, boxes.edges, boxes.bounds, boxes.splits, cutoff, settled)
-        return layout.machine(work.champion, value)
+        nodes = layout.sorts(self.bandit.twins), layout.allowed, layout.entered_from
+        order, is_sure = np.array(layout.order, np.int64), self.kind is Kind.DETERMINISTIC
+        work = new_examiner(prior, worlds.chances, worlds.means, *nodes, order, discount, is_sure)
+        return work, worlds.settled - self.price * layout.arrows
 
 
 def _telling_worlds(bandit: Bandit, arms: tuple[int, ...]) -> Worlds:

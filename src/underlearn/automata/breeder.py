@@ -1,11 +1,16 @@
 """Starting points for the local search: random machines, and edits of good ones."""
 
+from functools import cache
+
 import numpy as np
 from numpy.random import Generator
 
 from underlearn.automata.bandit import Bandit
 from underlearn.automata.machine import Kind, Machine
 from underlearn.automata.probabilities import Floats, normalised
+
+# A search breeds thousands of tiny machines, so NumPy's cost for each call outweighs the arithmetic.
+_identity = cache(np.eye)
 
 
 class Breeder:
@@ -30,12 +35,12 @@ class Breeder:
         Good automata often have this shape, and random moves seldom lead to it.
         """
         line = np.arange(states)
-        run = np.cumsum(self.random.random(states) < 1.5 / states)
+        run = (self.random.random(states) < 1.5 / states).cumsum()
         arms = (self.pick(self.arm_count) + run) % self.arm_count
         # Each run of states reads a payoff in the same way: down, stay or up.
-        steps = self.random.integers(-1, 2, (states + 1, self.rows))[run]
-        targets = (line[:, None] + steps).clip(0, states - 1)
-        moves = np.eye(states)[targets] + 0.3 * self._weights(states, self.rows, states) / states
+        steps = self.random.integers(-1, 2, (states + 1, self.rows)).take(run, axis=0)
+        moves = _identity(states).take(line[:, None] + steps, axis=0, mode="clip")
+        moves += 0.3 * self._weights(states, self.rows, states) / states
         moves[line, :, line] += self._weights(states, 1)
         return self._settle(self._restarted(Machine(arms, moves), self.pick(states)))
 
@@ -101,7 +106,7 @@ class Breeder:
         """
         child = self.blurred(parent)
         own = child.moves[:, : self.rows // self.arm_count]
-        own[:] = 0.05 * own + 0.95 * np.eye(len(own))[:, None]
+        own[:] = 0.05 * own + 0.95 * _identity(len(own))[:, None]
         return child
 
     def _weights(self, *shape: int) -> Floats:
@@ -109,6 +114,8 @@ class Breeder:
         return self.random.random(shape) ** 4 + 1e-9
 
     def _restarted(self, machine: Machine, state: int) -> Machine:
+        if state == 0:
+            return machine
         order = np.arange(len(machine.arms))
         order[0], order[state] = state, 0
         return machine.select(order)
@@ -118,14 +125,14 @@ class Breeder:
         moves = self._thinned(machine.moves) if self.sparse else machine.moves
         if self.kind is Kind.DETERMINISTIC:
             drawn = (moves / self.random.standard_exponential(moves.shape)).argmax(axis=2)
-            return Machine(machine.arms, np.eye(len(moves))[drawn])
+            return Machine(machine.arms, _identity(len(moves)).take(drawn, axis=0))
         plays = self._mixed(machine) if self.kind is Kind.RANDOM_ARMS else None
-        return Machine(machine.arms, moves / moves.sum(axis=2, keepdims=True), plays)
+        return Machine(machine.arms, moves / np.add.reduce(moves, 2, keepdims=True), plays)
 
     def _mixed(self, machine: Machine) -> Floats:
         """The plays, with some states made to try the arms in their other slots."""
         states = len(machine.arms)
-        plays = np.eye(self.arm_count)[[0] * states] if machine.plays is None else machine.plays
+        plays = _identity(self.arm_count)[[0] * states] if machine.plays is None else machine.plays
         return normalised(plays + self._weights(states, self.arm_count) * self._weights(states, 1) ** 0.25)
 
     def _thinned(self, moves: Floats) -> Floats:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from underlearn.automata.automaton import Automaton
-from underlearn.automata.bandit import BLOCK_LANES, TIED_MEANS, Bandit
+from underlearn.automata.bandit import TIED_MEANS, Bandit
 from underlearn.automata.diagram import Diagram
+from underlearn.automata.kernel.blocks import BLOCK_LANES
 from underlearn.automata.kernel.chain import follow_once, new_chain
 from underlearn.automata.probabilities import Floats
 from underlearn.automata.problem import Problem

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from underlearn.automata.kernel.chain import dot, follow
+from underlearn.automata.kernel.chain import copy, dot, follow
 from underlearn.automata.kernel.compiler import kernel, step
 from underlearn.automata.kernel.examiner import (
     EMPTY,
@@ -94,8 +94,7 @@ def _examine(work: Examiner, bound: float, cutoff: float, record: float) -> tupl
         value = _evaluate_point(work)
         if value > record:
             record = value
-            for index in range(work.point.size):
-                work.champion.flat[index] = work.point.flat[index]
+            copy(work.champion.flat, work.point.flat)
         if not work.deterministic:
             bound = min(bound, cut_by_values(work, work.chain.values, cutoff))
             if bound <= cutoff or not cut_by_gradient(work):
@@ -158,14 +157,15 @@ def examine_halves(
     """
     record = -np.inf
     for box in range(len(boxes)):
-        for index in range(work.low.size):
-            work.low.flat[index], work.high.flat[index] = boxes[box, 0, index], boxes[box, 1, index]
+        low, high = boxes[box, 0], boxes[box, 1]
+        copy(work.low.flat, low)
+        copy(work.high.flat, high)
         if splits[box] >= 0:
             _halve(work, splits[box], box % 2 == 1)
         bound, record = _examine(work, bounds[box] - settled, cutoff - settled, record)
         bounds[box] = bound + settled
         if bounds[box] > EMPTY:
             splits[box] = _choose_split(work)
-            for index in range(work.low.size):
-                boxes[box, 0, index], boxes[box, 1, index] = work.low.flat[index], work.high.flat[index]
+            copy(low, work.low.flat)
+            copy(high, work.high.flat)
     return record + settled

@@ -4,31 +4,31 @@ The elimination is Grassmann, Taksar and Heyman's: a pivot is the sum of what le
 is subtracted and no digits are lost as δ → 1. All lanes share one pattern of zeros, which is skipped.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from underlearn.automata.kernel.compiler import kernel, step
+from underlearn.automata.kernel.views import Flags2, Floats2, Floats3
 from underlearn.automata.probabilities import Floats, Indices
+from underlearn.base.structs import Struct
 
 
-class Chain(NamedTuple):
+class Chain(Struct):
     """Work space for one chain in each lane."""
 
-    flow: Floats  # [state, next, lane]: δP off the diagonal, and after `factor` the factors of A
-    leak: Floats  # [state, lane]: the row sums of A
-    linked: NDArray[np.bool_]  # [state, next]: where `flow` is in use
-    values: Floats  # [state, lane]
-    visits: Floats  # [state, lane]
+    flow: Floats3  # [state, next, lane]: δP off the diagonal, and after `factor` the factors of A
+    leak: Floats2  # [state, lane]: the row sums of A
+    linked: Flags2  # [state, next]: where `flow` is in use
+    values: Floats2  # [state, lane]
+    visits: Floats2  # [state, lane]
 
 
 def new_chain(states: int, lanes: int) -> Chain:
     """Work space for `lanes` chains of `states` states."""
     leak, values, visits = np.zeros((3, states, lanes))
-    return Chain(
-        np.zeros((states, states, lanes)), leak, np.zeros((states, states), np.bool_), values, visits
-    )
+    flow, linked = np.zeros((states, states, lanes)), np.zeros((states, states), np.bool_)
+    return Chain(flow=flow, leak=leak, linked=linked, values=values, visits=visits)
 
 
 @step
@@ -38,7 +38,7 @@ def fill(out: Floats, value: float) -> None:
 
 
 @step
-def copy(out: Floats, source: Floats) -> None:
+def copy(out: Any, source: Any) -> None:
     for index in range(len(out)):
         out[index] = source[index]
 

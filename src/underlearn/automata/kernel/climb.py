@@ -3,11 +3,9 @@
 A point lists the moves and then, if states have several slots, the plays. It is made of rows that sum to 1.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from underlearn.automata.bandit import Blocks
+from underlearn.automata.kernel.blocks import Blocks
 from underlearn.automata.kernel.chain import (
     Chain,
     arm_in_slot,
@@ -19,7 +17,9 @@ from underlearn.automata.kernel.chain import (
     solve_right,
 )
 from underlearn.automata.kernel.compiler import kernel, step
+from underlearn.automata.kernel.views import Floats1, Floats2, Floats3, Indices1, part
 from underlearn.automata.probabilities import Floats, Indices
+from underlearn.base.structs import Struct
 
 # A step is accepted if it beats the worst of this many recent values.
 MEMORY = 8
@@ -28,25 +28,25 @@ ROUNDING = 1e-15
 TREMBLE = 1e-12
 
 
-class Climber(NamedTuple):
+class Climber(Struct):
     """Work space for one climb at a time."""
 
     chain: Chain
-    start: Floats  # [state]
-    weights: Floats  # [lane]
-    column: Floats  # [state, lane]
-    moves: Floats  # [state, slot and payoff, next]: this and `plays` are views of `trial`
-    plays: Floats  # [state, slot]
-    edges: Indices  # [row]: where each row of a point begins, and last where the point ends
-    usage: Floats  # [row]: how often each row is used
-    trial: Floats  # this and the rest: [entry of a point]
-    free: Floats  # 1, or 0 for an entry that must stay at 0
-    gradient: Floats
-    last_gradient: Floats
-    reach: Floats
-    direction: Floats
-    point: Floats
-    recent: Floats  # [MEMORY]
+    start: Floats1  # [state]
+    weights: Floats1  # [lane]
+    column: Floats2  # [state, lane]
+    moves: Floats3  # [state, slot and payoff, next]: this and `plays` are views of `trial`
+    plays: Floats2  # [state, slot]
+    edges: Indices1  # [row]: where each row of a point begins, and last where the point ends
+    usage: Floats1  # [row]: how often each row is used
+    trial: Floats1  # this and the rest: [entry of a point]
+    free: Floats1  # 1, or 0 for an entry that must stay at 0
+    gradient: Floats1
+    last_gradient: Floats1
+    reach: Floats1
+    direction: Floats1
+    point: Floats1
+    recent: Floats1  # [MEMORY]
 
 
 def new_climber(blocks: Blocks, states: int, slots: int) -> Climber:
@@ -55,24 +55,19 @@ def new_climber(blocks: Blocks, states: int, slots: int) -> Climber:
     edges = np.cumsum([0] + [states] * (states * slots * payoffs) + [slots] * (states if slots > 1 else 0))
     size = states * slots * payoffs * states
     both = np.ones(size + states * slots)
-    free, gradient, last_gradient, reach, direction, point = np.ones((6, edges[-1]))
+    by_entry = "free", "gradient", "last_gradient", "reach", "direction", "point"
     return Climber(
-        new_chain(states, lanes),
-        np.eye(states)[0],
-        np.zeros(lanes),
-        np.zeros((states, lanes)),
-        both[:size].reshape(states, -1, states),
-        both[size:].reshape(states, slots),
-        edges,
-        np.zeros(len(edges) - 1),
-        both[: edges[-1]],
-        free,
-        gradient,
-        last_gradient,
-        reach,
-        direction,
-        point,
-        np.zeros(MEMORY),
+        chain=new_chain(states, lanes),
+        start=np.eye(states)[0],
+        weights=np.zeros(lanes),
+        column=np.zeros((states, lanes)),
+        moves=both[:size].reshape(states, -1, states),
+        plays=both[size:].reshape(states, slots),
+        edges=edges,
+        usage=np.zeros(len(edges) - 1),
+        trial=both[: edges[-1]],
+        recent=np.zeros(MEMORY),
+        **{name: np.ones(edges[-1]) for name in by_entry},
     )
 
 
@@ -162,11 +157,11 @@ def _aim(work: Climber, length: float, floor: float) -> float:
     """
     slope = 0.0
     for row in range(len(work.usage)):
-        entries = slice(work.edges[row], work.edges[row + 1])
-        point, reach, direction = work.point[entries], work.reach[entries], work.direction[entries]
-        gradient, free, per_use = work.gradient[entries], work.free[entries], 1 / (work.usage[row] + 1e-100)
+        begin, end, per_use = work.edges[row], work.edges[row + 1], 1 / (work.usage[row] + 1e-100)
+        point, reach = part(work.point, begin, end), part(work.reach, begin, end)
+        direction, gradient = part(work.direction, begin, end), part(work.gradient, begin, end)
         for t in range(len(point)):
-            reach[t] = (point[t] + floor) * per_use * free[t]
+            reach[t] = (point[t] + floor) * per_use * work.free[begin + t]
             direction[t] = point[t] + length * reach[t] * gradient[t]
         _project(direction, reach)
         for t in range(len(point)):
@@ -203,8 +198,8 @@ def ascend(work: Climber, blocks: Blocks, arms: Indices, peak: Floats, steps: in
                 return best
             share, slope = 1.0, _aim(work, length, floor)
             idle = idle + 1 if slope < precision else 0
-            for past in work.recent:
-                worst = min(worst, past)
+            for past in range(MEMORY):
+                worst = min(worst, work.recent[past])
         else:  # the peak of the parabola through what is known, but at least a tenth of the way
             share *= max(0.1, 0.5 * share * slope / (value + share * slope - reached))
         if steps <= 0 or not slope > 0:

@@ -1,6 +1,6 @@
 """One box of automata, low ≤ T ≤ high, with each state's arm fixed, and the ranges that hold in it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,22 +9,24 @@ from underlearn.automata.kernel.chain import Chain, new_chain
 from underlearn.automata.kernel.compiler import step
 from underlearn.automata.kernel.intervals import Processes, maximise, new_processes
 from underlearn.automata.kernel.line import Line, cut_to_line, new_line
+from underlearn.automata.kernel.views import Flags2, Floats1, Floats2, Floats3, Indices1
 from underlearn.automata.probabilities import Floats, Indices
+from underlearn.base.structs import Struct
 
 # The edges of boxes lie on this grid, on which single precision stores them exactly.
 GRID = 2.0**24
 EMPTY = -np.inf
 
 
-class Examiner(NamedTuple):
+class Examiner(Struct):
     """The worlds as each state's arm sees them, and work space for one box at a time."""
 
-    prior: Floats  # [world]
-    chances: Floats  # [state, payoff, world]
-    means: Floats  # [state, world]
-    sorts: Indices  # [state]: equal for states that may swap names
-    allowed: NDArray[np.bool_]  # [state, next]: the moves that the automata in question may make
-    entered_from: Indices  # [state]: itself, or the only state that leads to it
+    prior: Floats1  # [world]
+    chances: Floats3  # [state, payoff, world]
+    means: Floats2  # [state, world]
+    sorts: Indices1  # [state]: equal for states that may swap names
+    allowed: Flags2  # [state, next]: the moves that the automata in question may make
+    entered_from: Indices1  # [state]: itself, or the only state that leads to it
     line: Line
     heads: int  # how many states are entered from themselves. They come first
     discount: float
@@ -32,23 +34,23 @@ class Examiner(NamedTuple):
     ranges: Processes  # groups of lanes: most value, least value, then each state's most and least visits
     races: Processes  # group u stops at state u
     chain: Chain
-    states: Indices  # 0, 1, 2, ...
-    plays: Floats  # [state, 1]: ones
-    start: Floats  # [state]
-    scores: Floats  # [state]
-    spot: Floats  # [state]
-    most_pull: Floats  # [world]: this and the next bound prior·D[s]·(V[t] − V[u]) for one s, t and u
-    least_pull: Floats
-    best: Floats  # this and the next three: [state, world]
-    worst: Floats
-    most_visits: Floats
-    least_visits: Floats
-    lead: Floats  # [state, other, world]: the most that V[state] − V[other] can be
-    low: Floats  # this and the rest: [state, payoff, next]
-    high: Floats
-    point: Floats
-    slope: Floats
-    champion: Floats  # the best point seen
+    states: Indices1  # 0, 1, 2, ...
+    plays: Floats2  # [state, 1]: ones
+    start: Floats1  # [state]
+    scores: Floats1  # [state]
+    spot: Floats1  # [state]
+    most_pull: Floats1  # [world]: this and the next bound prior·D[s]·(V[t] − V[u]) for one s, t and u
+    least_pull: Floats1
+    best: Floats2  # this and the next three: [state, world]
+    worst: Floats2
+    most_visits: Floats2
+    least_visits: Floats2
+    lead: Floats3  # [state, other, world]: the most that V[state] − V[other] can be
+    low: Floats3  # this and the rest: [state, payoff, next]
+    high: Floats3
+    point: Floats3
+    slope: Floats3
+    champion: Floats3  # the best point seen
 
 
 def new_examiner(
@@ -79,20 +81,25 @@ def new_examiner(
     space: dict[str, Any] = {
         name: np.zeros(shape) for names, shape in shapes.items() for name in names.split()
     }
-    given = (
-        prior,
-        chances,
-        means,
-        sorts,
-        allowed,
-        entered_from,
-        new_line(order, chances, entered_from),
-        heads,
-        discount,
-        deterministic,
+    return Examiner(
+        prior=prior,
+        chances=chances,
+        means=means,
+        sorts=sorts,
+        allowed=allowed,
+        entered_from=entered_from,
+        line=new_line(order, chances, entered_from),
+        heads=heads,
+        discount=discount,
+        deterministic=deterministic,
+        ranges=ranges,
+        races=races,
+        chain=new_chain(states, worlds),
+        states=np.arange(states),
+        plays=np.ones((states, 1)),
+        start=np.eye(states)[0],
+        **space,
     )
-    rule = np.arange(states), np.ones((states, 1)), np.eye(states)[0]
-    return Examiner(*given, ranges, races, new_chain(states, worlds), *rule, **space)
 
 
 @step

@@ -1,7 +1,5 @@
 """Interval decision processes: each lane picks its own best transitions from one box, low ≤ T ≤ high."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from underlearn.automata.kernel.chain import (
@@ -15,19 +13,23 @@ from underlearn.automata.kernel.chain import (
     solve_right,
 )
 from underlearn.automata.kernel.compiler import step
+from underlearn.automata.kernel.views import Floats1, Floats2, Floats3
 from underlearn.automata.probabilities import Floats
+from underlearn.base.structs import Struct
 
 MAX_ROUNDS = 50
 
 
-class Processes(NamedTuple):
+class Processes(Struct):
     """One decision process in each lane. Their best values are left in `chain.values`."""
 
     chain: Chain
-    chances: Floats  # [state, payoff, lane]; all zero in a state where the process stops
-    rewards: Floats  # [state, lane]
-    ahead: Floats  # [state, other, lane]: 1 where the state ranks above the other, else 0
-    room: Floats  # [lane]
+    chances: Floats3  # [state, payoff, lane]; all zero in a state where the process stops
+    rewards: Floats2  # [state, lane]
+    ahead: (
+        Floats3  # [state, other, lane]: 1 where the state ranks above the other, else 0. See `forget_ranking`
+    )
+    room: Floats1  # [lane]
 
 
 def new_processes(chances: Floats, rewards: Floats) -> Processes:
@@ -36,12 +38,18 @@ def new_processes(chances: Floats, rewards: Floats) -> Processes:
     lanes = groups * worlds + -(groups * worlds) % 8
     order = np.arange(lanes) % (groups * worlds)
     return Processes(
-        new_chain(states, lanes),
-        chances.reshape(states, -1, groups * worlds).take(order, axis=2),
-        rewards.reshape(states, -1).take(order, axis=1),
-        np.repeat(np.triu(np.ones((states, states)), 1)[:, :, None], lanes, axis=2),
-        np.zeros(lanes),
+        chain=new_chain(states, lanes),
+        chances=chances.reshape(states, -1, groups * worlds).take(order, axis=2),
+        rewards=rewards.reshape(states, -1).take(order, axis=1),
+        ahead=np.empty((states, states, lanes)),
+        room=np.zeros(lanes),
     )
+
+
+def forget_ranking(processes: Processes) -> None:
+    """Rank the states by their numbers, so that what follows does not depend on what came before."""
+    states = np.arange(len(processes.ahead))
+    processes.ahead[:] = (states[:, None] < states)[:, :, None]
 
 
 @step

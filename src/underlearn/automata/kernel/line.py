@@ -6,23 +6,23 @@ A row of T picks the point of the curve that suits the odds with which the row i
 two neighbours, and a row with higher odds on the first world never goes further along than one with lower.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from underlearn.automata.kernel.compiler import step
+from underlearn.automata.kernel.views import Indices1, Indices2
 from underlearn.automata.probabilities import Floats, Indices
+from underlearn.base.structs import Struct
 
 # Likelihood ratios closer than this are taken to be equal.
 SAME_ODDS = 1e-9
 
 
-class Line(NamedTuple):
+class Line(Struct):
     """Rows are counted by [state, payoff]. With no `order`, there is no line."""
 
-    order: Indices  # the states, from the best for the first world to the best for the second
-    pairs: Indices  # [pair, 3]: a row, another, and by how many places the first may pass the second
-    spans: Indices  # [row, 2]: the least that a row's last place can be, and the most that its first can be
+    order: Indices1  # the states, from the best for the first world to the best for the second
+    pairs: Indices2  # [pair, 3]: a row, another, and by how many places the first may pass the second
+    spans: Indices2  # [row, 2]: the least that a row's last place can be, and the most that its first can be
 
 
 def favour(chances: Floats, others: Floats) -> Indices:
@@ -48,7 +48,7 @@ def new_line(order: Indices, chances: Floats, heads: Indices) -> Line:
         more = favour(odds[:, None], odds)
         first, second = np.nonzero((more >= 0) & (place[:, None] <= place) & (rows[:, None] != rows))
         pairs = np.column_stack([rows[first], rows[second], 1 - more[first, second]])
-    return Line(order, pairs, np.zeros((states * payoffs, 2), np.int64))
+    return Line(order=order, pairs=pairs, spans=np.zeros((states * payoffs, 2), np.int64))
 
 
 @step

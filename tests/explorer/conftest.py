@@ -1,11 +1,13 @@
 """One explorer for all these tests, and tabs of the shared browser on it."""
 
 import contextlib
+from functools import partial
 
 import pytest
 
 import underlearn as ul
 from tests.explorer.driving import Tab
+from underlearn.report import folder_files
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +22,12 @@ def explorer(home):
         running = ul.explore(browser=False)
     with running:
         yield running
+
+
+@pytest.fixture(autouse=True)
+def _only_the_figures_of_pages(monkeypatch):
+    """These tests read pages. PDF and PNG take two thirds of the time of saving."""
+    monkeypatch.setattr(folder_files, "figure_files", partial(folder_files.figure_files, formats=["svg"]))
 
 
 @pytest.fixture

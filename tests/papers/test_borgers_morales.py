@@ -50,14 +50,14 @@ def test_findings_fail_if_the_solver_may_not_randomise():
         def solve(self, x, discount, states, deterministic=False):
             return super().solve(x, discount, states, deterministic=True)
 
-    assert AutomatonFindings(Coarse(0)).randomising().verdict == "holds"
-    findings = AutomatonFindings(Deterministic(0))
+    assert AutomatonFindings(Coarse(1)).randomising().verdict == "holds"
+    findings = AutomatonFindings(Deterministic(1))
     assert findings.randomising().verdict == "does not hold"
     assert findings.patient_loss().verdict == "does not hold"
 
 
 def test_a_broken_figure_4_is_noticed(monkeypatch):
-    findings = AutomatonFindings(Coarse(0))
+    findings = AutomatonFindings(Coarse(1))
     assert findings.three_states().verdict == "holds"
     monkeypatch.setattr(example, "minimal", example.never_experimenting)
     assert findings.three_states().verdict == "holds in part"

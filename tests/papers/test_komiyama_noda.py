@@ -25,6 +25,11 @@ def findings(scale=1):
     return MarketFindings(Experiments(new_lab(scale), (), ()))
 
 
+@pytest.fixture(scope="module")
+def sound():
+    return Theorems(new_lab())
+
+
 @pytest.fixture
 def broken(monkeypatch, tmp_path):
     """Replace a bundled scenario with a changed copy."""
@@ -55,8 +60,8 @@ def broken(monkeypatch, tmp_path):
         ("ucb_cost_saving", {"mechanisms.ucb.radius": "abbasi-yadkori"}, "holds in part"),
     ],
 )
-def test_a_theorem_fails_when_its_mechanism_is_broken(broken, theorem, changes, verdict):
-    assert getattr(Theorems(new_lab()), theorem)().verdict == "holds"
+def test_a_theorem_fails_when_its_mechanism_is_broken(sound, broken, theorem, changes, verdict):
+    assert getattr(sound, theorem)().verdict == "holds"
     broken(f"{PAPER}-theorems", changes)
     assert getattr(Theorems(new_lab()), theorem)().verdict == verdict
 

@@ -23,7 +23,7 @@ GIVEN_AUTOMATA = (
 
 
 def working_paper(lab: Lab) -> Plan:
-    solver = PointSolver(lab.seed)
+    solver = PointSolver(lab.seed, lab.check_stopped)
     figures, findings = AutomatonFigures(solver), AutomatonFindings(solver)
     steps: list[Step] = [
         partial(figures.threshold, 1),

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
 
 from underlearn import automata
 from underlearn.automata import Arm, Automaton, Problem, Solution
+from underlearn.base.progress import Progress
 
 PAYOFF_NAMES = ("0", "x", "1")
 X_VALUES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -80,7 +81,7 @@ class Point:
     def loss(self) -> float:
         return self.solution.bayes_value - self.solution.value
 
-    @property
+    @cached_property
     def patient(self) -> bool:
         """Whether perfect memory gains by experimenting after payoff x."""
         staying = automata.evaluate(self.solution.problem, never_experimenting())
@@ -90,13 +91,18 @@ class Point:
 class PointSolver:
     """Solves each point once."""
 
-    def __init__(self, seed: int) -> None:
-        self.seed, self.point = seed, cache(self._point)
+    def __init__(self, seed: int, progress: Progress | None = None) -> None:
+        self.seed, self.progress, self.point = seed, progress, cache(self._point)
 
     def solve(self, x: float, discount: float, states: int, deterministic: bool = False) -> Solution:
         # These problems take milliseconds, which is less than threads would cost.
         return automata.solve(
-            problem(x, discount), states, deterministic=deterministic, seed=self.seed, threads=1
+            problem(x, discount),
+            states,
+            deterministic=deterministic,
+            seed=self.seed,
+            threads=1,
+            progress=self.progress,
         )
 
     def points(self, x_values: Sequence[float] = X_VALUES) -> list[Point]:

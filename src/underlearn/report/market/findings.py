@@ -6,6 +6,7 @@ import numpy as np
 
 from underlearn.base.numbers import counted, listed, number, percent
 from underlearn.market.estimates import Estimate
+from underlearn.market.measures import FEWEST_ORACLE_HIRES
 from underlearn.market.results import Result
 from underlearn.report.market.tables import (
     any_dropped_later,
@@ -145,8 +146,9 @@ def _too_rare(result: Result, name: str) -> str:
         return ""
     named = rare if len(rare) <= 8 else [*rare[:6], counted(len(rare) - 6, "other group")]
     return (
-        f"Too rare to assess: {listed(named)}. Even the oracle makes fewer than 10 such hires in every run, "
-        "so under-hiring cannot be measured. That does not mean that there is no risk."
+        f"Too rare to assess: {listed(named)}. Even the oracle makes fewer than {FEWEST_ORACLE_HIRES} such "
+        "hires in every run, so under-hiring cannot be measured. "
+        "That does not mean that there is no risk."
     )
 
 

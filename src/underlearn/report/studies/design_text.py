@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from underlearn.base.numbers import UNDEFINED, counted, listed, number, percent, with_error
-from underlearn.market.measures import TITLES
+from underlearn.market.measures import FEWEST_ORACLE_HIRES, TITLES
 from underlearn.report.market.terms import NEVER_ADDED, market_outline
 from underlearn.report.terminal import TextTable
 from underlearn.studies.design.recommendation import Design, Option, describe
@@ -87,7 +87,8 @@ def design_findings(design: Design) -> list[str]:
     if design.too_rare:
         paragraphs.append(
             f"Too rare to assess: {listed(design.too_rare)}. In over nine runs of ten even the oracle makes "
-            "fewer than 10 such hires. Nothing is promised for them, and they may still be at risk."
+            f"fewer than {FEWEST_ORACLE_HIRES} such hires. Nothing is promised for them, "
+            "and they may still be at risk."
         )
     return paragraphs + [NEVER_ADDED] * bool(best and best.bill.mean)
 

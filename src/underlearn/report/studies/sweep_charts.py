@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from underlearn.market.measures import GROUP_MEASURES, RISKS, TITLES, check_name, measures_of
 from underlearn.report.figures import Sheet, letters_in
 from underlearn.report.market.panels import Selection
+from underlearn.report.market.tables import TOO_RARE
 from underlearn.report.market.terms import Names, key_title
 from underlearn.report.studies.section import MAX_TICKS, Section, name_places
 from underlearn.report.studies.sweep_text import most_affected
@@ -138,7 +139,7 @@ def _horizontal(panel: Axes, section: Section) -> NDArray[Any]:
 
 
 def _say_undefined(panel: Axes, measure: str) -> None:
-    text = "too rare to assess" if measure == "under_hired" else "not defined"
+    text = TOO_RARE if measure == "under_hired" else "not defined"
     panel.text(0.5, 0.5, label(text), ha="center", color=GREY, transform=panel.transAxes)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import llvmlite.binding as llvm
 from numba import types
 from numba.core import compiler, registry
 from numba.core.typing.templates import AbstractTemplate, infer_global
@@ -32,6 +33,8 @@ _UNNEEDED = {
 class KernelCompiler(compiler.CompilerBase):  # type: ignore[misc]
     """Numba's compiler for plain loops over numbers, which optimises a function and its steps in one go."""
 
+    unrolls = True
+
     def define_pipelines(self) -> list[Any]:
         library = self.state.library = self.state.targetctx.codegen().create_library(
             self.state.func_id.func_qualname
@@ -46,8 +49,11 @@ class KernelCompiler(compiler.CompilerBase):  # type: ignore[misc]
 
     def choose_finish(self, library: Any) -> None:
         def optimise() -> None:
-            manager, builder = library.codegen._module_pass_manager()
-            manager.run(library._final_module, builder)
+            tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+            tuning.loop_vectorization, tuning.slp_vectorization = True, False
+            tuning.loop_unrolling = self.unrolls
+            builder = llvm.create_pass_builder(library.codegen._tm, tuning)
+            builder.getModulePassManager().run(library._final_module, builder)
 
         library._optimize_final_module = optimise
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import llvmlite.binding as llvm
 import numba
 
 from underlearn.automata.kernel.views import as_view
@@ -19,16 +18,9 @@ _ARITHMETIC = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"
 
 
 class _RolledCompiler(KernelCompiler):
-    def choose_finish(self, library: Any) -> None:
-        """Loops are vectorised but not unrolled: they are too short to gain, and it doubles the code."""
+    """Loops are vectorised but not unrolled: they are too short to gain, and it doubles the code."""
 
-        def optimise() -> None:
-            tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-            tuning.loop_vectorization, tuning.slp_vectorization, tuning.loop_unrolling = True, False, False
-            builder = llvm.create_pass_builder(library.codegen._tm, tuning)
-            builder.getModulePassManager().run(library._final_module, builder)
-
-        library._optimize_final_module = optimise
+    unrolls = False
 
 
 def kernel(function: Function) -> Function:

@@ -24,7 +24,7 @@ lint: $(VENV)/.installed-dev
 # About two hours, on an otherwise idle machine. docs/performance.md holds the results.
 bench: $(VENV)/.installed-dev
 	$(INSTALL) '.[bench]'
-	for name in market cohorts resources rules studies auditing calibration real_histories blind_spots rejected verdicts bad_cells stand_in backtest causes claims automata automata_classes replicate explore; do \
+	for name in market cohorts resources rules studies auditing calibration real_histories blind_spots rejected verdicts bad_cells stand_in backtest causes claims automata automata_classes results replicate explore; do \
 	  $(BIN)/python benchmarks/$$name.py || exit; \
 	done
 

@@ -20,6 +20,8 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
+# Automatic hinting, the default of Matplotlib 3.10, takes its heights from other letters of the font.
+@matplotlib.rc_context({"text.hinting": "no_hinting"})
 def test_text_looks_the_same_and_only_plain_text_changes_font(cache):
     figure = Figure((12, 2))
     plain = figure.text(0, 0.5, "".join(sorted(LETTERS - {"$"})) + " AVTo")

@@ -7,6 +7,7 @@ thousands of runs of a separate local search found, and deterministic optima pro
 
 import json
 import math
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -64,15 +65,23 @@ def random_problem(seed, discount=0.8, worlds=4, arms=2, payoffs=2, sure=False, 
 
 
 def plain_value(problem, arms, start, moves):
-    """The value by a direct linear solve in each world."""
+    """The value by a direct linear solve in each world. Leading axes of `moves` give several values."""
     prior, chances = problem.tabulate()
-    chain = np.einsum("wsy,syt->wst", chances[:, arms], moves)
+    chain = np.einsum("wsy,...syt->...wst", chances[:, arms], moves)
     rewards = (1 - problem.discount) * chances[:, arms] @ problem.payoffs
-    return (
-        prior
-        @ np.linalg.solve(np.eye(len(arms)) - problem.discount * chain, rewards[..., None])[..., 0]
-        @ start
-    )
+    rewards = np.broadcast_to(rewards, chain.shape[:-1])[..., None]
+    return np.linalg.solve(np.eye(len(arms)) - problem.discount * chain, rewards)[..., 0] @ start @ prior
+
+
+def every_three_state_rule(problem):
+    """Of each deterministic rule with two arms and payoffs, the first state on A: its value and arrows."""
+    targets = np.reshape(list(product(range(3), repeat=6)), (-1, 3, 2))
+    arrows = []
+    for rows in targets.tolist():
+        reached = {0, *rows[0], *rows[rows[0][0]], *rows[rows[0][1]]}
+        arrows.append(sum(len(set(rows[state])) for state in reached))
+    values = [plain_value(problem, [0, arm, 1], [1, 0, 0], np.eye(3)[targets]) for arm in (0, 1)]
+    return np.array(values), np.array(arrows)
 
 
 def plain_means(problem):

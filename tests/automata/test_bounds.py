@@ -4,7 +4,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from tests.automata.cases import REFERENCE, coins, plain_value, random_problem
+from tests.automata.cases import REFERENCE, coins, every_three_state_rule, random_problem
 from underlearn.automata import Problem, bounds, solve
 from underlearn.automata.bandit import Bandit
 from underlearn.automata.bounds import Allowance, Prover
@@ -69,10 +69,7 @@ def test_four_states_are_certified_where_two_worlds_matter(name):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_deterministic_answer_is_the_best_of_all(seed):
     problem = random_problem(seed, 0.9, mirrored=True)
-    rows = [np.eye(3)[list(targets)].reshape(3, 2, 3) for targets in product(range(3), repeat=6)]
-    best = max(
-        plain_value(problem, [0, *arms], [1, 0, 0], moves) for arms in [(0, 1), (1, 1)] for moves in rows
-    )
+    best = every_three_state_rule(problem)[0].max()
     solution = solve(problem, 3, deterministic=True, effort=0.1)
     assert solution.value == pytest.approx(best, abs=1e-12)
     assert solution.optimal

@@ -11,6 +11,7 @@ import underlearn as ul
 from tests.automata.cases import (
     RANDOM_ARMS,
     coins,
+    every_three_state_rule,
     paper,
     paper_truth,
     plain_learner,
@@ -209,17 +210,12 @@ def test_the_papers_example_with_a_cost_on_arrows(x, discount):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_priced_deterministic_answer_is_the_best_of_all(seed):
     problem = random_problem(seed, 0.9, mirrored=True)
-    cost, nets = 0.015 * np.ptp(problem.payoffs), []
-    for arms, targets in product(["AAB", "ABB"], product(range(3), repeat=6)):
-        rows, reached = np.reshape(targets, (3, 2)), {0}
-        for _ in range(2):
-            reached |= set(rows[list(reached)].ravel())
-        rule = {"arms": list(arms), "start": [1, 0, 0], "transitions": np.eye(3)[rows]}
-        nets.append(plain_worth(problem, rule) - cost * sum(len(set(rows[state])) for state in reached))
+    cost, (values, arrows) = 0.015 * np.ptp(problem.payoffs), every_three_state_rule(problem)
+    best = (values - cost * arrows).max()
     found = solve(problem, 3, deterministic=True, arrow_cost=cost, effort=0.2)
-    assert found.value_less_arrows == approx(max(nets), abs=1e-12)
+    assert found.value_less_arrows == approx(best, abs=1e-12)
     assert found.optimal
-    assert solve(problem, 3, arrow_cost=cost, effort=0.05).value_less_arrows >= max(nets) - 1e-12
+    assert solve(problem, 3, arrow_cost=cost, effort=0.05).value_less_arrows >= best - 1e-12
 
 
 def test_both_costs_on_the_command_line(cli, tmp_path):

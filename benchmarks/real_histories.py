@@ -154,11 +154,19 @@ def one_history(population, model, hidden, seed):
         for row in audit.groups.itertuples()
     ]
     forecasts = audit.policies.set_index("policy")
+    doubted = audit.hidden[
+        (audit.hidden["policy"] == "do nothing") & (audit.hidden["hidden_share"] == INTERVIEW)
+    ]
+    doubted = doubted.iloc[0] if len(doubted) else forecasts.loc["do nothing"]
     return groups, {
         "verdict": audit.verdict,
         "trial": audit.trial is not None,
         "fix": name,
+        "risk": forecasts["risk"]["do nothing"],
+        "risk if hidden": doubted["risk"],
+        "real risk": pd.Series(real["do nothing"][0]).max(),
         "loss": forecasts["loss"]["do nothing"],
+        "loss if hidden": doubted["loss"],
         "real loss": real["do nothing"][1],
         "against full knowledge": real["do nothing"][2],
         "fix's risk": forecasts["risk"][name],
@@ -197,6 +205,11 @@ def report(groups, histories):
         losses = histories.groupby(["table", "model", "hidden"])[["loss", measure]].mean()
         ratios = (losses[measure] / losses["loss"]).unstack(["model", "hidden"])
         print(f"Loss, {measure} over forecast", ratios.round(2), sep="\n", end="\n\n")
+    hidden = histories[histories["hidden"]]
+    print("With a hidden column, beside what the audit shows for that much hidden information")
+    print(hidden.groupby("model")[["risk", "risk if hidden", "real risk"]].mean().round(2))
+    losses = hidden.groupby(["table", "model"])[["loss if hidden", "real loss"]].mean()
+    print((losses["real loss"] / losses["loss if hidden"]).unstack().round(2), end="\n\n")
     fixed = histories[histories["fix"] != "do nothing"]
     beaten = (fixed["blind's real risk"] < fixed["fix's real risk"]) & (
         fixed["blind's real loss"] < fixed["fix's real loss"]

@@ -194,7 +194,7 @@ def test_a_small_group_borrows_applicants_only_as_far_as_it_resembles_the_others
     foreign = {
         name: 1 - np.isin(future[:, 1], own[:, 1]).mean()
         for name, own, future in zip(
-            process.records.groups, process.pool.rows, process.pool.future_rows(), strict=True
+            process.records.groups, process.pool.rows, process.pool.future_rows, strict=True
         )
     }
     assert foreign["many"] == 0

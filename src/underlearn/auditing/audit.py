@@ -35,6 +35,7 @@ from underlearn.auditing.results import (
 from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number
 from underlearn.base.progress import Progress, part_of
+from underlearn.base.progress_line import shows_progress
 from underlearn.base.threads import thread_count
 from underlearn.market.rules.mechanisms import LaissezFaire
 from underlearn.market.scenario import Scenario
@@ -51,6 +52,7 @@ class _Target(Model):
     effort: Annotated[Number, Field(gt=0, le=1000)]
 
 
+@shows_progress("Auditing")
 def audit(
     table: TableSource,
     group: str | Sequence[str] | None = None,
@@ -177,7 +179,7 @@ def audit(
         cause = f"this forecast is {excess:,.1f} times the largest that an audit allows"
         raise InputError(cause, "Lower --rounds or --pool-size, or use fewer features or groups.")
     unusual = most_unusual(process, process.model)
-    fixes = Fixes(process, scenario, target.max_risk, target.effort, threads)
+    fixes = Fixes.of(process, scenario, target.max_risk, target.effort, threads)
     found = _concluded(with_forecast(found, fixes, unusual, progress), process)
     # A table that was edited during the audit must not pass for the one that was fitted.
     marks = digest(table, question), stamp(table)

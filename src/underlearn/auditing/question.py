@@ -25,7 +25,7 @@ Learner = Literal["blind", "pooled", "separate"]
 
 def _one_or_several(names: Any) -> Any:
     if isinstance(names, list | tuple) and len(names) < 2:
-        return names[0] if names else None
+        return str(names[0]) if names else None
     return names
 
 
@@ -88,9 +88,9 @@ class TableQuestion(Model):
                 raise InputError("it is about groups, and there are none", "Name a column in --group.", key)
         if self.score is not None and self.model is not None:
             raise InputError("your own score is the model", "Leave out --model or --score.", "model")
-        if self.openings is not None and self.openings < 1:
+        if self.openings is not None and not 1 <= self.openings <= MAX_POOL_SIZE:
             cause = f"a round cannot select {self.openings:,} applicants"
-            raise InputError(cause, "Give 1 or more.", "openings")
+            raise InputError(cause, f"Give 1 to {MAX_POOL_SIZE:,}.", "openings")
         return self
 
     def _roles(self) -> list[tuple[str, str]]:

@@ -22,10 +22,12 @@ from underlearn.auditing.results import Advice, Audit
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.base.numbers import counted
+from underlearn.base.progress_line import shows_progress
 from underlearn.market.rules.mechanisms import BUILT_IN, Mechanism, as_mechanism
 from underlearn.tables.reading import TableSource
 
 
+@shows_progress("Advising")
 def advise(
     table: TableSource | None,
     candidates: TableSource,

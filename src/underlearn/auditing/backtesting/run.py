@@ -17,12 +17,14 @@ from underlearn.auditing.reading.outcomes import read_outcomes
 from underlearn.base.arguments import check_type
 from underlearn.base.numbers import counted
 from underlearn.base.progress import Progress, part_of
+from underlearn.base.progress_line import shows_progress
 from underlearn.base.threads import thread_count
 from underlearn.market.rules.loading import RuleSources
 from underlearn.market.simulate import simulate
 from underlearn.tables.reading import TableSource, read_table
 
 
+@shows_progress("Replaying")
 def backtest(
     table: TableSource,
     outcome: str,

@@ -1,9 +1,10 @@
 """The search for the cheapest fix. One that uses the group is tried only if no blind one meets the target."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Self
 
 import pandas as pd
 
@@ -50,21 +51,22 @@ class Change(NamedTuple):
 class Fixes:
     process: Process
     scenario: Scenario
-    """The process's own market, in which every policy's loss is counted."""
+    blind_market: Scenario
+    """Where a blind policy's risk is judged, since the oracle sees only what the firm sees."""
     max_risk: float
     effort: float
     threads: int
 
-    @cached_property
-    def blind_market(self) -> Scenario:
-        """Where a blind policy's risk is judged, since the oracle sees only what the firm sees."""
-        if self.process.model == "blind":
-            return self.scenario
-        return self.process.scenario("blind").model_copy(update={"runs": self.scenario.runs})
+    @classmethod
+    def of(cls, process: Process, scenario: Scenario, max_risk: float, effort: float, threads: int) -> Self:
+        blind = scenario if process.model == "blind" else process.scenario("blind")
+        return cls(process, scenario, forecast.with_runs(blind, scenario.runs), max_risk, effort, threads)
 
-    def market_of(self, mechanism: Mechanism) -> Scenario:
-        goes_blind = sees_group(self.process.model) and self.scenario.learning_of(mechanism).group_blind
-        return self.blind_market if goes_blind else self.scenario
+    def changed(self, change: Callable[[Scenario], Scenario]) -> Self:
+        return replace(self, scenario=change(self.scenario), blind_market=change(self.blind_market))
+
+    def _goes_blind(self, mechanism: Mechanism) -> bool:
+        return sees_group(self.process.model) and self.scenario.learning_of(mechanism).group_blind is True
 
     @property
     def _blind(self) -> Change:
@@ -150,22 +152,19 @@ class Fixes:
         policies = dict(change.policy(family, found.families[family].mechanism) for _, family in shown)
         return policies, change.policy(found.best.family)[0] if found.best else None
 
-    def compared(self, policies: dict[str, Mechanism], progress: Progress) -> tuple[Result, pd.DataFrame]:
+    def compared(
+        self, policies: dict[str, Mechanism], progress: Progress | None = None
+    ) -> tuple[Result, pd.DataFrame]:
         """The policies in the process's own market, and their forecasts in the markets that judge them."""
         result = simulate(
             forecast.with_mechanisms(self.scenario, policies), self.threads, progress, curves=False
         )
         table = forecast.forecast_table(result)
-        if blind := {
-            name: each for name, each in policies.items() if self.market_of(each) is not self.scenario
-        }:
+        if blind := {name: each for name, each in policies.items() if self._goes_blind(each)}:
             judged = simulate(forecast.with_mechanisms(self.blind_market, blind), self.threads, curves=False)
             rows = table.index[table["policy"].isin(blind)]
             table.loc[rows] = forecast.forecast_table(judged).set_index(rows)
         return result, table
-
-    def with_runs(self, runs: int) -> "Fixes":
-        return replace(self, scenario=self.scenario.model_copy(update={"runs": runs}))
 
 
 def safest(policies: pd.DataFrame, max_risk: float) -> tuple[str, bool]:

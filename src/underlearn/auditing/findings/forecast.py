@@ -34,6 +34,10 @@ def with_mechanisms(scenario: Scenario, mechanisms: Mapping[str, Mechanism]) -> 
     return scenario.model_copy(update={"mechanisms": dict(mechanisms)})
 
 
+def with_runs(scenario: Scenario, runs: int) -> Scenario:
+    return scenario.model_copy(update={"runs": runs})
+
+
 def forecast_table(result: Result) -> pd.DataFrame:
     """A row per policy and group. The risk is NaN, never 0, for a group that is too rare to assess."""
     rows = []
@@ -57,7 +61,7 @@ def judged(table: pd.DataFrame, process: Process) -> pd.DataFrame:
 
 def do_nothing_risks(process: Process, model: str, runs: int, threads: int | None) -> pd.DataFrame:
     """The `forecast_table` of this process under a model."""
-    scenario = process.scenario(model).model_copy(update={"runs": runs})
+    scenario = with_runs(process.scenario(model), runs)
     return judged(forecast_table(simulate(scenario, threads, curves=False)), process)
 
 

@@ -4,9 +4,8 @@ Those whom they chose were then better than their features show, and so a fit to
 everyone like them. The firm's history stays as it is, while the truth is lowered by that flattery.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -19,10 +18,8 @@ from underlearn.auditing.fitting.posterior import indexes, moments
 from underlearn.auditing.fitting.process import Process
 from underlearn.auditing.results import HIDDEN_COLUMNS
 from underlearn.base.arrays import Array
-from underlearn.market.results import Result
 from underlearn.market.rules.mechanisms import Mechanism
 from underlearn.market.scenario import Scenario
-from underlearn.market.simulate import simulate
 from underlearn.market.spec.data import MarketData
 
 HIDDEN_SHARES = (0.1, 0.3)
@@ -60,7 +57,7 @@ def flattery(process: Process, model: str) -> Array:
     return np.broadcast_to(noise_sd * shifts, fit.mean.shape)
 
 
-def hidden_table(fixes: Fixes, policies: Mapping[str, Mechanism], unit: float) -> pd.DataFrame:
+def hidden_table(fixes: Fixes, policies: dict[str, Mechanism], unit: float) -> pd.DataFrame:
     """A row for each policy and hidden share. `unit` turns a score into the user's units.
 
     The loss is counted in the process's own market, and the risk in the one that judges the policy.
@@ -70,23 +67,18 @@ def hidden_table(fixes: Fixes, policies: Mapping[str, Mechanism], unit: float) -
         return pd.DataFrame(rows, columns=HIDDEN_COLUMNS)
     shifts = cache(lambda model: process.by_name(flattery(process, model)))
 
-    def lowered(scenario: Scenario, share: float, mechanisms: Mapping[str, Mechanism]) -> Result:
+    def lowered(share: float, scenario: Scenario) -> Scenario:
         data = scenario.data or MarketData()
         shift = shifts("blind" if scenario.learning.group_blind else process.model)
         truths = {name: draws - share**0.5 * shift[name] for name, draws in data.truths.items()}
-        changes = {"data": replace(data, truths=truths), "runs": forecast.fewer_runs(scenario)}
-        return simulate(
-            scenario.model_copy(update=changes | {"mechanisms": dict(mechanisms)}),
-            fixes.threads,
-            curves=False,
+        return scenario.model_copy(
+            update={"data": replace(data, truths=truths), "runs": forecast.fewer_runs(scenario)}
         )
 
     for share in HIDDEN_SHARES:
-        own = lowered(fixes.scenario, share, policies)
-        for name, mechanism in policies.items():
-            market = fixes.market_of(mechanism)
-            judged = own if market is fixes.scenario else lowered(market, share, {name: mechanism})
-            risks = forecast.judged(forecast.forecast_table(judged), process)
-            worst = risks.loc[risks["policy"] == name, ["risk", "risk_low", "risk_high"]].max()
-            rows.append((share, name, *worst, unit * own.values(name, "regret").mean()))
+        result, forecasts = fixes.changed(partial(lowered, share)).compared(policies)
+        worst = forecast.judged(forecasts, process).groupby("policy")[["risk", "risk_low", "risk_high"]].max()
+        rows += [
+            (share, name, *worst.loc[name], unit * result.values(name, "regret").mean()) for name in policies
+        ]
     return pd.DataFrame(sorted(rows, key=lambda row: list(policies).index(row[1])), columns=HIDDEN_COLUMNS)

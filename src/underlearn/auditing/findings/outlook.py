@@ -49,7 +49,8 @@ def with_forecast(audit: Audit, fixes: Fixes, unusual: Doubt | None, progress: P
     """The audit, with the verdict and all else that takes a simulation."""
     baseline = _Baseline(fixes, audit.groups, part_of(progress, 0, 0.05))
     if baseline.verdict == "borderline" and fixes.scenario.runs < MOST_RUNS:
-        baseline = _Baseline(fixes.with_runs(MORE_RUNS * fixes.scenario.runs), audit.groups)
+        longer = forecast.with_runs(fixes.scenario, MORE_RUNS * fixes.scenario.runs)
+        baseline = _Baseline(replace(fixes, scenario=longer), audit.groups)
     process, threads, verdict = fixes.process, fixes.threads, baseline.verdict
     groups = pd.concat([baseline.groups, forecast.gap_table(baseline.result, threads)], axis=1)
     at_risk = baseline.judged["group"][baseline.judged["risk"] > fixes.max_risk]
@@ -126,7 +127,7 @@ def _decisive_row(
     fixes: Fixes, groups: pd.DataFrame, verdict: Verdict, unusual: Doubt | None
 ) -> Iterator[str]:
     if unusual:
-        scenario = unusual.without.scenario().model_copy(update={"runs": fixes.scenario.runs})
+        scenario = forecast.with_runs(unusual.without.scenario(), fixes.scenario.runs)
         rows = groups.set_index("group").loc[unusual.without.records.groups].reset_index()
         other = _Baseline(replace(fixes, process=unusual.without, scenario=scenario), rows).verdict
         # Chance alone moves a verdict to or from the borderline.

@@ -9,6 +9,8 @@ import numpy as np
 from underlearn.auditing.fitting.records import Records
 from underlearn.auditing.question import Question
 from underlearn.auditing.reading.decisions import Decisions
+from underlearn.base.errors import InputError
+from underlearn.market.spec.limits import MAX_CANDIDATES
 
 USUAL_SELECTIONS, FEWEST_ROUNDS = 1000, 10
 USUAL_RATE, USUAL_POOL, FEWEST_OPENINGS = 0.1, 100, 5
@@ -47,7 +49,14 @@ class Cadence:
         delay = _periods_waiting(decisions) if question.delay is None else question.delay
         selections = openings or expected
         rounds = question.rounds or max(usual_rounds(selections), 2 * delay)
-        return cls(pool, openings, question.cutoff, delay, rounds, selections)
+        cadence = cls(pool, openings, question.cutoff, delay, rounds, selections)
+        if pool * cadence.simulated > MAX_CANDIDATES:
+            cause = (
+                f"selecting {selections:,.3g} of {pool:,.0f} applicants in a round is too rare to simulate"
+            )
+            remedy = f"Give the --openings, or a --pool-size of at most {MAX_CANDIDATES:,}."
+            raise InputError(cause, remedy, "pool_size")
+        return cadence
 
     @property
     def rate(self) -> float:

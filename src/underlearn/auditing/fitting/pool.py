@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -60,6 +61,7 @@ class ApplicantPool:
         doubtful = unstated & rare & (not records.knows_applicants)
         return cls(everyone, rows, applicant_shares(records.groups, totals, question), borrowed, doubtful)
 
+    @cached_property
     def future_rows(self) -> list[NDArray[np.float64]]:
         """By group, the rows from which a forecast draws its applicants.
 

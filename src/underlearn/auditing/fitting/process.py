@@ -203,7 +203,7 @@ class Process:
         model, binary, cadence = model or self.model, self.records.scale.binary, self.cadence
         truth = self.fits.truth(model)
         data = MarketData(
-            applicants=self.by_name(self.pool.future_rows()),
+            applicants=self.by_name(self.pool.future_rows),
             truths=self.by_name(truth.draws(self.truth_count, self.question.seed)),
             history=self.by_name(history_factors(truth) / LOGISTIC_NOISE**binary),
             binary=binary,

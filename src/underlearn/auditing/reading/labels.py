@@ -67,7 +67,7 @@ def extended(known: Sequence[str], labels: pd.Categorical) -> list[str]:
 
 def check_groups(table: Table, column: str, names: Sequence[str]) -> None:
     """Refuse a column that cannot be a grouping."""
-    place = f"column '{table.find(column)}'"
+    place = f"column '{table.find(column) or column}'"
     if not names:
         raise InputError("no row has a group", "Fill it in.", place, table.file)
     if len(names) > MAX_GROUPS:

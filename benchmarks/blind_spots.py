@@ -15,7 +15,7 @@ from tests.auditing.spoiling import TABLES, read
 
 
 def main(folder=None, seeds=50):
-    found = {}
+    found, unplanted = {}, []
     for name, columns in TABLES.items():
         if (table := read(name, folder)) is None:
             continue
@@ -27,8 +27,11 @@ def main(folder=None, seeds=50):
                     spot is not None and (rule is None or rule.split()[0] in spot.columns) for spot in spots
                 ]
                 shares[way] = round(100 * sum(hits) / len(hits))
+                unplanted += [(name, spot.description, spot.outcomes) for spot in spots if spot and not rule]
     print("Percent of seeds with the rule as the first blind spot, or with any where there is no rule")
     print(pd.DataFrame(found).T.to_string())
+    print("Those where there is no rule, and the most outcomes that they had")
+    print(pd.DataFrame(unplanted).groupby([0, 1])[2].agg(["size", "max"]).to_string())
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import pandas as pd
@@ -45,6 +45,15 @@ class Change(NamedTuple):
         )
         name = " + ".join(filter(None, [self.name, family.replace(POOLING, POOL)])) or DO_NOTHING
         return name, bonus.model_copy(update={"learning": learning})
+
+
+class Search(NamedTuple):
+    policies: dict[str, Mechanism]
+    """Those to show."""
+    choice: str | None
+    """None leaves it to their forecasts."""
+    confirmed: bool
+    """Whether the choice is known to meet the target."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,29 +101,43 @@ class Fixes:
         pools = [self._pooled] if self.process.model == "separate" else []
         return dict(change.policy() for change in (Change(), self._blind, *pools))
 
-    def search(
-        self, at_risk: "pd.Series[str]", progress: Progress
-    ) -> tuple[dict[str, Mechanism], str | None]:
-        """The policies to show, and the one that was confirmed to meet the target, if any."""
-        policies = self._free()
-        if self._blind.name:
-            risks = forecast.forecast_table(simulate(self.blind_market, self.threads, curves=False))
-            if forecast.judged(risks, self.process)["risk_high"].max() <= self.max_risk:
-                return policies | self.usual(), self._blind.name
-        stages = [(self._blind, self.blind_market, BLIND_BONUSES)]
+    def search(self, at_risk: "pd.Series[str]", progress: Progress) -> Search:
+        """The group is used only where every blind policy is plainly above the limit."""
+        policies, plain = self._free(), dict([self._blind.policy()])
+        if self._blind.name and self._blind_risks(plain)["risk"].max() <= self.max_risk:
+            return Search(policies | self.usual(), self._blind.name, True)
+        first, second = part_of(progress, 0, 0.5), part_of(progress, 0.5, 0.5)
+        found, best = self._searched(self._blind, self.blind_market, BLIND_BONUSES, at_risk, first)
+        policies |= found
+        if best:
+            return Search(policies, best, True)
+        # A search confirms only what is plainly below the limit, which a small group's risk seldom is.
+        risks = self._blind_risks(plain | found)
+        if len(near := risks["risk"][risks["risk_low"] <= self.max_risk]):
+            return Search(policies, str(near.idxmin()), False)
         if sees_group(self.process.model):
-            stages.append((Change(), self.scenario, list(BONUSES)))
+            found, best = self._searched(Change(), self.scenario, list(BONUSES), at_risk, second)
         elif len(self.scenario.groups) > 1:
             learning = self.blind_market.learning.overridden(self._pooled.learning)
-            stages.append(
-                (self._pooled, self.blind_market.model_copy(update={"learning": learning}), list(BONUSES))
-            )
-        for at, (change, market, families) in enumerate(stages):
-            found, best = self._searched(change, market, families, at_risk, part_of(progress, at / 2, 0.5))
-            policies |= found
-            if best:
-                return policies, best
-        return policies, None
+            market = self.blind_market.model_copy(update={"learning": learning})
+            found, best = self._searched(self._pooled, market, list(BONUSES), at_risk, second)
+        return Search(policies | found, best, best is not None)
+
+    def _blind_risks(self, policies: dict[str, Mechanism]) -> pd.DataFrame:
+        return forecast.highest_risks(self._blind_forecasts(policies), self.process)
+
+    @cached_property
+    def _judged_blind(self) -> dict[tuple[str, Mechanism], pd.DataFrame]:
+        return {}
+
+    def _blind_forecasts(self, policies: dict[str, Mechanism]) -> pd.DataFrame:
+        """The `forecast_table` of the blind market, in which each policy is simulated only once."""
+        known = self._judged_blind
+        if new := {name: each for name, each in policies.items() if (name, each) not in known}:
+            result = simulate(forecast.with_mechanisms(self.blind_market, new), self.threads, curves=False)
+            table = forecast.forecast_table(result)
+            known.update({(name, each): table[table["policy"] == name] for name, each in new.items()})
+        return pd.concat([known[policy] for policy in policies.items()], ignore_index=True)
 
     def _searched(
         self,
@@ -161,13 +184,11 @@ class Fixes:
         )
         table = forecast.forecast_table(result)
         if blind := {name: each for name, each in policies.items() if self._goes_blind(each)}:
-            judged = simulate(forecast.with_mechanisms(self.blind_market, blind), self.threads, curves=False)
             rows = table.index[table["policy"].isin(blind)]
-            table.loc[rows] = forecast.forecast_table(judged).set_index(rows)
+            table.loc[rows] = self._blind_forecasts(blind).set_index(rows)
         return result, table
 
 
-def safest(policies: pd.DataFrame, max_risk: float) -> tuple[str, bool]:
-    """The policy with the lowest risk and then the lowest payments, and whether it meets the target."""
-    best = policies.sort_values(["risk", "payments"]).iloc[0]
-    return best["policy"], bool(best["risk"] <= max_risk)
+def safest(policies: pd.DataFrame) -> str:
+    """The policy with the lowest risk, and then the lowest payments."""
+    return str(policies.sort_values(["risk", "payments"])["policy"].iloc[0])

@@ -59,6 +59,11 @@ def judged(table: pd.DataFrame, process: Process) -> pd.DataFrame:
     return table[~table["group"].isin([NO_GROUP, *compress(records.groups, lone)])]
 
 
+def highest_risks(forecasts: pd.DataFrame, process: Process) -> pd.DataFrame:
+    """By policy, the highest `risk`, `risk_low` and `risk_high` of any group that is judged."""
+    return judged(forecasts, process).groupby("policy", sort=False)[["risk", "risk_low", "risk_high"]].max()
+
+
 def do_nothing_risks(process: Process, model: str, runs: int, threads: int | None) -> pd.DataFrame:
     """The `forecast_table` of this process under a model."""
     scenario = with_runs(process.scenario(model), runs)

@@ -77,7 +77,7 @@ def hidden_table(fixes: Fixes, policies: dict[str, Mechanism], unit: float) -> p
 
     for share in HIDDEN_SHARES:
         result, forecasts = fixes.changed(partial(lowered, share)).compared(policies)
-        worst = forecast.judged(forecasts, process).groupby("policy")[["risk", "risk_low", "risk_high"]].max()
+        worst = forecast.highest_risks(forecasts, process)
         rows += [
             (share, name, *worst.loc[name], unit * result.values(name, "regret").mean()) for name in policies
         ]

@@ -55,17 +55,18 @@ def with_forecast(audit: Audit, fixes: Fixes, unusual: Doubt | None, progress: P
     groups = pd.concat([baseline.groups, forecast.gap_table(baseline.result, threads)], axis=1)
     at_risk = baseline.judged["group"][baseline.judged["risk"] > fixes.max_risk]
 
-    chosen, recommended = fixes.usual(), None if verdict == "too little data" else DO_NOTHING
-    if len(at_risk) and recommended:
-        chosen, recommended = fixes.search(at_risk, part_of(progress, 0.05, 0.7))
+    recommended = None if verdict == "too little data" else DO_NOTHING
+    chosen, meets_target = fixes.usual(), recommended is not None
+    if needs_fix := len(at_risk) and recommended:
+        chosen, recommended, meets_target = fixes.search(at_risk, part_of(progress, 0.05, 0.7))
     result, forecasts = fixes.compared(chosen, part_of(progress, 0.75, 0.15))
     forecasts.loc[forecasts["policy"] == DO_NOTHING, "risk":] = groups[forecasts.columns[2:]].to_numpy()
-    worst = forecast.judged(forecasts, process).groupby("policy")["risk"].max()
+    worst = forecast.highest_risks(forecasts, process)["risk"]
     unit = abs(process.records.scale.unit) / process.cadence.simulated
     policies = forecast.policy_table(result, worst, unit)
-    meets_target = recommended is not None
-    if len(at_risk) and verdict != "too little data" and recommended is None:
-        recommended, meets_target = safest(policies, fixes.max_risk)
+    if needs_fix and not meets_target:
+        recommended = recommended or safest(policies)
+        meets_target = bool(worst[recommended] <= fixes.max_risk)
 
     compared = {name: chosen[name] for name in (DO_NOTHING, recommended or DO_NOTHING)}
     # The case for using the group is that going blind fails, and hidden information may undo that case.

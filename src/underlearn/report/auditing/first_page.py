@@ -104,7 +104,7 @@ def _fix(audit: Audit) -> Iterator[str]:
     opening = (
         f"The cheapest {'blind ' * goes_blind}fix found is"
         if audit.meets_target
-        else "No policy met the limit. The closest is"
+        else f"No {'blind ' * goes_blind}policy met the limit. The closest is"
     )
     cost, way = "needs no payments", "rises" if after["loss"] > before["loss"] else "falls"
     if after["payments"]:

@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import underlearn as ul
 from tests.auditing.spoiling import TABLES
+from underlearn.auditing.findings.fixes import Fixes
 from underlearn.auditing.findings.hidden import flattery
 from underlearn.auditing.fitting.process import Process
 from underlearn.auditing.question import Question
@@ -134,18 +135,39 @@ def test_equal_scores_are_treated_alike_by_the_firm_and_the_oracle(history):
     assert (found.verdict, found.groups["risk"].max(), found.policies["loss"][0]) == ("no action", 0, 0)
 
 
-def test_a_fix_is_searched_under_the_delay_and_the_cohorts_size(history):
+@pytest.fixture(scope="module")
+def marked(history):
+    """A feature marks the group whose three outcomes were poor, so that even a blind model shuns it."""
     table = history(a=1500, b=500).assign(k=lambda table: table["g"] == "b")
     table.loc[table["k"], ["x1", "x2"]] -= table.loc[1500:1502, ["x1", "x2"]].mean()
     table.loc[table["k"], "y"] = [40, 42, 44, *[np.nan] * 497]
+    return table
+
+
+def test_the_group_is_used_only_where_going_blind_is_plainly_above_the_limit(marked, monkeypatch):
+    def confirm_only_pooling(self, change, *_):
+        return {}, None if change.name == "go blind" else "pool"
+
+    def audited(max_risk):
+        settings = {"openings": 4, "pool_size": 20, "rounds": 100, "max_risk": max_risk, "effort": 0.01}
+        return ul.audit(marked, "g", "y", ["x1", "x2", "k"], model="separate", **settings, threads=1)
+
+    monkeypatch.setattr(Fixes, "_searched", confirm_only_pooling)
+    risk, low = audited(0.999).forecasts.query("policy == 'go blind'")[["risk", "risk_low"]].max()
+    found = [audited(limit) for limit in (risk + 0.001, risk - 0.001, low - 0.001)]
+    assert [each.recommended for each in found] == ["go blind", "go blind", "pool"]
+    assert [each.meets_target for each in found[:2]] == [True, False]
+
+
+def test_a_fix_is_searched_under_the_delay_and_the_cohorts_size(marked):
     settings = {"openings": 4, "pool_size": 20, "delay": 20, "rounds": 200, "max_risk": 0.05}
-    found = ul.audit(table, "g", "y", ["x1", "x2", "k"], model="blind", **settings, effort=0.1, threads=1)
+    found = ul.audit(marked, "g", "y", ["x1", "x2", "k"], model="blind", **settings, effort=0.1, threads=1)
     assert (found.verdict, found.meets_target, found.uses_group(found.recommended)) == (
         "intervene",
         True,
         False,
     )
-    market = Process.fit(table, None, found.question).scenario()
+    market = Process.fit(marked, None, found.question).scenario()
     assert (market.learning.delay, market.market.openings) == (20, 4)
     fresh = ul.simulate(
         market.with_changes(seed=9, runs=512, mechanisms={"fix": found.recommended_mechanism()}), 1

@@ -84,15 +84,16 @@ class _Deviations:
 
 
 class _Component:
-    """The Gaussian posterior for one value of the scales."""
+    """The Gaussian posterior for one value of the scales, or for each row of `sd`."""
 
     def __init__(self, deviations: _Deviations, sd: Array) -> None:
         self.deviations = deviations
-        self.root = np.linalg.inv(np.linalg.cholesky(deviations.shared_gram + np.diag(sd**-2)))
+        precision = deviations.shared_gram + np.eye(sd.shape[-1]) / sd[..., None] ** 2
+        self.root = np.linalg.inv(np.linalg.cholesky(precision))
         explained = self.root @ deviations.shared_cross
-        self.shared = explained @ self.root
-        self.misfit = deviations.misfit - explained @ explained
-        self.log_volume = deviations.log_volume + np.log(self.root.diagonal() / sd).sum()
+        self.shared = np.vecdot(self.root.mT, explained[..., None, :])
+        self.misfit = deviations.misfit - np.vecdot(explained, explained)
+        self.log_volume = deviations.log_volume + np.log(np.linalg.diagonal(self.root) / sd).sum(axis=-1)
 
     def coefficients(self, shared: Array) -> Array:
         """Each group's expected coefficients, for each row of shared ones: groups × rows × coefficients."""
@@ -169,13 +170,11 @@ class Posterior:
         levels, slopes = (NO_GAPS, NO_GAPS) if self.blind else (LEVEL_GAPS, SLOPE_GAPS)
         for level, slope in product(levels, slopes):
             deviations = _Deviations(self.learned, _by_coefficient(level, slope, self.width))
-            for shared in SHARED_SLOPES:
-                grid.append(scales := Scales(shared, level, slope))
-                part = _Component(deviations, scales.shared_sd(self.width))
-                prior = SHARED_SLOPES[shared] + levels[level] + slopes[slope]
-                log_weights.append(prior + part.log_volume)
-                misfits.append(part.misfit)
-                means.append(part.coefficients(part.shared[None])[:, 0])
+            grid += (row := [Scales(shared, level, slope) for shared in SHARED_SLOPES])
+            parts = _Component(deviations, np.array([scales.shared_sd(self.width) for scales in row]))
+            log_weights += list(parts.log_volume + [*SHARED_SLOPES.values()] + levels[level] + slopes[slope])
+            misfits += list(parts.misfit)
+            means += list(parts.coefficients(parts.shared).swapaxes(0, 1))
         misfit = np.maximum(misfits, 1e-14 * self.sums[:, -1, -1].sum())
         surprise = misfit / LOGISTIC_NOISE**2 if self.degrees is None else self.degrees * np.log(misfit)
         return grid, special.softmax(np.array(log_weights) - surprise / 2), misfit, np.array(means)

@@ -2,7 +2,7 @@
 
 import math
 
-NOISE, SUCCESS, RULE_DRAW, RULE_COIN, OWN_OUTCOME = 2, 5, 9, 10, 13
+FEATURE, NOISE, ARRIVALS, SUCCESS, RULE_DRAW, RULE_COIN, OWN_OUTCOME = 0, 2, 4, 5, 9, 10, 13
 
 
 def philox(seed, run, tick, purpose, group=0, index=0):
@@ -27,11 +27,20 @@ def uniform(word):
     return (word + 0.5) / 2**32
 
 
-def shared_luck(seed, run, round_):
-    """The standard normal and the uniform that whoever is a round's one hire meets."""
+def round_normal(seed, run, round_, *name):
     tick, phase = divmod(round_ - 1, 4)
-    a, b, c, d = philox(seed, run, tick, NOISE)
-    return (*normals(a, b), *normals(c, d))[phase], uniform(philox(seed, run, tick, SUCCESS)[phase])
+    a, b, c, d = philox(seed, run, tick, *name)
+    return (*normals(a, b), *normals(c, d))[phase]
+
+
+def round_uniform(seed, run, round_, *name):
+    tick, phase = divmod(round_ - 1, 4)
+    return uniform(philox(seed, run, tick, *name)[phase])
+
+
+def shared_luck(*when):
+    """The standard normal and the uniform that whoever is a round's one hire meets."""
+    return round_normal(*when, NOISE), round_uniform(*when, SUCCESS)
 
 
 def own_luck(seed, run, round_, group, index):

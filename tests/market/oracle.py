@@ -107,12 +107,12 @@ class Planner:
     def bonuses(self, firms, current, number, openings_left):
         pairs = list(zip(current.groups, current.features, strict=True))
         if not self.rule:
-            return np.array(
-                [
-                    bonus(self.scenario, self.mechanism, firms, g, x, openings_left, self.hires[g])
-                    for g, x in pairs
-                ]
-            )
+            bonuses = np.zeros(len(pairs))
+            for group in np.unique(current.groups):
+                mine = current.groups == group
+                state = firms, group, current.features[mine], openings_left, self.hires[group]
+                bonuses[mine] = bonus(self.scenario, self.mechanism, *state)
+            return bonuses
         predicted = firms.predict(current.groups, current.features)
         candidates = [
             SimpleNamespace(
@@ -185,7 +185,9 @@ class Firms:
         self.refresh()
 
     def stacked(self, group, x):
-        return np.kron(np.eye(self.groups)[group], x)
+        row = np.zeros((self.groups, self.d))
+        row[group] = x
+        return row.ravel()
 
     def predict(self, groups, features):
         score = (features * self.estimate[groups]).sum(axis=1)
@@ -234,8 +236,9 @@ class Firms:
 
     def refresh(self):
         seen = self.history + [hire for hires in self.known for hire in hires]
-        x = np.array([row * weight**0.5 for row, _, weight in seen]).reshape(len(seen), self.groups * self.d)
-        y = np.array([outcome * weight**0.5 for _, outcome, weight in seen])
+        rows, outcomes, weights = ([hire[part] for hire in seen] for part in range(3))
+        x = np.reshape(rows, (len(seen), self.groups * self.d)) * np.sqrt(weights)[:, None]
+        y = outcomes * np.sqrt(weights)
         self.gram = x.T @ x
         self.covariance = np.linalg.solve(np.eye(len(self.prior)) + self.prior @ self.gram, self.prior)
         stacked = self.prior_mean + self.covariance @ x.T @ (y - x @ self.prior_mean)
@@ -270,6 +273,7 @@ def radius(scenario, mechanism, firms, group):
 
 
 def bonus(scenario, mechanism, firms, group, x, openings_left, hires):
+    """The bonuses of one group's candidates, whose features are the rows of x."""
     amount = rules_amount(scenario, mechanism, firms, group, x, openings_left, hires)
     if firms.logistic and mechanism.rule != "flat":
         return expit(x @ firms.estimate[group] + amount) - expit(x @ firms.estimate[group])
@@ -277,19 +281,19 @@ def bonus(scenario, mechanism, firms, group, x, openings_left, hires):
 
 
 def rules_amount(scenario, mechanism, firms, group, x, openings_left, hires):
-    row, theta = firms.stacked(group, x), firms.estimate[group]
-    width = np.sqrt(row @ firms.covariance @ row)
+    if mechanism.rule not in ("ucb", "hybrid", "information", "flat"):
+        return 0.0
+    own, theta = slice(group * firms.d, (group + 1) * firms.d), firms.estimate[group]
+    width = np.sqrt((x @ firms.covariance[own, own] * x).sum(axis=1))
     spread = np.sqrt(max(theta @ scenario.population.covariances[group] @ theta, 0))
     if mechanism.rule in ("ucb", "hybrid"):
         amount = radius(scenario, mechanism, firms, group) * width
-        return amount if mechanism.rule == "ucb" or amount > mechanism.threshold * spread else 0.0
+        return amount if mechanism.rule == "ucb" else amount * (amount > mechanism.threshold * spread)
     if mechanism.rule == "information":
         se, to_come = firms.noise_sd * width, scenario.population.shares[group] * openings_left
         price = 1.5 * se**2 / spread * to_come / (to_come + hires + 1) if spread else np.inf
-        return mechanism.strength * min(price, se * np.sqrt(2 * np.log(1 + to_come)))
-    if mechanism.rule == "flat":
-        return mechanism.amount * (list(scenario.groups)[group] in mechanism.groups)
-    return 0.0
+        return mechanism.strength * np.minimum(price, se * np.sqrt(2 * np.log(1 + to_come)))
+    return mechanism.amount * (list(scenario.groups)[group] in mechanism.groups)
 
 
 def shortlist(scores, groups, finalists, protected):

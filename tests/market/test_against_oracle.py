@@ -200,11 +200,10 @@ def rounds_of(trace):
     """A run's candidates, with outcomes that owe nothing to the engine."""
     scenario, first = trace.scenario, next(iter(trace.scenario.mechanisms))
     listed = trace.candidates[trace.candidates["mechanism"] == first]
-    rounds = []
+    parts = listed.filter(regex=r"^x\d+$"), listed["group"].cat.codes, listed["interview"], listed["hired"]
+    rounds, numbers, parts = [], listed["round"].to_numpy(), [part.to_numpy() for part in parts]
     for number in range(1, scenario.rounds + 1):
-        rows = listed[listed["round"] == number]
-        features = rows.filter(regex=r"^x\d+$").to_numpy()
-        groups, interview = rows["group"].cat.codes.to_numpy(), rows["interview"].to_numpy()
+        features, groups, interview, hired = (part[numbers == number] for part in parts)
         when = scenario.seed, trace.run, number
         people = [(int(group), int((groups[:at] == group).sum())) for at, group in enumerate(groups)]
         luck = [own_luck(*when, *who) if scenario.in_cohorts else shared_luck(*when) for who in people]
@@ -212,7 +211,7 @@ def rounds_of(trace):
         published = np.array(
             [publication(*when, *(who if scenario.in_cohorts else (0, 0))) for who in people]
         )
-        forced = int(rows["hired"].argmax()) if number <= scenario.initial_rounds else None
+        forced = int(hired.argmax()) if number <= scenario.initial_rounds else None
         draws = np.array([rule_draw(*when, *who) for who in people])
         luck = tuple(np.reshape(luck, (-1, 2)).T)
         rounds.append(
@@ -224,12 +223,13 @@ def rounds_of(trace):
 def check_simulation(scenario, run):
     result = simulate(scenario)
     trace, beliefs = result.trace(run), result.beliefs()
+    traced = trace.to_json()["mechanisms"]
     # The oracle works out for itself how the groups respond.
     unmoved = {f"groups.{name}.response": None for name in scenario.groups}
     rounds = rounds_of(ul.trace(scenario.with_changes(unmoved), run) if scenario.responds else trace)
     for name in scenario.mechanisms:
         expected = (play_cohorts if scenario.in_cohorts else play)(scenario, name, rounds)
-        assert trace.to_json()["mechanisms"][name]["hired"] == expected["hired"], name
+        assert traced[name]["hired"] == expected["hired"], name
         for measure, group in columns(scenario):
             wanted = (
                 expected[measure] if group is None else expected[measure][list(scenario.groups).index(group)]

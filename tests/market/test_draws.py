@@ -5,6 +5,7 @@ import pytest
 from numba import njit
 from scipy import special, stats
 
+from tests.market.chance import ARRIVALS, FEATURE, round_normal, round_uniform
 from tests.market.markets import paper_market
 from underlearn.market.kernel.draws import normal_pair, philox, random_words
 from underlearn.market.kernel.simd.elementary import log, logistic
@@ -132,6 +133,21 @@ def test_poisson_arrivals_may_leave_a_round_empty():
             np.bincount(counts)[:4] / 30_000, stats.poisson.pmf(range(4), mean), atol=0.01
         )
     assert (run.rounds["hired"] < 0).mean() == pytest.approx(np.exp(-1.5), abs=0.01)
+
+
+@pytest.mark.parametrize("arrivals", ["fixed", "poisson"])
+def test_each_lane_meets_the_candidates_that_plain_python_draws(arrivals):
+    changes = {"market.arrivals": arrivals, "market.initial_hires": 0, "groups.majority.candidates": 60}
+    scenario = paper_market(changes, FREE, rounds=9, seed=2**40 + 7)
+    for run in range(16, 32):
+        expected = []
+        for round_ in range(1, 10):
+            for group, count in enumerate((60, 2)):
+                when = scenario.seed, run, round_
+                if arrivals == "poisson":
+                    count = int(stats.poisson.ppf(round_uniform(*when, ARRIVALS, group), count))
+                expected += [3 + 2 * round_normal(*when, FEATURE, group, index) for index in range(count)]
+        np.testing.assert_allclose(trace(scenario, run).candidates["x1"], expected, atol=1e-4)
 
 
 def test_resampled_rows_truths_and_yes_or_no_outcomes():

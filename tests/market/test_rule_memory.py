@@ -9,6 +9,7 @@ import pytest
 
 import underlearn as ul
 from tests.market.markets import paper_market, same_runs
+from underlearn.market.simulate import check_size
 
 
 @ul.rule
@@ -119,3 +120,13 @@ def recall(candidate):
 def test_mistakes_are_named(keys, message):
     with pytest.raises(ul.InputError, match=f"(?s){message}"):
         ul.simulate(brief({"it": ul.rule(**keys)(recall)}))
+
+
+def test_the_working_space_of_a_rule_that_sees_the_round_counts_towards_the_limit():
+    def market(mechanism):
+        mechanisms = dict.fromkeys(map(str, range(40)), mechanism)
+        return paper_market({"groups.majority.candidates": 90_000, "market.initial_hires": 0}, mechanisms)
+
+    check_size(market(ul.rule(lambda candidate: candidate.se)), 1)
+    with pytest.raises(ul.InputError, match="a run must hold"):
+        check_size(market(ul.rule(lambda candidate: candidate.rank)), 1)

@@ -43,7 +43,7 @@ class Rounds(FrozenArrays):
             if len(array) != len(self.round):
                 cause = f"its length is {len(array)}, but that of round is {len(self.round)}"
                 raise InputError(cause, "Give one entry per candidate.", f"rounds.{name}")
-        if len(np.unique(self.round)) != self.round.max() + 1:
+        if self.round.max() >= len(self.round) or not np.bincount(self.round).all():
             raise InputError("a round has no candidates", "Number them from 0, with no gaps.", "rounds.round")
         if np.bincount(self.round, self.forced).max() > 1:
             raise InputError("a round has several forced hires", "Mark one at most.", "rounds.forced")

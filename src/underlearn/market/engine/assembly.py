@@ -217,9 +217,9 @@ def new_policy(
         varying=pool.varying,
         log_odds=record.logistic,
         from_table=pool.from_table,
-        has_tastes=bool(pool.taste.any()),
-        budgeted=mechanism.budget is not None,
+        amends=bool(pool.taste.any()),
     )
+    budgeted = mechanism.budget is not None
     predicted, bonus = lane_array(len(pool.expected)), lane_array(len(pool.expected))
     reserved = seats_by_group(scenario, mechanism if isinstance(mechanism, Rooney) else None)
     mandates = rule is not None and rule.mandate
@@ -241,7 +241,7 @@ def new_policy(
         benchmark=benchmark,
         record=record,
         recording=recording,
-        score=compiled.scorer(variant).address,
+        score=compiled.scorer(variant._replace(amends=variant.amends or budgeted)).address,
         score_freely=NO_RULE.scorer(variant).address,
         learn=record.update if is_plain else record_keeper(record.firms > 1).address,
         **aftermath(scenario, mechanism, compiled, variant, pool, record, hired, parameters, fault),
@@ -250,8 +250,7 @@ def new_policy(
         pays=rule is not None,
         start=start,
         until=until,
-        budgeted=variant.budgeted,
-        budget=mechanism.budget or 0.0,
+        budget=np.inf if mechanism.budget is None else mechanism.budget,
         bill=tally.index_subsidy if pool.finalists else tally.cost_saving_subsidy,
         keeps_scores=probed or mandates or pool.finalists > 0 or pool.in_cohorts,
         parameters=parameters,

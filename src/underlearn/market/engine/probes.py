@@ -124,15 +124,15 @@ def observe(
         "feature": range(1, pool.feature_count + 1),
     }
     return {
-        "rounds": _stacked(scenario, by_round, np.arange(rounds)),
-        "candidates": _stacked(scenario, by_candidate, np.lexsort((listing.position, listing.round))),
+        "rounds": _stacked(scenario, by_round, slice(None)),
+        "candidates": _stacked(scenario, by_candidate, listing.as_listed()),
         "beliefs": grid(axes, estimate=estimates, truth=truth),
     }
 
 
-def _stacked(scenario: Scenario, parts: Sequence[Logs], order: NDArray[np.int64]) -> pd.DataFrame:
+def _stacked(scenario: Scenario, parts: Sequence[Logs], order: slice | NDArray[np.int64]) -> pd.DataFrame:
     """All mechanisms' rows, each in this order. Built column by column, it is never held twice."""
-    mechanism = np.arange(len(parts), dtype=np.int8).repeat(len(order))
+    mechanism = np.arange(len(parts), dtype=np.int8).repeat(len(parts[0]["round"]))
     table: dict[str, Any] = {"mechanism": pd.Categorical.from_codes(mechanism, pd.Index(scenario.mechanisms))}
     for name in parts[0]:
         table[name] = np.concatenate([part[name][order] for part in parts])
@@ -151,6 +151,11 @@ class _Listing:
         self.round, self.group = np.divmod(np.arange(arrived.size).repeat(arrived.ravel()), pool.group_count)
         drawn = np.arange(len(self.round)) - self.first_row[self.round, 0]
         self.position = logs["position"][:, 0].astype(np.int64) if pool.given else drawn
+
+    def as_listed(self) -> slice | NDArray[np.int64]:
+        """The rows by round and position. Usually they stand so already, and need no copy."""
+        places = self.first_row[self.round, 0] + self.position
+        return slice(None) if (np.diff(places) > 0).all() else np.argsort(places, kind="stable")
 
     def rows(self, slots: NDArray[Any]) -> NDArray[np.int64]:
         """The row of the candidate in each round's slots, or −1 for nobody."""

@@ -7,10 +7,11 @@ however long the run and however badly the features are scaled.
 from functools import cache
 from typing import Any, NamedTuple
 
+from underlearn.market.kernel.simd.calling import known, viewer
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.simd.elementary import LOG_TWO, log, split
 from underlearn.market.kernel.simd.lanes import HALF, QUARTER, WIDTH, Lanes, any_lane, doubles, sqrt, where
-from underlearn.market.kernel.simd.memory import Lanes1, Lanes2, known, piece, registers, tail, viewer
+from underlearn.market.kernel.simd.memory import Lanes1, Lanes2, piece, registers, tail
 from underlearn.market.kernel.state import (
     GROUP,
     OUTCOME,

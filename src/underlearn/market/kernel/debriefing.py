@@ -9,9 +9,10 @@ from underlearn.market.kernel.fields import in_chances
 from underlearn.market.kernel.outcomes import own_words, weigh
 from underlearn.market.kernel.remembering import as_memory, place_in_ring
 from underlearn.market.kernel.selection import of_chosen, of_group
+from underlearn.market.kernel.simd.calling import known, viewer
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, sqrt, where
-from underlearn.market.kernel.simd.memory import Lanes1, known, tail, viewer
+from underlearn.market.kernel.simd.memory import Lanes1, tail
 from underlearn.market.kernel.state import (
     DOUBT,
     FORESEEN,

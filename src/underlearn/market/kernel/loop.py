@@ -1,6 +1,7 @@
 """The round loop: get candidates, consult the oracles, decide, pay, reveal, learn, count."""
 
 from functools import cache
+from math import inf
 from typing import Any
 
 from underlearn.market.kernel.beliefs import restart
@@ -9,9 +10,9 @@ from underlearn.market.kernel.cohorts import choose_only
 from underlearn.market.kernel.oracles import consult_cohort_oracles, consult_oracles
 from underlearn.market.kernel.outcomes import reveal, reveal_cohort
 from underlearn.market.kernel.recording import copy_probes, keep_measures
+from underlearn.market.kernel.simd.calling import call, fetch_add, known, viewer
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import WIDTH, any_lane, long_words, words
-from underlearn.market.kernel.simd.memory import call, fetch_add, known, viewer
 from underlearn.market.kernel.state import FORCED, POOL_COUNTS, SLOT, UNAIDED, Policy, Pool, Worker
 from underlearn.market.kernel.tallies import count_cohort, count_cohort_pool, count_hire, count_pool
 
@@ -49,7 +50,7 @@ def is_active(pool: Pool, policy: Policy, round_: int) -> bool:
     """Whether the rule applies in any lane. Scoring drops the bonuses of lanes whose budget is spent."""
     if not policy.start <= round_ <= policy.until or pool.initial[0]:
         return False
-    return not policy.budgeted or any_lane(policy.bill[0] < policy.budget)
+    return policy.budget == inf or any_lane(policy.bill[0] < policy.budget)
 
 
 @step

@@ -2,9 +2,9 @@
 
 from underlearn.market.kernel.ranking import AFRESH, take
 from underlearn.market.kernel.selection import best
+from underlearn.market.kernel.simd.calling import call
 from underlearn.market.kernel.simd.compiler import step
 from underlearn.market.kernel.simd.lanes import doubles
-from underlearn.market.kernel.simd.memory import call
 from underlearn.market.kernel.state import (
     FORCED,
     POSITIVE_SLOT,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from underlearn.market.kernel.draws import OUTPUTS, SLOT_DIGITS, Purpose, random_words, stream
 from underlearn.market.kernel.selection import as_shortlist
+from underlearn.market.kernel.simd.calling import call
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import (
     Lanes,
@@ -22,7 +23,7 @@ from underlearn.market.kernel.simd.lanes import (
     where,
     words,
 )
-from underlearn.market.kernel.simd.memory import Lanes1, call
+from underlearn.market.kernel.simd.memory import Lanes1
 from underlearn.market.kernel.state import BAR, FLOOR, TAKEN, WANTED, Shortlist
 
 AFRESH, ADDING, BY_PREDICTION = range(3)

@@ -4,10 +4,11 @@ from functools import cache
 from typing import Any
 
 from underlearn.market.kernel.beliefs import as_record, dot, restart
+from underlearn.market.kernel.simd.calling import call
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.elementary import logistic
 from underlearn.market.kernel.simd.lanes import any_lane, doubles, sqrt, where
-from underlearn.market.kernel.simd.memory import Lanes1, call, tail
+from underlearn.market.kernel.simd.memory import Lanes1, tail
 from underlearn.market.kernel.state import (
     GROUP,
     LESSON_HEAD,

@@ -6,9 +6,9 @@ from typing import Any
 
 from underlearn.market.candidate import Hire
 from underlearn.market.kernel.door import apply_rule, note_fault
+from underlearn.market.kernel.simd.calling import viewer
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import absolute, any_lane, doubles, where
-from underlearn.market.kernel.simd.memory import viewer
 from underlearn.market.kernel.state import DOUBT, FORESEEN, GROUP, OUTCOME, WAS_INITIAL, Memory
 
 as_memory = viewer(Memory)

@@ -19,6 +19,7 @@ from underlearn.market.kernel.fields import (
 from underlearn.market.kernel.pairs import squared_widths
 from underlearn.market.kernel.rows import features_of, lay_like_rows, row_dot
 from underlearn.market.kernel.selection import better_listed, nobody, so_far
+from underlearn.market.kernel.simd.calling import known, viewer
 from underlearn.market.kernel.simd.compiler import ANY, Shape, compile_kernel
 from underlearn.market.kernel.simd.elementary import logistic
 from underlearn.market.kernel.simd.lanes import (
@@ -28,7 +29,7 @@ from underlearn.market.kernel.simd.lanes import (
     sqrt,
     where,
 )
-from underlearn.market.kernel.simd.memory import known, registers, viewer
+from underlearn.market.kernel.simd.memory import registers
 from underlearn.market.kernel.standings import foresee_all, rank_all
 from underlearn.market.kernel.state import BEST_PREDICTED, LOWEST_BONUS, SCORE, SLOT, Policy
 
@@ -47,8 +48,8 @@ class Variant(NamedTuple):
     varying: bool
     log_odds: bool
     from_table: bool
-    has_tastes: bool
-    budgeted: bool
+    amends: bool
+    """Whether there are tastes or a budget."""
 
 
 @cache
@@ -60,7 +61,7 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
     Beliefs about `log_odds` reach the rule as chances, unless it works in log-odds itself.
     The rule sees q̂. What is kept as the prediction is the firm's value, which has its taste in it.
     """
-    shape, own, shared, varying, log_odds, from_table, has_tastes, budgeted = variant
+    shape, own, shared, varying, log_odds, from_table, amends = variant
     program = PROGRAMS.get(fingerprint)
     has_rule = program is not None
     pays = program is not None and not program.mandate
@@ -194,9 +195,8 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
                         # The last term is 0, but passes on a fault that `logistic` would hide.
                         bonus = logistic(predicted + bonus) - logistic(predicted) + bonus * 0.0
                     predicted = logistic(predicted)
-                if has_tastes:
+                if amends:
                     predicted += pool.taste[group]
-                if budgeted:
                     bonus = where(bill < policy.budget, bonus, 0.0)
                 if varying:
                     present = pool.expected[slot] > -inf

@@ -5,9 +5,10 @@ from math import inf
 from typing import Any, NamedTuple
 
 from underlearn.market.kernel.draws import SLOT_DIGITS, Purpose, random_words, stream
+from underlearn.market.kernel.simd.calling import call, viewer
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, long_words, rarely, where
-from underlearn.market.kernel.simd.memory import Floats1, Lanes1, call, pick, put, viewer
+from underlearn.market.kernel.simd.memory import Floats1, Lanes1, pick, put
 from underlearn.market.kernel.state import NOBODY, SCORE, SLOT, Pool, Shortlist
 
 as_pool = viewer(Pool)

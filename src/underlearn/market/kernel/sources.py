@@ -24,10 +24,11 @@ from underlearn.market.kernel.draws import (
     uniform,
 )
 from underlearn.market.kernel.rows import copy_row, draw_rows, split_rows
+from underlearn.market.kernel.simd.calling import known, viewer
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.simd.elementary import logistic
 from underlearn.market.kernel.simd.lanes import Lanes, doubles, where
-from underlearn.market.kernel.simd.memory import Singles1, known, pick, put, tail, viewer
+from underlearn.market.kernel.simd.memory import Singles1, pick, put, tail
 from underlearn.market.kernel.state import (
     FORCED,
     NOISE,

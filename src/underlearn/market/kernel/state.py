@@ -310,8 +310,7 @@ class Policy(Struct):
     pays: bool  # whether there is a rule
     start: int
     until: int
-    budgeted: bool
-    budget: float
+    budget: float  # or ∞
     bill: Lanes1  # the total in the tally that the budget limits
     keeps_scores: bool  # whether `bonus` is needed after scoring, and `predicted` even with no rule
     parameters: Floats2  # group, parameter

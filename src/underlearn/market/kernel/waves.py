@@ -13,9 +13,9 @@ from underlearn.market.kernel.outcomes import describe_in_cohort, weigh
 from underlearn.market.kernel.ranking import ADDING, AFRESH, take
 from underlearn.market.kernel.records import copy_cells, linearise
 from underlearn.market.kernel.scoring import as_policy
+from underlearn.market.kernel.simd.calling import call
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import Lanes, any_lane, doubles, where
-from underlearn.market.kernel.simd.memory import call
 from underlearn.market.kernel.state import BAR, OUTCOME, Policy
 
 GROWTH = 1.25

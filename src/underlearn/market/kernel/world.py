@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Any
 
+from underlearn.market.kernel.simd.calling import known, viewer
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.simd.lanes import doubles, where
-from underlearn.market.kernel.simd.memory import known, viewer
 from underlearn.market.kernel.state import World
 
 as_world = viewer(World)

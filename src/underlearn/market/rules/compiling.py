@@ -172,7 +172,7 @@ class CompiledRule:
 
     def scorer(self, variant: Variant) -> Any:
         if self.rule is None:
-            return scorer("", variant._replace(budgeted=False))
+            return scorer("", variant)
         with _in_plain_words(self.rule, PROGRAMS[self.name]):
             return scorer(self.name, variant)
 

@@ -47,12 +47,16 @@ class KernelCompiler(compiler.CompilerBase):  # type: ignore[misc]
         passes.passes = [entry for entry in passes.passes if entry[0].name() not in _UNNEEDED]
         return [passes]
 
+    def machine_to_tune_for(self, codegen: Any) -> Any:
+        return codegen._tm
+
     def choose_finish(self, library: Any) -> None:
         def optimise() -> None:
             tuning = llvm.create_pipeline_tuning_options(speed_level=3)
             tuning.loop_vectorization, tuning.slp_vectorization = True, False
             tuning.loop_unrolling = self.unrolls
-            builder = llvm.create_pass_builder(library.codegen._tm, tuning)
+            machine = self.machine_to_tune_for(library.codegen)
+            builder = llvm.create_pass_builder(machine, tuning)
             builder.getModulePassManager().run(library._final_module, builder)
 
         library._optimize_final_module = optimise

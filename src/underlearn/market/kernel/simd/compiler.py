@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import llvmlite.binding as llvm
 from numba import types
 from numba.core.ccallback import CFunc
 
@@ -40,11 +41,18 @@ class Shape(NamedTuple):
         return cls(groups if groups == 2 else ANY, features if features <= UNROLLED_FEATURES else ANY)
 
 
+class _LanesCompiler(KernelCompiler):
+    def machine_to_tune_for(self, codegen: Any) -> Any:
+        """One with this processor's instructions but no name. For AMD's, LLVM would unroll every loop."""
+        target = llvm.Target.from_triple(llvm.get_process_triple())
+        return target.create_target_machine(features=codegen.magic_tuple()[-1])
+
+
 def compile_kernel(function: Kernel, *variant: object) -> Any:
     """Machine code for `function(struct address, round)`, specialised as `variant` describes."""
     name_for(function, _SOURCE, variant)
     signature = (types.voidptr, types.int64), types.void
-    compiled = CFunc(function, signature, {}, {"error_model": "numpy"}, KernelCompiler)
+    compiled = CFunc(function, signature, {}, {"error_model": "numpy"}, _LanesCompiler)
     if THIS_PROCESS not in repr(variant):
         keep_on_disk(compiled)
     compiled.compile()

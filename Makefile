@@ -22,9 +22,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/lint-imports
 
 # About two hours, on an otherwise idle machine. docs/performance.md holds the results.
+# benchmarks/release.py is left out, since it needs a checkout of an earlier release.
 bench: $(VENV)/.installed-dev
 	$(INSTALL) '.[bench]'
-	for name in market cohorts resources rules studies auditing calibration real_histories blind_spots rejected verdicts bad_cells stand_in backtest causes claims automata automata_classes results replicate explore; do \
+	for name in market cohorts resources results rules studies auditing calibration real_histories blind_spots rejected verdicts bad_cells stand_in backtest causes claims automata automata_classes results replicate explore; do \
 	  $(BIN)/python benchmarks/$$name.py || exit; \
 	done
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from underlearn.auditing.findings import forecast
 from underlearn.auditing.fitting.process import Process, sees_group
-from underlearn.auditing.results import CORRECT, DO_NOTHING, GO_BLIND, POOL
+from underlearn.auditing.results import CORRECT, DO_NOTHING, GO_BLIND, POOL, Verdict
 from underlearn.base.progress import Progress, part_of
 from underlearn.market.results import Result
 from underlearn.market.rules.mechanisms import BUILT_IN, LaissezFaire, Mechanism
@@ -101,8 +101,8 @@ class Fixes:
         pools = [self._pooled] if self.process.model == "separate" else []
         return dict(change.policy() for change in (Change(), self._blind, *pools))
 
-    def search(self, at_risk: "pd.Series[str]", progress: Progress) -> Search:
-        """The group is used only where every blind policy is plainly above the limit."""
+    def search(self, at_risk: "pd.Series[str]", verdict: Verdict, progress: Progress) -> Search:
+        """The group is used only where the process and every blind policy are plainly above the limit."""
         policies, plain = self._free(), dict([self._blind.policy()])
         if self._blind.name and self._blind_risks(plain)["risk"].max() <= self.max_risk:
             return Search(policies | self.usual(), self._blind.name, True)
@@ -115,6 +115,8 @@ class Fixes:
         risks = self._blind_risks(plain | found)
         if len(near := risks["risk"][risks["risk_low"] <= self.max_risk]):
             return Search(policies, str(near.idxmin()), False)
+        if verdict != "intervene":
+            return Search(policies, None, False)
         if sees_group(self.process.model):
             found, best = self._searched(Change(), self.scenario, list(BONUSES), at_risk, second)
         elif len(self.scenario.groups) > 1:

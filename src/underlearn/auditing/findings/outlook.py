@@ -58,7 +58,7 @@ def with_forecast(audit: Audit, fixes: Fixes, unusual: Doubt | None, progress: P
     recommended = None if verdict == "too little data" else DO_NOTHING
     chosen, meets_target = fixes.usual(), recommended is not None
     if needs_fix := len(at_risk) and recommended:
-        chosen, recommended, meets_target = fixes.search(at_risk, part_of(progress, 0.05, 0.7))
+        chosen, recommended, meets_target = fixes.search(at_risk, verdict, part_of(progress, 0.05, 0.7))
     result, forecasts = fixes.compared(chosen, part_of(progress, 0.75, 0.15))
     forecasts.loc[forecasts["policy"] == DO_NOTHING, "risk":] = groups[forecasts.columns[2:]].to_numpy()
     worst = forecast.highest_risks(forecasts, process)["risk"]

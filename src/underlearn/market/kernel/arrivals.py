@@ -17,10 +17,13 @@ from underlearn.market.kernel.state import NOBODY, DrawnSource, Pool
 
 
 @step
-def draw_stream(source: DrawnSource, first_round: int, phase: int, index: int) -> None:
-    """A stream's words for four rounds of the batch, from `phase` on."""
-    pool, cells, tick = source.pool, source.words, (first_round - 1 + phase) // OUTPUTS
-    drawn = random_words(pool.seed, pool.run[0], tick, source.streams[index])
+def draw_stream(source: DrawnSource, run: Lanes, first_round: int, phase: int, index: int) -> None:
+    """A stream's words for four rounds of the batch, from `phase` on.
+
+    Given `run` as a value, LLVM works out once what all streams share of Philox's first rounds.
+    """
+    cells, tick = source.words, (first_round - 1 + phase) // OUTPUTS
+    drawn = random_words(source.pool.seed, run, tick, source.streams[index])
     cells[phase, index], cells[phase + 1, index], cells[phase + 2, index], cells[phase + 3, index] = drawn
 
 
@@ -57,7 +60,7 @@ def list_needed(source: DrawnSource, first_round: int) -> tuple[int, int]:
     for group in range(0 if source.places else pool.group_count):
         index, tops = source.normal_count + 1 + group, words(0)
         for phase in range(0, source.batch_rounds, OUTPUTS):
-            draw_stream(source, first_round, phase, index)
+            draw_stream(source, pool.run[0], first_round, phase, index)
             for turn in range(OUTPUTS):
                 tops = max(source.words[phase + turn, index], tops)
         highest = largest_word(tops)

@@ -18,7 +18,7 @@ from underlearn.market.kernel.fields import (
 )
 from underlearn.market.kernel.pairs import squared_widths
 from underlearn.market.kernel.rows import features_of, lay_like_rows, row_dot
-from underlearn.market.kernel.selection import better_listed, nobody, so_far
+from underlearn.market.kernel.selection import Leader, better_listed, nobody, so_far
 from underlearn.market.kernel.simd.calling import known, viewer
 from underlearn.market.kernel.simd.compiler import ANY, Shape, compile_kernel
 from underlearn.market.kernel.simd.elementary import logistic
@@ -99,7 +99,7 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
         filled = doubles(round_)
         if needs_filled and pool.in_cohorts:
             filled = seats_filled(policy, log_odds, from_table)
-        leader, top, lowest, total = nobody(), doubles(-inf), doubles(0.0), doubles(0.0)
+        hire, top, lowest, total = policy.hire, doubles(-inf), doubles(0.0), doubles(0.0)
 
         # In a loop of their own, the groups' logarithms and roots overlap in the processor.
         for part in range(0 if belief.summarises else 1 if belief.alike else pool.group_count):
@@ -203,9 +203,8 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
                     predicted = where(present, predicted, -inf)
                     if watched or keeps_scores:
                         bonus = where(present, bonus, 0.0)
-                if pays or keeps_scores:
-                    policy.predicted[slot] = predicted
-                if keeps_scores and (has_rule or policy.pays):
+                policy.predicted[slot] = predicted
+                if has_rule and keeps_scores:
                     policy.bonus[slot] = bonus
                 if watched:
                     total += bonus
@@ -216,13 +215,14 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
                 favourite = better_listed(
                     favourite, predicted + bonus if pays else predicted, pool.reals[slot]
                 )
-            leader = so_far(pool, round_, leader, group, favourite)
+            if not has_rule and keeps_scores and policy.pays:
+                for slot in range(pool.first[group], pool.stop[group]):
+                    policy.bonus[slot] = 0.0
+            # The leader waits in memory, which leaves the registers to the loop above.
+            hire[SCORE], hire[SLOT] = so_far(pool, round_, Leader(hire[SCORE], hire[SLOT]), group, favourite)
 
-        hire = policy.hire
-        hire[SLOT] = leader.slot
         if pays or keeps_scores:
-            hire[SCORE], hire[LOWEST_BONUS] = leader.score, lowest
-            hire[BEST_PREDICTED] = top if pays else leader.score
+            hire[BEST_PREDICTED], hire[LOWEST_BONUS] = top if pays else hire[SCORE], lowest
         if watched and any_lane(~(absolute(total) < inf)):
             note_fault(pool, policy.fault, round_, total)
 

@@ -66,12 +66,12 @@ def start_runs(source: DrawnSource) -> None:
 @step
 def draw_batch(source: DrawnSource, first_round: int, varying: bool) -> None:
     """The random numbers of the next `batch_rounds` rounds."""
-    normals, count = source.normal_count, source.stream_count
+    run, normals, count = source.pool.run[0], source.normal_count, source.stream_count
     if varying:
         normals, count = list_needed(source, first_round)
     for phase in range(0, source.batch_rounds, OUTPUTS):
         for place in range(count):
-            draw_stream(source, first_round, phase, source.needed[place] if varying else place)
+            draw_stream(source, run, first_round, phase, source.needed[place] if varying else place)
     for phase in range(0, source.batch_rounds, 2):
         for start in range(0, normals, STRETCH):
             make_normals(source, phase, start, min(STRETCH, normals - start), varying)

@@ -312,7 +312,7 @@ class Policy(Struct):
     until: int
     budget: float  # or ∞
     bill: Lanes1  # the total in the tally that the budget limits
-    keeps_scores: bool  # whether `bonus` is needed after scoring, and `predicted` even with no rule
+    keeps_scores: bool  # whether `bonus` is needed after scoring
     parameters: Floats2  # group, parameter
     predicted: Lanes1  # slot
     bonus: Lanes1  # slot

@@ -11,9 +11,10 @@ from underlearn.market.kernel.simd.calling import known, viewer
 from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
 from underlearn.market.kernel.simd.elementary import LOG_TWO, log, split
 from underlearn.market.kernel.simd.lanes import HALF, QUARTER, WIDTH, Lanes, any_lane, doubles, sqrt, where
-from underlearn.market.kernel.simd.memory import Lanes1, Lanes2, piece, registers, tail
+from underlearn.market.kernel.simd.memory import Lanes1, Lanes2, as_cell, piece, registers, tail
 from underlearn.market.kernel.state import (
     GROUP,
+    LESSON_HEAD,
     OUTCOME,
     SIGN,
     SURPRISE_VARIANCE,
@@ -32,7 +33,7 @@ FEW_FEATURES = 3
 @step
 def dot(a: Lanes1, b: Lanes1, count: int) -> Lanes:
     """Σ aᵢbᵢ. Adding to −0.0 costs nothing, because it changes no number."""
-    total = doubles(-0.0)
+    total = as_cell(-0.0, a)
     for i in range(count):
         total += a[i] * b[i]
     return total
@@ -58,7 +59,7 @@ def find_loadings(factor: Lanes1, x: Lanes1, start: int, count: int, loadings: L
 
 @step
 def own_variance(belief: Belief, group: int, x: Lanes1, start: int, count: int) -> Lanes:
-    loadings, total = registers(PANEL), doubles(-0.0)
+    loadings, total = registers(PANEL, x), doubles(-0.0)
     find_loadings(belief.own[group], x, start, count, loadings)
     for k in range(count):
         total += belief.own_variance[group, start + k] * loadings[k] * loadings[k]
@@ -163,7 +164,7 @@ class Part(NamedTuple):
 def learn_own(part: Part, x: Lanes1, mine: Lanes, start: int, count: int, surprise: Surprise) -> Surprise:
     """Update `count` own errors from `start` on, and the gain of the features that depend on them."""
     factor, gain = part.factor, part.gain
-    loadings, weights, turns = registers(PANEL), registers(PANEL), registers(PANEL)
+    loadings, weights, turns = registers(PANEL, x), registers(PANEL, x), registers(PANEL, x)
     find_loadings(factor, x, start, count, loadings)
     for k in range(count):
         loading = where(mine, loadings[k], 0.0)
@@ -205,30 +206,37 @@ def put_back(cells: Lanes2, count: int, groups: int, hired: Lanes, copy: Lanes1)
 @step
 def learn_once(belief: Belief) -> None:
     """Update a copy of each lane's own group. With few features that beats updating every group."""
-    d, groups, lesson, x = belief.feature_count, belief.group_count, belief.lesson, belief.hired_features
-    hired, entries = lesson[GROUP], d * (d - 1) >> 1
-    part = Part(
-        of_hired(belief.estimate, d, groups, hired, registers(FEW_FEATURES)),
-        of_hired(belief.own, entries, groups, hired, registers(FEW_FEATURES)),
-        of_hired(belief.own_variance, d, groups, hired, registers(FEW_FEATURES)),
-        registers(FEW_FEATURES),
-    )
-    error, everyone = lesson[OUTCOME] - dot(part.estimate, x, d), doubles(0.0) == 0.0
-    surprise = learn_own(part, x, everyone, 0, d, Surprise(lesson[SIGN], lesson[SIGN]))
-    for j in range(d):
-        part.estimate[j] += part.gain[j] * (error * surprise.precision)
-    put_back(belief.own_variance, d, groups, hired, part.variances)
-    put_back(belief.own, entries, groups, hired, part.factor)
-    put_back(belief.estimate, d, groups, hired, part.estimate)
-    lesson[SURPRISE_VARIANCE] = where(hired >= 0.0, surprise.variance, lesson[SIGN])
+    d, groups, variances = belief.feature_count, belief.group_count, registers(FEW_FEATURES, belief.lesson)
+    entries = d * (d - 1) >> 1
+    for lane in range(0, WIDTH, QUARTER):
+        lesson = piece(belief.lesson, lane, QUARTER)
+        estimates, factors = piece(belief.estimate, lane, QUARTER), piece(belief.own, lane, QUARTER)
+        own_variances, hired, x = (
+            piece(belief.own_variance, lane, QUARTER),
+            lesson[GROUP],
+            tail(lesson, LESSON_HEAD),
+        )
+        part = Part(
+            of_hired(estimates, d, groups, hired, registers(FEW_FEATURES, x)),
+            of_hired(factors, entries, groups, hired, registers(FEW_FEATURES, x)),
+            of_hired(own_variances, d, groups, hired, piece(variances, lane, QUARTER)),
+            registers(FEW_FEATURES, x),
+        )
+        error, everyone = lesson[OUTCOME] - dot(part.estimate, x, d), as_cell(0.0, x) == 0.0
+        surprise = learn_own(part, x, everyone, 0, d, Surprise(lesson[SIGN], lesson[SIGN]))
+        for j in range(d):
+            part.estimate[j] += part.gain[j] * (error * surprise.precision)
+        put_back(own_variances, d, groups, hired, part.variances)
+        put_back(factors, entries, groups, hired, part.factor)
+        put_back(estimates, d, groups, hired, part.estimate)
+        lesson[SURPRISE_VARIANCE] = where(hired >= 0.0, surprise.variance, lesson[SIGN])
     if belief.summarises:
-        taught = max(belief.log_prior_volume - log_volume(part.variances, d), 0.0)
+        taught = max(belief.log_prior_volume - log_volume(variances, d), 0.0)
         for group in range(groups):
-            belief.log_det[group] = where(hired == group, taught, belief.log_det[group])
+            mine = belief.lesson[GROUP] == group
+            belief.log_det[group] = where(mine, taught, belief.log_det[group])
             if d == 1:
-                belief.unit_width[group] = where(
-                    hired == group, sqrt(part.variances[0]), belief.unit_width[group]
-                )
+                belief.unit_width[group] = where(mine, sqrt(variances[0]), belief.unit_width[group])
 
 
 def learns_once(features: int, shared: bool, alike: bool) -> bool:

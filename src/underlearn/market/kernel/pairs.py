@@ -47,7 +47,7 @@ def two_loadings(
 def own_variances(
     belief: Belief, group: int, x: Lanes1, y: Lanes1, start: int, count: int
 ) -> tuple[Lanes, Lanes]:
-    of_x, of_y = registers(PANEL), registers(PANEL)
+    of_x, of_y = registers(PANEL, x), registers(PANEL, x)
     two_loadings(belief.own[group], x, y, start, count, of_x, of_y)
     first = second = doubles(-0.0)
     for k in range(count):
@@ -82,10 +82,10 @@ def learn_panel(
     """`learn_own` of x and then of y. The overlap says how the first update changes y's loadings."""
     factor, variances, (first, second, overlap) = belief.own[group], belief.own_variance[group], so_far
     x_weights, x_turns, y_weights, y_turns = (
-        registers(NARROW_PANEL),
-        registers(NARROW_PANEL),
-        registers(NARROW_PANEL),
-        registers(NARROW_PANEL),
+        registers(NARROW_PANEL, x),
+        registers(NARROW_PANEL, x),
+        registers(NARROW_PANEL, x),
+        registers(NARROW_PANEL, x),
     )
     two_loadings(factor, x, y, start, count, x_weights, y_weights)
     for k in range(count):

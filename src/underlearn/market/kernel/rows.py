@@ -84,7 +84,7 @@ def lay_like_rows(coefficients: Lanes1, laid: Lanes1, d: int) -> None:
 @step
 def row_dot(pool: Pool, slot: int, laid: Lanes1, d: int) -> Lanes:
     """x·θ straight from the table. Only the four partial sums are transposed, and not the row."""
-    starts, total = tail(pool.row_starts, slot), registers(1)
+    starts, total = tail(pool.row_starts, slot), registers(1, laid)
     total[0] = -0.0
     for lane in range(0, WIDTH, HALF):
         weights, sums = piece(laid, lane, HALF), piece(total, lane, HALF)

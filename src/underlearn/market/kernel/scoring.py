@@ -107,7 +107,7 @@ def scorer(fingerprint: str, variant: Variant) -> Any:
                 belief.log_det[part] = log_det(belief, part, d, own, shared)
             if needs_width and single:
                 # With one feature w = |x|·√(V⁻¹), which saves a square root per candidate.
-                one = registers(1)
+                one = registers(1, belief.lesson)
                 one[0] = 1.0
                 belief.unit_width[part] = width_of(belief, part, one, 1, own, shared)
 

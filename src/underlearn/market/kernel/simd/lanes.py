@@ -43,18 +43,18 @@ DOUBLES = LanesType(types.float64)
 LANE_INDEX = ir.IntType(32)
 
 
-def repeated(builder: Any, number: Any) -> Any:
+def repeated(builder: Any, number: Any, width: int = WIDTH) -> Any:
     """IR for one number in every lane."""
-    empty = ir.Constant(ir.VectorType(number.type, WIDTH), ir.Undefined)
+    empty = ir.Constant(ir.VectorType(number.type, width), ir.Undefined)
     first = builder.insert_element(empty, number, LANE_INDEX(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(LANE_INDEX, WIDTH), None))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(LANE_INDEX, width), None))
 
 
 def as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: LanesType) -> Any:
     """IR for `value` as lanes, repeating it if it is a plain number."""
     if isinstance(given, LanesType):
         return value
-    return repeated(builder, context.cast(builder, value, given, wanted.element))
+    return repeated(builder, context.cast(builder, value, given, wanted.element), wanted.width)
 
 
 def _common(*operands: Any) -> LanesType | None:
@@ -64,12 +64,12 @@ def _common(*operands: Any) -> LanesType | None:
     return kind if isinstance(kind, LanesType) else None
 
 
-def _define(operations: list[Any], emit: Callable[..., Any], result: LanesType | None = None) -> None:
+def _define(operations: list[Any], emit: Callable[..., Any], compares: bool = False) -> None:
     """Teach Numba a binary operation, where `emit(builder, element type, left, right)` gives its IR."""
 
     def typer(left: Any, right: Any) -> LanesType | None:
         kind = _common(left, right)
-        return kind and (result or kind)
+        return LanesType(types.boolean, kind.width) if kind and compares else kind
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = _common(*signature.args)
@@ -117,7 +117,7 @@ _define([operator.rshift], _arithmetic("lshr"))
 _define([max], _extreme(">"))
 _define([min], _extreme("<"))
 for _sign, _name in {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq"}.items():
-    _define([getattr(operator, _name)], _comparison(_sign), MASK)
+    _define([getattr(operator, _name)], _comparison(_sign), compares=True)
 
 type_callable(operator.invert)(lambda context: lambda mask: MASK if mask == MASK else None)
 lower_builtin(operator.invert, LanesType)(lambda context, builder, signature, values: builder.not_(*values))
@@ -132,7 +132,7 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
         options = (as_lanes(context, builder, values[side], signature.args[side], kind) for side in (1, 2))
         return builder.select(values[0], *options)
 
-    return kind(MASK, chosen, otherwise), emit
+    return kind(LanesType(types.boolean, kind.width), chosen, otherwise), emit
 
 
 @intrinsic
@@ -147,7 +147,7 @@ def counted(typing: Any, counts: Any, mask: Any) -> Any:
 
 def _call_llvm(builder: Any, name: str, kind: LanesType, values: Any) -> Any:
     shape = ir.FunctionType(values[0].type, [value.type for value in values])
-    symbol = f"llvm.{name}.v{WIDTH}f{kind.element.bitwidth}"
+    symbol = f"llvm.{name}.v{values[0].type.count}f{kind.element.bitwidth}"
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, symbol), values)
 
 

@@ -244,7 +244,7 @@ def _lower_store(context: Any, builder: Any, signature: Any, values: Any) -> Any
     if isinstance(cell, LanesType):
         assert given == cell or not isinstance(given, LanesType), f"cannot store {given} in {cell}"
         value = as_lanes(context, builder, values[2], given, cell)
-        if given == DOUBLES and isinstance(value, ir.SelectInstr):
+        if cell.element == types.float64 and isinstance(value, ir.SelectInstr):
             # LLVM would turn `a[i] = where(mask, x, a[i])` into a masked store, which AMD's AVX2 is slow at.
             value = opaque(builder, value)
     else:
@@ -268,27 +268,27 @@ def tail(typing: Any, cells: Any, start: Any) -> Any:
 def piece(typing: Any, cells: Any, first: Any, width: Any) -> Any:
     """`width` lanes of each cell from lane `first` on, for a loop that would run out of registers with all.
 
-    Such cells can be read, written, added, multiplied and transposed, and no more.
+    Their values take operators, `where` and `transposed`, but no other function of lanes.
     """
     if not isinstance(width, types.IntegerLiteral):
         return None
-    kind = CellsType(LanesType(types.float64, width.literal_value), 1)
+    kind = CellsType(LanesType(types.float64, width.literal_value), cells.axes)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         start = builder.gep(
             builder.extract_value(values[0], 0), [builder.mul(values[1], WORD(8))], inbounds=True
         )
-        return _cells(context, builder, kind, [start])
+        return builder.insert_value(values[0], start, 0)
 
     return kind(cells, types.int64, width), emit
 
 
 @intrinsic(prefer_literal=True)
-def registers(typing: Any, count: Any) -> Any:
-    """A few cells of lanes for one step's own use, which LLVM keeps in registers once loops are unrolled."""
+def registers(typing: Any, count: Any, like: Any) -> Any:
+    """A few cells like these for one step's use, which LLVM keeps in registers once loops are unrolled."""
     if not isinstance(count, types.IntegerLiteral):
         return None
-    kind = CellsType(DOUBLES, 1)
+    kind = CellsType(like.cell, 1)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         space = cgutils.alloca_once(
@@ -296,7 +296,17 @@ def registers(typing: Any, count: Any) -> Any:
         )
         return _cells(context, builder, kind, [builder.bitcast(space, cgutils.voidptr_t)])
 
-    return kind(count), emit
+    return kind(count, like), emit
+
+
+@intrinsic
+def as_cell(typing: Any, number: Any, cells: Any) -> Any:
+    """A number in as many lanes as these cells have."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return as_lanes(context, builder, values[0], number, cells.cell)
+
+    return cells.cell(number, cells), emit
 
 
 def _each_lanes_cell(context: Any, builder: Any, kind: CellsType, cells: Any, rows: Any, column: Any) -> Any:

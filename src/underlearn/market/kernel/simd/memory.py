@@ -5,26 +5,25 @@ Passing NumPy arrays one by one would cost more than a round does. Nothing here 
 
 import math
 import operator
-from dataclasses import dataclass
-from functools import cache
-from typing import Annotated, Any, dataclass_transform, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate
 from numba.extending import (
-    infer_getattr,
     intrinsic,
     lower_builtin,
-    lower_getattr_generic,
-    models,
     register_model,
     type_callable,
 )
 from numpy.typing import NDArray
 
+from underlearn.base import structs
+from underlearn.base.structs import WORD as WORD
+from underlearn.base.structs import ArrayField, ArrayFieldModel
+from underlearn.base.structs import StructType as StructType
+from underlearn.base.structs import load_constant as load_constant
 from underlearn.market.kernel.simd.lanes import (
     DOUBLES,
     LANE_INDEX,
@@ -36,15 +35,14 @@ from underlearn.market.kernel.simd.lanes import (
     shuffled,
 )
 
-WORD = ir.IntType(64)
 CACHE_LINE = 64
 
 
-class CellsType(types.Type):  # type: ignore[misc]
+class CellsType(ArrayField):
     """A C-ordered array: its address, then the byte stride of each axis but the last."""
 
     def __init__(self, cell: Any, axes: int) -> None:
-        self.cell, self.axes = cell, axes
+        self.cell, self.axes, self.words = cell, axes, axes
         lanes = isinstance(cell, LanesType)
         self.array_axes = axes + lanes
         self.array_dtype = np.dtype(
@@ -52,20 +50,11 @@ class CellsType(types.Type):  # type: ignore[misc]
         )
         super().__init__(f"Cells({cell}, {axes})")
 
-
-class StructType(types.Type):  # type: ignore[misc]
-    def __init__(self, definition: Any) -> None:
-        self.definition = definition
-        super().__init__(definition.__name__)
+    def sizes(self, array: NDArray[Any]) -> tuple[int, ...]:
+        return array.strides[: self.axes - 1]
 
 
-@register_model(CellsType)
-class _CellsModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: CellsType) -> None:
-        super().__init__(manager, kind, ir.LiteralStructType([cgutils.voidptr_t] + [WORD] * (kind.axes - 1)))
-
-
-register_model(StructType)(models.OpaqueModel)
+register_model(CellsType)(ArrayFieldModel)
 
 # The digit counts the axes that a kernel indexes. Arrays of lanes have a last axis of WIDTH besides.
 Ints1 = Annotated[NDArray[Any], CellsType(types.int64, 1)]
@@ -96,72 +85,14 @@ def lane_array(*shape: int, dtype: Any = np.float64, make: Any = np.zeros) -> ND
     return aligned_array(*shape, WIDTH, dtype=dtype, make=make)
 
 
-@dataclass_transform(frozen_default=True, kw_only_default=True)
-class Struct:
-    """Fields are numbers, the array aliases above, other structs, or lists of structs.
+class Struct(structs.Struct):
+    """Fields are numbers, the array aliases above, other structs, or lists of structs."""
 
-    Kernels may change what the arrays hold, but never a field itself.
-    """
-
-    def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, kw_only=True, eq=False)(cls)
-
-    def __post_init__(self) -> None:
-        arrays: list[NDArray[Any]] = []
-        packed: list[int] = []
-        definition: Any = type(self)
-        for name, (_, kind) in _layout(definition).items():
-            value = getattr(self, name)
-            if isinstance(value, list):
-                value = np.array([item.address for item in value], np.int64)
-                arrays.append(value)
-            packed += _pack(value, kind)
-        arrays.append(np.array(packed, np.int64))
-        self.__dict__["_arrays"] = arrays
-
-    @property
-    def address(self) -> int:
-        return int(self.__dict__["_arrays"][-1].ctypes.data)
-
-
-def _kind(annotation: Any) -> Any:
-    if get_origin(annotation) is Annotated:
-        return get_args(annotation)[1]
-    if get_origin(annotation) is list:
-        return CellsType(_kind(get_args(annotation)[0]), 1)
-    return {int: types.int64, bool: types.int64, float: types.float64}.get(annotation) or StructType(
-        annotation
-    )
-
-
-@cache
-def _layout(definition: Any) -> dict[str, tuple[int, Any]]:
-    """Each field's first word and Numba type."""
-    layout, word = {}, 0
-    for name, annotation in definition.__annotations__.items():
-        kind = _kind(annotation)
-        layout[name] = word, kind
-        word += kind.axes if isinstance(kind, CellsType) else 1
-    return layout
-
-
-def _pack(value: Any, kind: Any) -> list[int]:
-    if type(kind) is StructType:
-        return [value.address]
-    if type(kind) is not CellsType:
-        return [int(np.float64(value).view(np.int64)) if kind is types.float64 else int(value)]
-    if value.dtype != kind.array_dtype or value.ndim != kind.array_axes or not value.flags.c_contiguous:
-        raise TypeError(f"an array of {value.dtype} with shape {value.shape} does not fit {kind}")
-    return [value.ctypes.data, *value.strides[: kind.axes - 1]]
-
-
-def load_constant(builder: Any, base: Any, word: int, shape: Any) -> Any:
-    """IR that reads a word which never changes while a kernel runs."""
-    slot = builder.gep(builder.bitcast(base, WORD.as_pointer()), [WORD(word)])
-    value = builder.load(builder.bitcast(slot, shape.as_pointer()))
-    # Lets LLVM keep the field in a register across stores to arrays.
-    value.set_metadata("invariant.load", builder.module.add_metadata([]))
-    return value
+    @classmethod
+    def field_type(cls, annotation: Any) -> Any:
+        if get_origin(annotation) is list:
+            return CellsType(cls.field_type(get_args(annotation)[0]), 1)
+        return super().field_type(annotation)
 
 
 def _cells(context: Any, builder: Any, kind: CellsType, parts: list[Any]) -> Any:
@@ -169,24 +100,6 @@ def _cells(context: Any, builder: Any, kind: CellsType, parts: list[Any]) -> Any
     for position, part in enumerate(parts):
         cells = builder.insert_value(cells, part, position)
     return cells
-
-
-@infer_getattr
-class _Fields(AttributeTemplate):  # type: ignore[misc]
-    key = StructType
-
-    def generic_resolve(self, struct: StructType, name: str) -> Any:
-        return _layout(struct.definition)[name][1]
-
-
-@lower_getattr_generic(StructType)
-def _lower_field(context: Any, builder: Any, struct: StructType, base: Any, name: str) -> Any:
-    word, kind = _layout(struct.definition)[name]
-    shape = context.get_value_type(kind)
-    if not isinstance(kind, CellsType):
-        return load_constant(builder, base, word, shape)
-    parts = [load_constant(builder, base, word + at, part) for at, part in enumerate(shape.elements)]
-    return _cells(context, builder, kind, parts)
 
 
 def _locate(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:

@@ -159,6 +159,26 @@ def test_the_group_is_used_only_where_going_blind_is_plainly_above_the_limit(mar
     assert [each.meets_target for each in found[:2]] == [True, False]
 
 
+@pytest.mark.parametrize(
+    ("model", "ucb", "pool", "expected"),
+    [
+        ("blind", 0.3, 0.2, "ucb"),
+        ("blind", 0.3, 0.05, "pool"),
+        ("blind", 0.48, 0.2, "do nothing"),
+        ("separate", 0.3, 0.2, "pool"),
+    ],
+)
+def test_the_closest_policy_must_plainly_help_and_not_use_the_group_in_vain(
+    history, model, ucb, pool, expected
+):
+    process = fit(history(a=100, b=50), model=model)
+    fixes = Fixes.of(process, process.scenario(), 0.1, 1, 1)
+    pooled = ul.LaissezFaire(learning=ul.Learning(pooling=True))
+    policies = {"do nothing": ul.LaissezFaire(), "ucb": ul.UCB(), "pool": pooled}
+    risks = pd.DataFrame({"risk": [0.5, ucb, pool]}, list(policies)).eval("risk_high = risk + 0.05")
+    assert fixes.safest(policies, risks) == expected
+
+
 def test_a_fix_is_searched_under_the_delay_and_the_cohorts_size(marked):
     settings = {"openings": 4, "pool_size": 20, "delay": 20, "rounds": 200, "max_risk": 0.05}
     found = ul.audit(marked, "g", "y", ["x1", "x2", "k"], model="blind", **settings, effort=0.1, threads=1)

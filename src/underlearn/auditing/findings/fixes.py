@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 
 from underlearn.auditing.findings import forecast
@@ -190,7 +191,12 @@ class Fixes:
             table.loc[rows] = self._blind_forecasts(blind).set_index(rows)
         return result, table
 
+    def safest(self, policies: dict[str, Mechanism], risks: pd.DataFrame) -> str:
+        """Of the policies that plainly lower the risk, the one that lowers it most. `risks` are their highest.
 
-def safest(policies: pd.DataFrame) -> str:
-    """The policy with the lowest risk, and then the lowest payments."""
-    return str(policies.sort_values(["risk", "payments"])["policy"].iloc[0])
+        A blind process is told to use the group only if that meets the target.
+        """
+        is_blind = [self.scenario.learning_of(policies[name]).group_blind for name in risks.index]
+        allowed = (risks["risk"] <= self.max_risk) | np.array(is_blind) | sees_group(self.process.model)
+        better = risks["risk"][allowed & (risks["risk_high"] < risks["risk"][DO_NOTHING])]
+        return str(better.idxmin()) if len(better) else DO_NOTHING

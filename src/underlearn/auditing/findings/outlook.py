@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from underlearn.auditing.findings import forecast
-from underlearn.auditing.findings.fixes import Fixes, safest
+from underlearn.auditing.findings.fixes import Fixes
 from underlearn.auditing.findings.hidden import hidden_gap, hidden_table
 from underlearn.auditing.findings.trials import trial_of_the_rejected
 from underlearn.auditing.findings.verdict import ask_for_shares, judge, names_of, standing
@@ -61,12 +61,12 @@ def with_forecast(audit: Audit, fixes: Fixes, unusual: Doubt | None, progress: P
         chosen, recommended, meets_target = fixes.search(at_risk, verdict, part_of(progress, 0.05, 0.7))
     result, forecasts = fixes.compared(chosen, part_of(progress, 0.75, 0.15))
     forecasts.loc[forecasts["policy"] == DO_NOTHING, "risk":] = groups[forecasts.columns[2:]].to_numpy()
-    worst = forecast.highest_risks(forecasts, process)["risk"]
+    worst = forecast.highest_risks(forecasts, process)
     unit = abs(process.records.scale.unit) / process.cadence.simulated
-    policies = forecast.policy_table(result, worst, unit)
+    policies = forecast.policy_table(result, worst["risk"], unit)
     if needs_fix and not meets_target:
-        recommended = recommended or safest(policies)
-        meets_target = bool(worst[recommended] <= fixes.max_risk)
+        recommended = recommended or fixes.safest(chosen, worst)
+        meets_target = bool(worst["risk"][recommended] <= fixes.max_risk)
 
     compared = {name: chosen[name] for name in (DO_NOTHING, recommended or DO_NOTHING)}
     # The case for using the group is that going blind fails, and hidden information may undo that case.

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from underlearn.base.errors import InputError
-from underlearn.base.progress_line import progress_line
 from underlearn.cli.commands import _auditing_options as shared
 from underlearn.cli.commands._study_options import parse_share
 from underlearn.cli.options import Encoding, Force, Json, Out, Threads
@@ -96,8 +95,7 @@ def command(
         raise InputError(
             "this result is not an audit", "Give the folder that audit --out wrote.", file=follow
         )
-    with progress_line("Advising"):
-        result = advise(**settings, policy=policy)
+    result = advise(**settings, policy=policy)
 
     def document() -> dict[str, Any]:
         # An iterator is written a line for each item, which is several times as fast.

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from underlearn.base.progress_line import progress_line
 from underlearn.cli.commands import _auditing_options as shared
 from underlearn.cli.commands._study_options import parse_share
 from underlearn.cli.options import Encoding, Force, Json, Out, Threads
@@ -57,6 +56,5 @@ def command(
     from underlearn.auditing.audit import audit
     from underlearn.report.auditing.audit_text import audit_blocks
 
-    with progress_line("Auditing") as progress:
-        result = audit(**settings, progress=progress)
+    result = audit(**settings)
     output.deliver(result, result.to_json, lambda: audit_blocks(result))

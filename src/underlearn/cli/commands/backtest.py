@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from underlearn.base.progress_line import progress_line
 from underlearn.cli.commands import _auditing_options as shared
 from underlearn.cli.options import Encoding, Force, Json, Out, Rules, Threads
 from underlearn.cli.output import Output
@@ -62,6 +61,5 @@ def command(
     from underlearn.auditing.backtesting.run import backtest
     from underlearn.report.auditing.backtest_text import backtest_blocks
 
-    with progress_line("Replaying") as progress:
-        result = backtest(**settings, progress=progress)
+    result = backtest(**settings)
     output.deliver(result, result.to_json, lambda: backtest_blocks(result))

@@ -192,9 +192,9 @@ class Fixes:
         return result, table
 
     def safest(self, policies: dict[str, Mechanism], risks: pd.DataFrame) -> str:
-        """Of the policies that plainly lower the risk, the one that lowers it most. `risks` are their highest.
+        """Of the policies that plainly lower the risk, the one that lowers it most.
 
-        A blind process is told to use the group only if that meets the target.
+        `risks` are the `highest_risks`. A blind process uses the group only if that meets the target.
         """
         is_blind = [self.scenario.learning_of(policies[name]).group_blind for name in risks.index]
         allowed = (risks["risk"] <= self.max_risk) | np.array(is_blind) | sees_group(self.process.model)

@@ -224,4 +224,6 @@ def report(groups, histories):
 
 
 if __name__ == "__main__":
-    report(*collect(sys.argv[1] if len(sys.argv) > 1 else None, int(sys.argv[2]) if len(sys.argv) > 2 else 8))
+    report(
+        *collect(sys.argv[1] if len(sys.argv) > 1 else None, int(sys.argv[2]) if len(sys.argv) > 2 else 12)
+    )

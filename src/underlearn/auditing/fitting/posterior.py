@@ -8,7 +8,6 @@ the groups are. Under a logit or log link, the likelihood is taken to be quadrat
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,6 +20,8 @@ from underlearn.auditing.fitting.whitening import chunks
 from underlearn.base.arrays import Array
 from underlearn.base.newton import NEWTON_STEPS
 
+GRID_CELLS = 2**19
+"""The grid of scales is worked on in parts whose matrices hold about this many numbers."""
 SHARED_LEVEL_SD = 3.0
 NO_GAPS = {1e-3: 0.0}
 """The prior of a blind fit's deviations, which are too small to matter."""
@@ -47,14 +48,16 @@ class Scales(NamedTuple):
     slope_gap: float
 
     def shared_sd(self, width: int) -> Array:
-        return _by_coefficient(SHARED_LEVEL_SD * max(1.0, self.level_gap), self.shared_slopes, width)
+        return _by_coefficient(SHARED_LEVEL_SD * np.maximum(1.0, self.level_gap), self.shared_slopes, width)
 
     def deviation_sd(self, width: int) -> Array:
         return _by_coefficient(self.level_gap, self.slope_gap, width)
 
 
-def _by_coefficient(level: float, slopes: float, width: int) -> Array:
-    return np.array([level, *[slopes / max(width - 1, 1) ** 0.5] * (width - 1)])
+def _by_coefficient(level: Any, slopes: Any, width: int) -> Array:
+    """Along a new last axis."""
+    each_slope = np.expand_dims(slopes, -1) / max(width - 1, 1) ** 0.5
+    return np.where(np.arange(width) == 0, np.expand_dims(level, -1), each_slope)
 
 
 def moments(points: NDArray[Any], values: Array, weights: Array | None = None) -> Array:
@@ -69,18 +72,22 @@ def moments(points: NDArray[Any], values: Array, weights: Array | None = None) -
 
 
 class _Deviations:
-    """The regression with each group's deviation integrated out, for one size of deviations."""
+    """The regression with each group's deviation integrated out, for each row of `sd`."""
 
     def __init__(self, sums: Array, sd: Array) -> None:
         self.gram, self.cross = sums[:, :-1, :-1], sums[:, :-1, -1]
-        precision = sd**-2
-        self.root = np.linalg.inv(np.linalg.cholesky(self.gram + np.diag(precision)))
+        self.root = _covariance_root(self.gram, sd[..., None, :])
         self.covariance = self.root.mT @ self.root
         alone = np.vecdot(self.covariance, self.cross[:, None])
-        self.shared_gram = precision[:, None] * (self.covariance @ self.gram).sum(axis=0)
-        self.shared_cross = precision * alone.sum(axis=0)
-        self.misfit = sums[:, -1, -1].sum() - np.vdot(alone, self.cross)
-        self.log_volume = np.log(self.root.diagonal(axis1=1, axis2=2) / sd).sum()
+        self.shared_gram = (self.covariance @ self.gram).sum(axis=-3) / sd[..., None] ** 2
+        self.shared_cross = alone.sum(axis=-2) / sd**2
+        self.misfit = sums[:, -1, -1].sum() - np.vecdot(alone, self.cross).sum(axis=-1)
+        self.log_volume = np.log(np.linalg.diagonal(self.root) / sd[..., None, :]).sum(axis=(-2, -1))
+
+
+def _covariance_root(gram: Array, prior_sd: Array) -> Array:
+    """R, such that the posterior covariance is RᵀR."""
+    return np.linalg.inv(np.linalg.cholesky(gram + np.eye(gram.shape[-1]) / prior_sd[..., None] ** 2))
 
 
 class _Component:
@@ -88,9 +95,8 @@ class _Component:
 
     def __init__(self, deviations: _Deviations, sd: Array) -> None:
         self.deviations = deviations
-        precision = deviations.shared_gram + np.eye(sd.shape[-1]) / sd[..., None] ** 2
-        self.root = np.linalg.inv(np.linalg.cholesky(precision))
-        explained = self.root @ deviations.shared_cross
+        self.root = _covariance_root(deviations.shared_gram, sd)
+        explained = np.vecdot(self.root, deviations.shared_cross[..., None, :])
         self.shared = np.vecdot(self.root.mT, explained[..., None, :])
         self.misfit = deviations.misfit - np.vecdot(explained, explained)
         self.log_volume = deviations.log_volume + np.log(np.linalg.diagonal(self.root) / sd).sum(axis=-1)
@@ -164,20 +170,31 @@ class Posterior:
         )
 
     @cached_property
-    def _mixture(self) -> tuple[list[Scales], Array, Array, Array]:
-        """The grid, with each point's probability, misfit and mean coefficients."""
-        grid, log_weights, misfits, means = [], [], [], []
+    def _mixture(self) -> tuple[Array, Array, Array, Array]:
+        """The grid of `Scales`, with each point's probability, misfit and mean coefficients."""
         levels, slopes = (NO_GAPS, NO_GAPS) if self.blind else (LEVEL_GAPS, SLOPE_GAPS)
-        for level, slope in product(levels, slopes):
-            deviations = _Deviations(self.learned, _by_coefficient(level, slope, self.width))
-            grid += (row := [Scales(shared, level, slope) for shared in SHARED_SLOPES])
-            parts = _Component(deviations, np.array([scales.shared_sd(self.width) for scales in row]))
-            log_weights += list(parts.log_volume + [*SHARED_SLOPES.values()] + levels[level] + slopes[slope])
-            misfits += list(parts.misfit)
-            means += list(parts.coefficients(parts.shared).swapaxes(0, 1))
+        grid = np.array(list(product(levels, slopes, SHARED_SLOPES)))[:, [2, 0, 1]]
+        rows = grid.reshape(-1, len(SHARED_SLOPES), 3)
+        priors = np.add.outer(np.add.outer([*levels.values()], [*slopes.values()]), [*SHARED_SLOPES.values()])
+        cells = len(grid) * (len(self.learned) + len(SHARED_SLOPES)) * self.width**2
+        parts = map(self._along, np.array_split(grid, min(len(grid), 1 + cells // GRID_CELLS)))
+        log_volumes, misfits, means = map(np.concatenate, zip(*parts, strict=True))
         misfit = np.maximum(misfits, 1e-14 * self.sums[:, -1, -1].sum())
         surprise = misfit / LOGISTIC_NOISE**2 if self.degrees is None else self.degrees * np.log(misfit)
-        return grid, special.softmax(np.array(log_weights) - surprise / 2), misfit, np.array(means)
+        return (
+            grid.reshape(-1, 3),
+            special.softmax(priors.ravel() + log_volumes - surprise / 2),
+            misfit,
+            means,
+        )
+
+    def _along(self, grid: Array) -> tuple[Array, Array, Array]:
+        """The log volume, misfit and mean coefficients at each point. Those of a row share their deviations."""
+        scales = Scales(*np.moveaxis(grid, -1, 0))
+        deviations = _Deviations(self.learned, scales.deviation_sd(self.width)[:, :1])
+        part = _Component(deviations, scales.shared_sd(self.width))
+        means = part.coefficients(part.shared[:, None, None]).swapaxes(2, 3)
+        return part.log_volume.ravel(), part.misfit.ravel(), means.reshape(-1, *means.shape[-2:])
 
     @property
     def mean(self) -> Array:
@@ -195,7 +212,7 @@ class Posterior:
     def scales(self) -> Scales:
         """The expected scales, for a learner that can hold only one value of each."""
         grid, weights, _, _ = self._mixture
-        return Scales(*(weights @ np.array(grid)).tolist())
+        return Scales(*(weights @ grid).tolist())
 
     def beliefs(self, newcomers: int = 0, scales: Scales | None = None) -> tuple[Array, Array]:
         """At the expected scales, each regression's mean coefficients less the prior's, and their covariance
@@ -217,7 +234,7 @@ class Posterior:
                 noise = np.full(repeats, LOGISTIC_NOISE)
             else:
                 noise = np.sqrt(misfits[point] / random.chisquare(self.degrees, repeats))
-            parts.append(self._component(grid[point]).draw(noise, random))
+            parts.append(self._component(Scales(*grid[point])).draw(noise, random))
         return self.for_each_group(np.concatenate(parts, axis=1) + self.prior_mean)
 
 

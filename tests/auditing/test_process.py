@@ -166,6 +166,7 @@ def test_the_group_is_used_only_where_going_blind_is_plainly_above_the_limit(mar
         ("blind", 0.3, 0.05, "pool"),
         ("blind", 0.48, 0.2, "do nothing"),
         ("separate", 0.3, 0.2, "pool"),
+        ("separate", 0.2, 0.2, "pool"),
     ],
 )
 def test_the_closest_policy_must_plainly_help_and_not_use_the_group_in_vain(
@@ -175,8 +176,8 @@ def test_the_closest_policy_must_plainly_help_and_not_use_the_group_in_vain(
     fixes = Fixes.of(process, process.scenario(), 0.1, 1, 1)
     pooled = ul.LaissezFaire(learning=ul.Learning(pooling=True))
     policies = {"do nothing": ul.LaissezFaire(), "ucb": ul.UCB(), "pool": pooled}
-    risks = pd.DataFrame({"risk": [0.5, ucb, pool]}, list(policies)).eval("risk_high = risk + 0.05")
-    assert fixes.safest(policies, risks) == expected
+    risks = pd.DataFrame({"risk": [0.5, ucb, pool], "payments": [0, 9, 0]}, list(policies))
+    assert fixes.safest(policies, risks.eval("risk_high = risk + 0.05")) == expected
 
 
 def test_a_fix_is_searched_under_the_delay_and_the_cohorts_size(marked):

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import underlearn as ul
-from underlearn.auditing.findings.fixes import safest
 from underlearn.auditing.findings.verdict import judge
 from underlearn.report.auditing.audit_text import gap_table
 from underlearn.report.auditing.first_page import actions, headline
@@ -42,12 +41,6 @@ def test_chance_alone_never_turns_no_action_into_intervene(runs):
     for risk in np.linspace(0.06, 0.16, 11):
         counts = np.sort(random.binomial(runs, risk, 20))
         assert {verdict(count / runs, runs) for count in counts[[0, -1]]} != {"no action", "intervene"}
-
-
-@pytest.mark.parametrize(("max_risk", "is_safe"), [(0.1, False), (0.25, True)])
-def test_without_a_winner_the_safest_and_then_cheapest_policy_is_recommended(max_risk, is_safe):
-    policies = pd.DataFrame({"policy": list("abcd"), "risk": [0.6, 0.2, 0.2, 0.3], "payments": [0, 9, 5, 1]})
-    assert safest(policies, max_risk) == ("c", is_safe)
 
 
 @pytest.mark.parametrize(

@@ -192,11 +192,12 @@ class Fixes:
         return result, table
 
     def safest(self, policies: dict[str, Mechanism], risks: pd.DataFrame) -> str:
-        """Of the policies that plainly lower the risk, the one that lowers it most.
+        """Of the policies that plainly lower the risk, the one that lowers it most, and then pays least.
 
-        `risks` are the `highest_risks`. A blind process uses the group only if that meets the target.
+        `risks` are the `highest_risks`, with `payments`. A blind process uses the group only if that meets
+        the target.
         """
         is_blind = [self.scenario.learning_of(policies[name]).group_blind for name in risks.index]
         allowed = (risks["risk"] <= self.max_risk) | np.array(is_blind) | sees_group(self.process.model)
-        better = risks["risk"][allowed & (risks["risk_high"] < risks["risk"][DO_NOTHING])]
-        return str(better.idxmin()) if len(better) else DO_NOTHING
+        better = risks[allowed & (risks["risk_high"] < risks["risk"][DO_NOTHING])]
+        return str(better.sort_values(["risk", "payments"]).index[0]) if len(better) else DO_NOTHING

@@ -65,7 +65,8 @@ def with_forecast(audit: Audit, fixes: Fixes, unusual: Doubt | None, progress: P
     unit = abs(process.records.scale.unit) / process.cadence.simulated
     policies = forecast.policy_table(result, worst["risk"], unit)
     if needs_fix and not meets_target:
-        recommended = recommended or fixes.safest(chosen, worst)
+        payments = policies.set_index("policy")["payments"]
+        recommended = recommended or fixes.safest(chosen, worst.join(payments))
         meets_target = bool(worst["risk"][recommended] <= fixes.max_risk)
 
     compared = {name: chosen[name] for name in (DO_NOTHING, recommended or DO_NOTHING)}

@@ -8,6 +8,7 @@ the groups are. Under a logit or log link, the likelihood is taken to be quadrat
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -176,20 +177,15 @@ class Posterior:
         grid = np.array(list(product(levels, slopes, SHARED_SLOPES)))[:, [2, 0, 1]]
         rows = grid.reshape(-1, len(SHARED_SLOPES), 3)
         priors = np.add.outer(np.add.outer([*levels.values()], [*slopes.values()]), [*SHARED_SLOPES.values()])
-        cells = len(grid) * (len(self.learned) + len(SHARED_SLOPES)) * self.width**2
-        parts = map(self._along, np.array_split(grid, min(len(grid), 1 + cells // GRID_CELLS)))
+        cells = len(rows) * (len(self.learned) + len(SHARED_SLOPES)) * self.width**2
+        parts = map(self._along, np.array_split(rows, min(len(rows), 1 + cells // GRID_CELLS)))
         log_volumes, misfits, means = map(np.concatenate, zip(*parts, strict=True))
         misfit = np.maximum(misfits, 1e-14 * self.sums[:, -1, -1].sum())
         surprise = misfit / LOGISTIC_NOISE**2 if self.degrees is None else self.degrees * np.log(misfit)
-        return (
-            grid.reshape(-1, 3),
-            special.softmax(priors.ravel() + log_volumes - surprise / 2),
-            misfit,
-            means,
-        )
+        return grid, special.softmax(priors.ravel() + log_volumes - surprise / 2), misfit, means
 
     def _along(self, grid: Array) -> tuple[Array, Array, Array]:
-        """The log volume, misfit and mean coefficients at each point. Those of a row share their deviations."""
+        """Each point's log volume, misfit and mean coefficients. Those of a row share their deviations."""
         scales = Scales(*np.moveaxis(grid, -1, 0))
         deviations = _Deviations(self.learned, scales.deviation_sd(self.width)[:, :1])
         part = _Component(deviations, scales.shared_sd(self.width))

@@ -62,6 +62,25 @@ def test_a_folder_is_whole_though_it_dies(started, tmp_path, monkeypatch):
     assert (ul.save(result, tmp_path / "saved") / "figures/diagram.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_python_that_prints_as_it_starts_loses_nothing(request, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('Initialised', flush=True)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    one, _ = request.getfixturevalue("started")
+    one.prepare("market", None)
+    one.begin(ul.load(STORED / "trace"))
+    assert one.files(print) is None
+
+
+def test_it_runs_nothing_from_a_folder_that_was_added_to_the_path(request, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    monkeypatch.syspath_prepend(tmp_path)
+    one, _ = request.getfixturevalue("started")
+    one.prepare("market", None)
+    one.begin(ul.load(STORED / "trace"))
+    assert one.files(print)
+    assert not (tmp_path / "ran").exists()
+
+
 @pytest.mark.parametrize(
     ("threads", "result"),
     [(1, "anything"), (2, lambda: "no pickle"), (2, [np.empty(2**22 + 1), np.empty(2**22)])],

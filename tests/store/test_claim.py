@@ -22,7 +22,8 @@ STORED = Path(__file__).parent / "format-1"
 HOLDER = """
 import ctypes, os, pathlib, signal, sys
 from underlearn.store.claim import claimed
-signal.signal(signal.SIGINT, signal.SIG_DFL)
+for name in {"SIGINT", "SIGHUP"} & set(dir(signal)):  # a background job starts with these ignored
+    signal.signal(signal.Signals[name], signal.SIG_DFL)
 with claimed(pathlib.Path(sys.argv[1])):
     if "in compiled code" in sys.argv:
         wait, mutex = ctypes.CDLL(None).pthread_mutex_lock, ctypes.create_string_buffer(64)

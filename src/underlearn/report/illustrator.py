@@ -20,6 +20,8 @@ from underlearn.base.threads import thread_count
 MAX_WORKERS = 4
 MAX_BYTES = 64 * 2**20
 """A larger result is not worth a second copy in memory."""
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__}_main import main; main()"
+"""It must find the same code as this process. With PYTHONPATH, it could also run a stray `sitecustomize`."""
 
 
 class _SmallPickler(pickle.Pickler):
@@ -48,11 +50,10 @@ class Illustrator:
         if thread_count(None) > 1:
             with suppress(OSError):
                 self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", f"{__name__}_main"],
+                    [sys.executable, "-c", _PROGRAM, *sys.path],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
-                    env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 )
 
     def prepare(self, area: str, threads: int | None) -> None:
@@ -83,7 +84,7 @@ class Illustrator:
         try:
             while isinstance(message := pickle.load(self._process.stdout), float):
                 progress(message)
-        except (EOFError, pickle.UnpicklingError):
+        except Exception:  # Whatever prints while Python starts gets among the pickles.
             return None
         self._is_done = True
         return dict(message)

@@ -88,7 +88,3 @@ def main() -> None:
         draw = partial(_on_forks, workers, pools) if sys.platform == "linux" else in_turn
         tell(folder_files(pickle.load(sys.stdin.buffer), tell, draw))
     os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

@@ -13,8 +13,6 @@ from underlearn.base.errors import InputError
 
 _DETECTED_BYTES = 32 * 2**20
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
-_PLAIN = b"\t\n\r" + bytes(range(32, 127))
-"""Most files hold nothing else, and then need not wait for a detector to load."""
 _BETWEEN_WORDS = bytes(range(32)) + b"0123456789.,;"
 _ONLY_WORDS = bytes.maketrans(_BETWEEN_WORDS, b" " * len(_BETWEEN_WORDS))
 _INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\u200e\u200f\u202a\u202b\u202c\u2060\ufeff"))
@@ -75,12 +73,9 @@ def decode(stream: IO[bytes], encoding: str | None = None, like: str | None = No
 
 
 def _detected_encoding(stream: IO[bytes], like: str | None) -> str:
-    start = stream.read(_DETECTED_BYTES)
-    if not start.translate(None, _PLAIN):
-        return "utf-8"
     import chardet
 
-    sample = _words(start)
+    sample = _words(stream.read(_DETECTED_BYTES))
     # With the code pages of DOS and old Macs in the running, "Straße" is taken for Turkish.
     era = chardet.EncodingEra.MODERN_WEB
     kin = None if like is None or like.startswith("utf") else (like, *_UNICODE)

@@ -10,11 +10,12 @@ import pytest
 import underlearn as ul
 from tests.explorer.driving import ask, run_recipe, upload
 from underlearn.cli.options import parse_settings
-from underlearn.explorer.fields import Field, settings
+from underlearn.explorer.fields import Field
 from underlearn.explorer.pages.guesses import Column
 from underlearn.explorer.pages.scenario_form import ScenarioForm
 from underlearn.explorer.pages.table_form import TableForm
 from underlearn.explorer.recipes import toml_text
+from underlearn.explorer.signatures import settings
 from underlearn.explorer.workspace import Source
 from underlearn.market.rules.mechanisms import BUILT_IN
 from underlearn.tables.reading import read_table

@@ -244,6 +244,11 @@ class Scenario(Model):
             return 1
         return min(self.market.openings or (1 if self.market.cutoff is None else math.inf), candidates)
 
+    @property
+    def bill(self) -> str:
+        """Internal. The measure of what a subsidy costs. With interviews, only the index one is defined."""
+        return "index_subsidy" if self.market.finalists else "cost_saving_subsidy"
+
     def learning_of(self, mechanism: Mechanism) -> Learning:
         """Internal. How firms learn under this mechanism."""
         return self.learning.overridden(mechanism.learning)

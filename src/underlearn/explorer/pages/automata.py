@@ -9,10 +9,11 @@ from underlearn import plot
 from underlearn.automata import Arm, Frontier, Problem, World, frontier
 from underlearn.base.numbers import counted
 from underlearn.base.progress import Progress
-from underlearn.explorer.fields import Field, Section, Span, argument, described, other_arguments, settings
+from underlearn.explorer.fields import Field, Section, Span
 from underlearn.explorer.markup import render
 from underlearn.explorer.page import Page, Roster, Task
 from underlearn.explorer.recipes import Code, Recipe, call, file_code, file_word, options
+from underlearn.explorer.signatures import argument, described, other_arguments, settings
 from underlearn.explorer.workspace import Source
 from underlearn.report.automata.findings import findings
 from underlearn.report.automata.tables import rule_table, value_table, world_table

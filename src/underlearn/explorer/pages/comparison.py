@@ -21,7 +21,7 @@ def draw_comparison(result: Result) -> str:
     scenario, shown = result.scenario, Selection(result.scenario)
     pens = [pen(name, index) for index, name in enumerate(shown.mechanisms)]
     paying = [one for one in pens if scenario.mechanisms[one.name].pays]
-    bill = "index_subsidy" if scenario.market.finalists else "cost_saving_subsidy"
+    bill = scenario.bill
     risks = {
         group: [(one, result.estimate(one.name, "under_hired", group)) for one in pens]
         for group in sorted(scenario.groups, key=lambda name: scenario.groups[name].candidates)

@@ -8,12 +8,13 @@ from typing import Any
 
 from underlearn import InputError, Scenario, design, simulate, trace
 from underlearn.base.progress import Progress
-from underlearn.explorer.fields import Field, Span, argument, other_arguments, settings
+from underlearn.explorer.fields import Field, Span
 from underlearn.explorer.page import Page, Task
 from underlearn.explorer.pages.comparison import draw_comparison
 from underlearn.explorer.pages.scenario_form import ScenarioForm
 from underlearn.explorer.pages.stepping import Step, draw_step, troubled_runs
 from underlearn.explorer.recipes import Code, Recipe, call, file_code, file_word, options, toml_text
+from underlearn.explorer.signatures import argument, other_arguments, settings
 from underlearn.explorer.workspace import Source
 from underlearn.market.measures import RISKS, TITLES
 from underlearn.market.rules.mechanisms import BUILT_IN

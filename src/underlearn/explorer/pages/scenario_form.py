@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, get_args
 
 from underlearn import Group, Learning, Market, Scenario
 from underlearn.base.models import Model, read_toml
-from underlearn.explorer.fields import Edits, Field, Section, Span, described
+from underlearn.explorer.fields import Edits, Field, Section, Span
 from underlearn.explorer.page import Roster
 from underlearn.explorer.recipes import differences
+from underlearn.explorer.signatures import described
 from underlearn.explorer.workspace import Source
 from underlearn.market.rules.mechanisms import BUILT_IN
 

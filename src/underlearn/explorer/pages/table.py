@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 from underlearn import InputError, advise, audit, backtest
 from underlearn.base.numbers import counted
 from underlearn.base.progress import Progress, part_of
-from underlearn.explorer.fields import Field, Section, argument, other_arguments, settings
+from underlearn.explorer.fields import Field, Section
 from underlearn.explorer.markup import render
 from underlearn.explorer.page import Page, Task
 from underlearn.explorer.pages.guesses import Column
 from underlearn.explorer.pages.table_form import HEADER, TableForm, encoding_field
 from underlearn.explorer.recipes import Code, Recipe, call, file_code, file_word, options
+from underlearn.explorer.signatures import argument, other_arguments, settings
 from underlearn.explorer.workspace import Source
 from underlearn.market.rules.mechanisms import BUILT_IN
 from underlearn.report.terminal import TextTable
@@ -73,8 +74,9 @@ class YourTable(Page):
     def _audit_controls(self) -> list[Field]:
         field, models = partial(argument, audit, "audit"), {"": "as the table shows"} | _MODELS
         found = "from the table"
+        usual_pool = "Or else 100 with a cutoff or a column of who was selected, and otherwise 10 an opening."
         shown = [
-            field("pool_size", "Applicants in a round", placeholder=found, help="Or else 10 an opening."),
+            field("pool_size", "Applicants in a round", placeholder=found, help=usual_pool),
             field("openings", "Openings in a round", placeholder=found, help="Or else 1."),
             field("max_risk", "Largest risk allowed", help="That a group gets under half its due."),
             field("model", "Your predictions", kind="choice", choices=models, help="How they use the group."),

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from underlearn import audit
-from underlearn.explorer.fields import Edits, Field, described
+from underlearn.explorer.fields import Edits, Field
 from underlearn.explorer.pages import guesses
 from underlearn.explorer.pages.guesses import Column
 from underlearn.explorer.recipes import flag
+from underlearn.explorer.signatures import described
 
 _MOST_GROUPS, _MOST_SHARES = 50, 8
 _ENCODINGS = ["utf-8", "utf-16", *(f"cp{page}" for page in range(1250, 1259)), "cp932", "gb18030", "big5"]

@@ -251,7 +251,7 @@ def new_policy(
         start=start,
         until=until,
         budget=np.inf if mechanism.budget is None else mechanism.budget,
-        bill=tally.index_subsidy if pool.finalists else tally.cost_saving_subsidy,
+        bill=getattr(tally, scenario.bill),
         keeps_scores=probed or mandates or pool.finalists > 0 or pool.in_cohorts,
         parameters=parameters,
         predicted=predicted,

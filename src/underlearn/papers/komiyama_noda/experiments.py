@@ -64,7 +64,7 @@ def premises(scenario: Scenario, *mechanisms: str, varied: str = "") -> str:
         rule = scenario.mechanisms[name]
         settings = [f"until round {rule.until}"] if rule.until else []
         if isinstance(rule, UCB | Hybrid):
-            ridge = scenario.learning.overridden(rule.learning).ridge
+            ridge = scenario.learning_of(rule).ridge
             settings += [
                 f"radius {rule.radius!r}",
                 f"delta {rule.delta:g}",

@@ -7,6 +7,7 @@ import pandas as pd
 
 from underlearn.base.numbers import listed
 from underlearn.market.estimates import Estimate, estimate_mean
+from underlearn.market.measures import TITLES
 from underlearn.market.results import UNDEFINED
 from underlearn.market.scenario import Scenario
 from underlearn.papers.komiyama_noda.experiments import FREE, LOCK_OUT, SUBSIDIES, Experiments, premises
@@ -22,12 +23,10 @@ NAMES = {
     "rooney": "Rooney Rule",
     "temporary-rooney": "Temporary Rooney Rule",
 }
-AXES = {
+AXES = TITLES | {
     "regret": "Regret (skill lost so far)",
     "constrained_regret": "Constrained regret (skill lost so far)",
     "index_subsidy": "Subsidy paid so far",
-    "equalized_odds_disparity": "Equalized-odds disparity",
-    "demographic_disparity": "Demographic disparity",
 }
 MEANINGS = {
     "regret": "Regret is the expected skill lost against an oracle that knows each group's coefficients.",
@@ -83,8 +82,7 @@ class MarketFigures:
         """One measure by round, in the market where these mechanisms belong."""
         two_stages = "rooney" in mechanisms
         run = self.experiments.lab.run("interviews" if two_stages else "", self.changes, curves=True)
-        subject = measure.replace("_", " ").capitalize()
-        caption = f"{subject} under {_explained(mechanisms)} {MEANINGS[measure]}"
+        caption = f"{TITLES[measure]} under {_explained(mechanisms)} {MEANINGS[measure]}"
         slug = "-".join([measure.replace("_", "-"), *(["interviews"] if two_stages else mechanisms)])
         settings = premises(run.scenario, *mechanisms)
         return self._chart(number, slug, caption, settings, _measure(run, measure, mechanisms))

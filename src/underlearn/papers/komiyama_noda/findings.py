@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from underlearn.base.numbers import percent
 from underlearn.market.estimates import Estimate
+from underlearn.market.measures import TITLES
 from underlearn.papers.evidence import (
     Runs,
     at_least,
@@ -217,7 +218,7 @@ class MarketFindings:
 
     def fair_and_efficient(self) -> Claim:
         run = self.experiments.lab.run()
-        titles = {measure: measure.replace("_", " ").capitalize() for measure in (*DISPARITIES, "regret")}
+        titles = {measure: TITLES[measure] for measure in (*DISPARITIES, "regret")}
         checks = tuple(
             _lower(f"{title} relative to laissez-faire's", run["hybrid"], run[FREE], measure)
             for measure, title in titles.items()

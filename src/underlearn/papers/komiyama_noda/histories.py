@@ -22,7 +22,7 @@ class History:
     def __init__(self, trace: Trace, mechanism: str) -> None:
         self.scenario = scenario = trace.scenario
         self.rule = scenario.mechanisms[mechanism]
-        self.ridge = np.max(scenario.learning.overridden(self.rule.learning).ridge)
+        self.ridge = np.max(scenario.learning_of(self.rule).ridge)
         self._trace, self._place = trace, list(scenario.mechanisms).index(mechanism)
         self.hired = self._column(trace.rounds, "hired")
         rounds, (groups, d) = len(self.hired), scenario.population.coefficients.shape

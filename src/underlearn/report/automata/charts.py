@@ -12,10 +12,14 @@ from underlearn.report.figures import Sheet
 from underlearn.report.style import GREY, grid, label, paper_style, series_style
 
 
+def figure_names(result: Answer) -> list[str]:
+    return ["frontier", "diagram"] if isinstance(result, Frontier) else ["diagram"]
+
+
 def plot(result: Answer, what: str | None = None) -> Figure:
     """The "diagram", or for a frontier by default the "frontier"."""
     check_type(what, str | None, "the name of a figure", "what")
-    known = ["frontier", "diagram"] if isinstance(result, Frontier) else ["diagram"]
+    known = figure_names(result)
     if (what or known[0]) not in known:
         raise InputError(f"this result has no figure '{what}'", suggest(what, known))
     if isinstance(result, Frontier) and what != "diagram":

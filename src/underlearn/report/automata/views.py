@@ -5,7 +5,7 @@ from functools import partial
 
 from underlearn.automata import Frontier, Solution
 from underlearn.base.numbers import counted
-from underlearn.report.automata.charts import plot
+from underlearn.report.automata.charts import figure_names, plot
 from underlearn.report.automata.findings import findings
 from underlearn.report.automata.tables import blocks, rule_table, value_table, world_table
 from underlearn.report.automata.terms import Answer, class_text, describe, shown_evaluation, source_text
@@ -14,8 +14,7 @@ from underlearn.report.view import Figures, View
 
 
 def figures(result: Answer) -> Figures:
-    names = ["frontier"] * isinstance(result, Frontier) + ["diagram"]
-    return {what: partial(plot, result, what) for what in names}
+    return {what: partial(plot, result, what) for what in figure_names(result)}
 
 
 def page(result: Answer, svgs: Mapping[str, bytes]) -> str:

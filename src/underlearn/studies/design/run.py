@@ -108,7 +108,7 @@ def design(
     """
     check_is_scenario(scenario)
     two_stages = scenario.market.finalists is not None
-    bill = ("index" if two_stages else "cost_saving") if bill is None else bill
+    bill = scenario.bill.removesuffix("_subsidy") if bill is None else bill
     stated = {"max_risk": max_risk, "risk": risk, "bill": bill, "max_regret": max_regret, "aim": aim}
     goal = Goal.from_document(stated)
     if scenario.responds and goal.max_regret not in (None, math.inf):

@@ -5,6 +5,7 @@ import inspect
 import re
 import textwrap
 from contextlib import suppress
+from functools import cache
 from itertools import pairwise
 from types import SimpleNamespace, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
@@ -39,6 +40,7 @@ def docstring(model: type) -> str:
     return f"{summary}\n\n" + "\n".join(lines) + "".join(examples)
 
 
+@cache
 def _meanings(owner: type) -> dict[str, str]:
     """Python drops a docstring that follows a field, so it is read from the source, if there is any."""
     meanings = {}

@@ -148,14 +148,14 @@ class Table:
         self._refuse_failed_formulas(text, column)
         encoded = text.dictionary_encode()
         spellings, spelling_of_row = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-        keys = pd.Series([label_key(spelling) for spelling in spellings], dtype=object)
-        category_of_spelling, _ = pd.factorize(keys.mask(keys.isin(MISSING_WORDS)))
+        keys = [None if key in MISSING_WORDS else key for key in map(label_key, spellings)]
+        category_of_spelling, _ = pd.factorize(np.array(keys, object))
         # Among equally common spellings the shortest wins, then lower case, but never the first in the table.
         ranks = pa.table({"length": pc.utf8_length(encoded.dictionary), "text": encoded.dictionary})
         preferred = pc.sort_indices(ranks, [("length", "ascending"), ("text", "descending")]).to_numpy()
-        counts = pd.Series(np.bincount(spelling_of_row)).iloc[preferred]
-        commonest = counts.groupby(category_of_spelling[preferred]).idxmax()
-        names = [spellings[index] for index in commonest.drop(-1, errors="ignore")]
+        preferred = preferred[np.argsort(-np.bincount(spelling_of_row)[preferred], kind="stable")]
+        categories, first = np.unique(category_of_spelling[preferred], return_index=True)
+        names = [spellings[index] for index in preferred[first[categories >= 0]]]
         return pd.Categorical.from_codes(category_of_spelling[spelling_of_row], pd.Index(names))
 
     def _written(self, column: str) -> pa.Array:

@@ -74,12 +74,12 @@ def speeds():
             "two stages": {"market.finalists": 2, "market.interview_sd": 1.0},
             **richer_models(shape[0]),
         }
-        built_in = engine_nanoseconds(scenario)
-        print(f"{shape[0]} features: the built-in UCB takes {built_in:.1f} ns")
+        print(f"{shape[0]} features")
         for name, changes in variants.items():
-            print(
-                f"  {name}: {built_in / engine_nanoseconds(scenario.with_changes(changes)):.0%} of its speed"
-            )
+            # In turns, since the machine's speed drifts.
+            pair = scenario, scenario.with_changes(changes)
+            built_in, own = np.min([list(map(engine_nanoseconds, pair)) for _ in range(2)], axis=0)
+            print(f"  {name}: {built_in / own:.0%} of the speed of UCB, which takes {built_in:.1f} ns")
 
 
 def comparison():

@@ -56,7 +56,10 @@ def described(model: str, cadence: Cadence, past_selections: int) -> dict[str, A
 
 
 def records_of(frame: pd.DataFrame) -> list[Any]:
-    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+    """As the slow `to_dict("records")`, but with None for what is missing."""
+    rows = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    names = list(frame.columns)
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def _by(key: str, frame: pd.DataFrame) -> dict[str, Any]:

@@ -102,7 +102,7 @@ def write_file(path: str | Path, content: str | bytes, backup: bool = False) -> 
 
 def _json_ready(value: Any) -> Any:
     # Nearly every value is one of these, and the tests below are slow.
-    if type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value)):
+    if value is None or type(value) in (str, int, bool) or (type(value) is float and math.isfinite(value)):
         return value
     if hasattr(value, "tolist"):
         value = value.tolist()
@@ -123,15 +123,16 @@ def json_pieces(document: Mapping[str, Any]) -> Iterator[str]:
     if not any(isinstance(value, Iterator) for value in document.values()):
         yield json_text(document)
         return
+    encode = json.JSONEncoder(allow_nan=False).encode
     for at, (key, value) in enumerate(document.items()):
         yield f"{',' if at else '{'}\n  {json.dumps(key)}: "
         if isinstance(value, Iterator):
             yield "["
             for index, item in enumerate(value):
-                yield f"{',' if index else ''}\n    {json.dumps(_json_ready(item), allow_nan=False)}"
+                yield f"{',' if index else ''}\n    {encode(_json_ready(item))}"
             yield "\n  ]"
         else:
-            yield json.dumps(_json_ready(value), allow_nan=False)
+            yield encode(_json_ready(value))
     yield "\n}\n"
 
 

@@ -18,8 +18,9 @@ def delimited_rows(text: TextIO, required: Sequence[str]) -> tuple[Iterator[Row]
     """The rows of a delimited text, and its delimiter."""
     top = list(islice(_checked_lines(text), 2 * HEADER_SEARCH_ROWS))
     # Titles are not delimited, so the sample starts at the line that names the most required columns.
-    mentions = [sum(column_key(name) in column_key(line) for name in required) for line in top]
-    start = max(range(min(len(top), HEADER_SEARCH_ROWS)), key=mentions.__getitem__, default=0)
+    keys = list(map(column_key, required))
+    mentions = [sum(key in line for key in keys) for line in map(column_key, top[:HEADER_SEARCH_ROWS])]
+    start = max(range(len(mentions)), key=mentions.__getitem__, default=0)
     delimiter = _sniff_delimiter(top[start:])
     titles = (re.sub(r'^"([^"]*)"(?= +\w)', r"\1", line) for line in top[:start])
     # The reader skips spaces before an opening quote, but not those after a closing one.

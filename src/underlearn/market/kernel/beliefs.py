@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from underlearn.market.kernel.simd.calling import known, viewer
-from underlearn.market.kernel.simd.compiler import Shape, compile_kernel, step
+from underlearn.market.kernel.simd.compiler import ANY, Shape, compile_kernel, step
 from underlearn.market.kernel.simd.elementary import LOG_TWO, log, split
 from underlearn.market.kernel.simd.lanes import HALF, QUARTER, WIDTH, Lanes, any_lane, doubles, sqrt, where
 from underlearn.market.kernel.simd.memory import Lanes1, Lanes2, as_cell, piece, registers, tail
@@ -28,6 +28,8 @@ PANEL = 4
 """Columns of a factor are worked on this many at a time, to share loads and to overlap their latencies."""
 FEW_FEATURES = 3
 """Up to this many, a factor has no more entries than there are features, and is one panel."""
+HIRED, ERROR, VARIANCE, PRECISION, PROGRESS_CELLS = range(5)
+"""What an update carries from one group to the next."""
 
 
 @step
@@ -46,21 +48,27 @@ def own_column(factor: Lanes1, j: int) -> Any:
 
 
 @step
-def find_loadings(factor: Lanes1, x: Lanes1, start: int, count: int, loadings: Lanes1) -> None:
-    """How x·θ depends on `count` own errors from `start` on."""
+def begin_loadings(factor: Lanes1, x: Lanes1, start: int, count: int, loadings: Lanes1) -> None:
+    """How the features from `start` on make x·θ depend on `count` own errors from `start` on."""
     for k in range(count):
         loadings[k] = x[start + k] + dot(tail(own_column(factor, start + k), start), tail(x, start), k)
-    for lane in range(0, WIDTH, HALF):
-        columns, xs, sums = piece(factor, lane, HALF), piece(x, lane, HALF), piece(loadings, lane, HALF)
-        for i in range(start):
-            for k in range(count):
-                sums[k] += own_column(columns, start + k)[i] * xs[i]
+
+
+@step
+def finish_loadings(factor: Lanes1, x: Lanes1, start: int, count: int, loadings: Lanes1) -> None:
+    """Add the part of the features before `start`."""
+    for i in range(start):
+        for k in range(count):
+            loadings[k] += own_column(factor, start + k)[i] * x[i]
 
 
 @step
 def own_variance(belief: Belief, group: int, x: Lanes1, start: int, count: int) -> Lanes:
-    loadings, total = registers(PANEL, x), doubles(-0.0)
-    find_loadings(belief.own[group], x, start, count, loadings)
+    factor, loadings, total = belief.own[group], registers(PANEL, x), doubles(-0.0)
+    begin_loadings(factor, x, start, count, loadings)
+    for lane in range(0, WIDTH, HALF):
+        columns, xs, sums = piece(factor, lane, HALF), piece(x, lane, HALF), piece(loadings, lane, HALF)
+        finish_loadings(columns, xs, start, count, sums)
     for k in range(count):
         total += belief.own_variance[group, start + k] * loadings[k] * loadings[k]
     return total
@@ -165,24 +173,44 @@ def learn_own(part: Part, x: Lanes1, mine: Lanes, start: int, count: int, surpri
     """Update `count` own errors from `start` on, and the gain of the features that depend on them."""
     factor, gain = part.factor, part.gain
     loadings, weights, turns = registers(PANEL, x), registers(PANEL, x), registers(PANEL, x)
-    find_loadings(factor, x, start, count, loadings)
+    begin_loadings(factor, x, start, count, loadings)
+    finish_loadings(factor, x, start, count, loadings)
     for k in range(count):
         loading = where(mine, loadings[k], 0.0)
         weights[k], turns[k], surprise = shrink(part.variances, start + k, loading, surprise)
-    for lane in range(0, WIDTH, QUARTER):
-        columns, gains = piece(factor, lane, QUARTER), piece(gain, lane, QUARTER)
-        weight, turn = piece(weights, lane, QUARTER), piece(turns, lane, QUARTER)
-        for i in range(start):
-            gained = gains[i]
-            for k in range(count):
-                gained = rotate(own_column(columns, start + k), i, gained, weight[k], turn[k])
-            gains[i] = gained
+    for i in range(start):
+        gained = gain[i]
+        for k in range(count):
+            gained = rotate(own_column(factor, start + k), i, gained, weights[k], turns[k])
+        gain[i] = gained
     for i in range(count):
         so_far = weights[i]
         for k in range(i + 1, count):
             so_far = rotate(own_column(factor, start + k), start + i, so_far, weights[k], turns[k])
         gain[start + i] = so_far
     return surprise
+
+
+@step
+def learn_group(
+    part: Part, x: Lanes1, mine: Lanes, sign: Lanes, progress: Lanes1, d: int, own: bool, shared: bool
+) -> None:
+    """Update a group's own part. With a shared part too, the estimate must wait for its gain."""
+    error = progress[ERROR] = where(mine, progress[ERROR] - dot(part.estimate, x, d), progress[ERROR])
+    surprise = Surprise(sign, sign)
+    if own:
+        if d % PANEL:
+            surprise = learn_own(part, x, mine, 0, d % PANEL, surprise)
+        for start in range(d % PANEL, d, PANEL):
+            surprise = learn_own(part, x, mine, start, PANEL, surprise)
+    else:
+        for j in range(d):
+            part.gain[j] = 0.0
+    if not shared:
+        for j in range(d):
+            part.estimate[j] += part.gain[j] * (error * surprise.precision)
+    progress[VARIANCE] = where(mine, surprise.variance, progress[VARIANCE])
+    progress[PRECISION] = where(mine, surprise.precision, progress[PRECISION])
 
 
 @step
@@ -249,9 +277,12 @@ def learner(shape: Shape, own: bool, shared: bool, alike: bool) -> Any:
     """The kernel for θ̂ += V⁻¹x·(y − x·θ̂)/(1 + w²) and V += xxᵀ, or their undoing.
 
     Lanes that hired from another group take x = 0, which changes nothing.
+    A piece that has only such lanes is skipped.
     """
     groups, features = shape
     once = learns_once(features, shared, alike)
+    # A large factor does not fit the fastest cache, so it is best read in whole cache lines.
+    width = HALF if features == ANY else QUARTER
 
     def learn_lesson(address: Any, round_: int) -> None:
         belief = as_record(address).belief
@@ -261,34 +292,26 @@ def learner(shape: Shape, own: bool, shared: bool, alike: bool) -> Any:
             learn_once(belief)
             return
         d, lesson, x = belief.feature_count, belief.lesson, belief.hired_features
-        hired, error = lesson[GROUP], lesson[OUTCOME]
-        if alike:
-            hired = min(hired, 0.0)
-        noise = surprise = Surprise(lesson[SIGN], lesson[SIGN])
+        progress = registers(PROGRESS_CELLS, lesson)
+        progress[ERROR], progress[VARIANCE], progress[PRECISION] = lesson[OUTCOME], lesson[SIGN], lesson[SIGN]
+        progress[HIRED] = min(lesson[GROUP], 0.0) if alike else lesson[GROUP]
 
         # Scoring has just left the last group's factor in the fastest cache.
         for group in range(0 if alike else belief.group_count - 1, -1, -1):
-            mine, gain, estimate = hired == group, belief.gain[group], belief.estimate[group]
-            if not shared and not any_lane(mine):
-                continue
-            error = where(mine, error - dot(estimate, x, d), error)
-            so_far = noise
-            if own:
-                part = Part(estimate, belief.own[group], belief.own_variance[group], gain)
-                if d % PANEL:
-                    so_far = learn_own(part, x, mine, 0, d % PANEL, so_far)
-                for start in range(d % PANEL, d, PANEL):
-                    so_far = learn_own(part, x, mine, start, PANEL, so_far)
-            if not own:
-                for j in range(d):
-                    gain[j] = 0.0
-            if not shared:
-                for j in range(d):
-                    estimate[j] += gain[j] * (error * so_far.precision)
-            surprise = Surprise(
-                where(mine, so_far.variance, surprise.variance),
-                where(mine, so_far.precision, surprise.precision),
-            )
+            for lane in range(0, WIDTH, width):
+                kept, xs = piece(progress, lane, width), piece(x, lane, width)
+                mine = kept[HIRED] == group
+                if not shared and not any_lane(mine):
+                    continue
+                part = Part(
+                    piece(belief.estimate[group], lane, width),
+                    piece(belief.own[group], lane, width),
+                    piece(belief.own_variance[group], lane, width),
+                    piece(belief.gain[group], lane, width),
+                )
+                learn_group(part, xs, mine, piece(lesson, lane, width)[SIGN], kept, d, own, shared)
+        hired, error = progress[HIRED], progress[ERROR]
+        surprise = Surprise(progress[VARIANCE], progress[PRECISION])
 
         if shared:
             for j in range(d):

@@ -29,7 +29,7 @@ NARROW_PANEL = 2
 def two_loadings(
     factor: Lanes1, x: Lanes1, y: Lanes1, start: int, count: int, of_x: Lanes1, of_y: Lanes1
 ) -> None:
-    """`find_loadings` of x and of y."""
+    """`begin_loadings` and `finish_loadings` of x and of y."""
     for k in range(count):
         corner = tail(own_column(factor, start + k), start)
         of_x[k] = x[start + k] + dot(corner, tail(x, start), k)

@@ -225,15 +225,15 @@ def any_lane(typing: Any, mask: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         # Left to itself, LLVM would pack the four registers of an AVX2 mask into one, which takes far longer.
-        signs = builder.sext(values[0], ir.VectorType(ir.IntType(64), WIDTH))
-        signs = builder.bitcast(
-            opaque(builder, builder.bitcast(signs, context.get_value_type(DOUBLES))), signs.type
-        )
-        four = reduce(builder.or_, (shuffled(builder, signs, signs, range(at, at + 4)) for at in FOURS))
+        signs = builder.sext(values[0], ir.VectorType(ir.IntType(64), mask.width))
+        floats = builder.bitcast(signs, ir.VectorType(ir.DoubleType(), mask.width))
+        signs = builder.bitcast(opaque(builder, floats), signs.type)
+        fours = (shuffled(builder, signs, signs, range(at, at + 4)) for at in range(0, mask.width, 4))
+        four = reduce(builder.or_, fours)
         bits = builder.bitcast(builder.icmp_signed("<", four, four.type(0)), ir.IntType(4))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
-    return types.boolean(MASK), emit
+    return types.boolean(mask), emit
 
 
 @intrinsic

@@ -181,7 +181,7 @@ def tail(typing: Any, cells: Any, start: Any) -> Any:
 def piece(typing: Any, cells: Any, first: Any, width: Any) -> Any:
     """`width` lanes of each cell from lane `first` on, for a loop that would run out of registers with all.
 
-    Their values take operators, `where` and `transposed`, but no other function of lanes.
+    Their values take operators, `where`, `any_lane` and `transposed`, but no other function of lanes.
     """
     if not isinstance(width, types.IntegerLiteral):
         return None

@@ -10,6 +10,7 @@ from underlearn.market.kernel.beliefs import (
     PANEL,
     Surprise,
     as_record,
+    begin_loadings,
     dot,
     own_column,
     rotate,
@@ -18,7 +19,7 @@ from underlearn.market.kernel.beliefs import (
 )
 from underlearn.market.kernel.simd.compiler import compile_kernel, step
 from underlearn.market.kernel.simd.lanes import QUARTER, WIDTH, Lanes, any_lane, doubles, where
-from underlearn.market.kernel.simd.memory import Lanes1, piece, registers, tail
+from underlearn.market.kernel.simd.memory import Lanes1, piece, registers
 from underlearn.market.kernel.state import GROUP, LESSON_HEAD, OUTCOME, Belief
 
 NARROW_PANEL = 2
@@ -30,10 +31,8 @@ def two_loadings(
     factor: Lanes1, x: Lanes1, y: Lanes1, start: int, count: int, of_x: Lanes1, of_y: Lanes1
 ) -> None:
     """`begin_loadings` and `finish_loadings` of x and of y."""
-    for k in range(count):
-        corner = tail(own_column(factor, start + k), start)
-        of_x[k] = x[start + k] + dot(corner, tail(x, start), k)
-        of_y[k] = y[start + k] + dot(corner, tail(y, start), k)
+    begin_loadings(factor, x, start, count, of_x)
+    begin_loadings(factor, y, start, count, of_y)
     for lane in range(0, WIDTH, QUARTER):
         columns, xs, ys = piece(factor, lane, QUARTER), piece(x, lane, QUARTER), piece(y, lane, QUARTER)
         x_sums, y_sums = piece(of_x, lane, QUARTER), piece(of_y, lane, QUARTER)

@@ -82,6 +82,18 @@ SPELLINGS = [
     ["Spring 2025", "Fall 2025", "Spring 2026"],
     ["wave 2", "wave 10", "wave 11"],
     ["2024/25", "2025/26", "2026/27"],
+    ["Q3 FY24", "Q4 FY24", "Q1 FY25"],
+    ["FY23-24 Q4", "FY24-25 Q1", "FY24-25 Q2"],
+    ["Q3 24", "Q4 24", "Q1 25"],
+    ["3Q24", "4Q24", "1Q25"],
+    ["24Q3", "24Q4", "25Q1"],
+    ["2024-W51", "2024-W52", "2025-W01"],
+    ["30-Nov-24", "15-Dec-24", "14-Jan-25"],
+    ["Aug 2025", "Sept 2025", "Oct 2025"],
+    ["Fall 2024-25", "Spring 2024-25", "Fall 2025-26"],
+    ["Fall 2024", "Winter 2024/25", "Spring 2025"],
+    ["Jan 19", "Jan 26", "Feb 2"],
+    ["March", "April", "May"],
 ]
 
 
@@ -103,3 +115,23 @@ def test_dates_whose_order_is_in_doubt_are_refused(applied, names):
     table = applied(a=90).assign(t=names * 30)
     with pytest.raises(ul.InputError, match=r"may .* day"):
         rates(table, None, period="t")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Nov", "Dec", "Jan"],
+        ["März 2025", "April 2025", "Mai 2025"],
+        ["early", "middle", "late"],
+        ["intake 2/24", "intake 3/24", "intake 1/25"],
+        ["Nov FY25", "Dec FY25", "Jan FY25"],
+    ],
+    ids=lambda names: names[0],
+)
+def test_periods_whose_order_is_unknown_have_rates_but_no_trend(applied, names):
+    table = applied(a=90).assign(t=names * 30)
+    overall, by_period = rates(table, None, period="t")
+    assert overall["trend"].isna().all()
+    assert dict(zip(by_period["period"], by_period["rate"], strict=True)) == pytest.approx(
+        table.groupby("t")["s"].mean().to_dict()
+    )

@@ -104,7 +104,7 @@ def _ratio_limits(own: Any, best: Any) -> tuple[Array, Array]:
 
 def _trends(decisions: Decisions, codes: Any, count: int) -> dict[str, Array]:
     """By group, the least-squares change in its rate from one period to the next."""
-    if decisions.periods is None:
+    if decisions.periods is None or not decisions.periods.ordered:
         return {}
     weights, selected, time = decisions.weights, decisions.selected, decisions.periods.codes.astype(float)
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -1,6 +1,5 @@
 """The column that says which cohort each row belongs to, put in order of time."""
 
-import calendar
 import re
 import warnings
 from collections.abc import Sequence
@@ -11,20 +10,17 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from underlearn.auditing.reading.labels import categorical
+from underlearn.auditing.reading.period_labels import label_moments
 from underlearn.base.errors import InputError
 from underlearn.tables.table import Table
 
 MAX_PERIODS = 10_000
-_SEASONS = {"winter": 1, "spring": 4, "summer": 7, "autumn": 10, "fall": 10}
-_MONTHS = {
-    name.lower(): at for names in (calendar.month_name, calendar.month_abbr) for at, name in enumerate(names)
-}
 _MONTH_AND_YEAR = re.compile(r"(0?[1-9]|1[0-2])[./-]((?:19|20)\d\d?|(?<![.])\d\d)")
 _NUMERIC_DATE = re.compile(r"\d{1,2}([./-])\d{1,2}\1\d{2}(\d{2})?\b")
 
 
 def read_periods(table: Table, column: str) -> pd.Categorical:
-    """Each row's period, with the earliest as the first category."""
+    """Each row's period, with the earliest as the first category. It is `ordered` if the labels show that."""
     labels, place = table.labels(column), f"column '{table.find(column)}'"
     if labels.isna().any():
         place = table.place(int(labels.isna().argmax()), column)
@@ -39,22 +35,24 @@ def read_periods(table: Table, column: str) -> pd.Categorical:
         moments = _moments(names)
     except InputError as error:
         raise InputError(error.cause, error.remedy, place, table.file) from None
+    if moments is None:
+        return categorical(np.argsort(np.argsort(names))[labels.codes], sorted(names))
     # Two spellings of one date are one period.
     spelling = dict(sorted(zip(moments, names, strict=True)))
     order = {moment: at for at, moment in enumerate(spelling)}
     codes = np.array([order[moment] for moment in moments])[labels.codes]
-    return categorical(codes, spelling.values())
+    return categorical(codes, spelling.values()).as_ordered()
 
 
-def _moments(names: Sequence[str]) -> list[Any]:
-    """A key for each name that sorts it in time."""
+def _moments(names: Sequence[str]) -> list[Any] | None:
+    """A key for each name that sorts it in time, unless they do not show their order."""
     if all(months := [_MONTH_AND_YEAR.fullmatch(name) for name in names]):
         return _months(names, [(int(each[1]), each[2]) for each in months if each])
     if not pd.isna(numbers := pd.to_numeric(pd.Series(names), errors="coerce")).any():
         return list(numbers)
     readings = [dates for day_first in (False, True) if (dates := _dates(names, day_first)) is not None]
     if not readings:
-        return [_natural_key(name) for name in names]
+        return label_moments(names)
     if not readings[0].rank().equals(readings[-1].rank()):
         example = names[int((readings[0] != readings[-1]).argmax())]
         raise InputError(f"'{example}' may have the day or the month first", "Write dates as 2026-03-31.")
@@ -83,13 +81,3 @@ def _dates(names: Sequence[str], day_first: bool) -> "pd.Series[Any] | None":
             return None
         dates.append(pd.to_datetime(full, format=form, utc=True))
     return pd.Series(dates)
-
-
-def _natural_key(name: str) -> tuple[Any, ...]:
-    """The year first, then the other numbers, months and seasons, so that Q4 2025 precedes Q1 2026."""
-    parts = re.findall(r"\d+|[^\W\d]+", name.lower())
-    years = [int(part) for part in parts if re.fullmatch(r"(19|20)\d\d", part)]
-    numbers = [int(part) for part in parts if part.isdecimal()]
-    times = [at for part in parts if (at := _MONTHS.get(part) or _SEASONS.get(part))]
-    # In "Jan-25" the number is the year.
-    return (*map(tuple, (years or numbers * bool(times), times, numbers)), name.lower())

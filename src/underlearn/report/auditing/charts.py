@@ -10,7 +10,7 @@ from underlearn.base.errors import InputError, suggest
 from underlearn.report.auditing.advice_text import leading_candidates
 from underlearn.report.auditing.first_page import horizon
 from underlearn.report.auditing.table_findings import rate_name
-from underlearn.report.auditing.terms import rows_of
+from underlearn.report.auditing.terms import has_trends, rows_of
 from underlearn.report.figures import Sheet, line_label
 from underlearn.report.style import as_percent, grid, ink, label, paper_style, series_style
 
@@ -51,8 +51,9 @@ def _rates(audit: Audit) -> Figure:
 
 
 def _trend(audit: Audit) -> Figure:
-    if not len(audit.trend):
-        raise InputError("this audit has no trend", "Name the columns of --selected and --period.")
+    if not has_trends(audit):
+        remedy = "Name the columns of --selected and --period, with several periods whose order is plain."
+        raise InputError("this audit has no trend", remedy)
     single = audit.trend[audit.trend["by"].map(len) < 2]
     periods, names = pd.Index(single["period"].unique()), np.array(list(map(rate_name, rows_of(single))))
     largest = single["applicants"].groupby(names).sum().nlargest(DRAWN_TRENDS).index

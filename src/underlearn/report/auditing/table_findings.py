@@ -10,7 +10,7 @@ from underlearn.auditing.reading.groups import AND, EVERYONE, self_explaining
 from underlearn.auditing.results import LEVEL, LEVEL_COLUMNS, Audit
 from underlearn.base.numbers import UNDEFINED, listed, number
 from underlearn.report.auditing.first_page import horizon
-from underlearn.report.auditing.terms import mean_outcome, rows_of, units
+from underlearn.report.auditing.terms import has_trends, mean_outcome, rows_of, units
 from underlearn.report.terminal import TextTable
 
 
@@ -31,7 +31,7 @@ def _rate_cells(row: Any, has_trend: bool) -> list[str]:
 
 
 def rate_tables(audit: Audit) -> Iterator[TextTable]:
-    has_trend = len(audit.trend) > 0
+    has_trend = has_trends(audit)
     for by, rates in audit.rates.groupby(audit.rates["by"].map(tuple), sort=False):
         rows = [
             [

@@ -23,6 +23,11 @@ def other_notes(result: Audit | Advice | Backtest) -> list[str]:
     return [note for note in result.notes if note not in result.doubts]
 
 
+def has_trends(audit: Audit) -> bool:
+    """Whether there are rates for several periods, in a known order."""
+    return bool(audit.rates["trend"].notna().any())
+
+
 def policy_words(mechanism: Mechanism, step: str) -> str:
     """What a policy does. A learner with its own ridge is one that corrects the user's score."""
     if mechanism.learning is None or "ridge" not in mechanism.learning.stated():

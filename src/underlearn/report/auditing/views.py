@@ -12,13 +12,13 @@ from underlearn.report.auditing.backtest_charts import plot_backtest
 from underlearn.report.auditing.charts import plot_advice, plot_audit
 from underlearn.report.auditing.first_page import actions, findings, headline
 from underlearn.report.auditing.table_findings import fit_tables, rate_tables, rejected_tables, spot_tables
-from underlearn.report.auditing.terms import LIMITS, other_notes
+from underlearn.report.auditing.terms import LIMITS, has_trends, other_notes
 from underlearn.report.pages import render_page
 from underlearn.report.view import Figures, View
 
 
 def _audit_figures(audit: Audit) -> Figures:
-    drawn = {"rates": len(audit.rates) > 1, "trend": len(audit.trend) > 0, "hires": len(audit.policies) > 0}
+    drawn = {"rates": len(audit.rates) > 1, "trend": has_trends(audit), "hires": len(audit.policies) > 0}
     return {name: partial(plot_audit, audit, name) for name, has_rows in drawn.items() if has_rows}
 
 

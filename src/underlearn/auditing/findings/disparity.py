@@ -41,10 +41,11 @@ def disparities(rates: pd.DataFrame, groups: pd.DataFrame, outcome: str, places:
     large = groups[(groups["applicant_share"] >= SMALL_SHARE) | (groups["rows"] >= MANY_ROWS)]
     chances = large["hires"] / large["applicant_share"]
     if chances.min() < FOUR_FIFTHS * chances.max():
-        low = large.iloc[chances.argmin()]
+        low, high = large.iloc[chances.argmin()], large.iloc[chances.argmax()]
         yield (
             f"There is a disparity in the forecast: '{low['group']}' is {percent(low['applicant_share'])} of "
-            f"applicants, and would get {low['hires']:,.0f} of {places:,.0f} places."
+            f"applicants, and would get {low['hires']:,.0f} of {places:,.0f} places. That is "
+            f"{chances.min() / chances.max():.2f} times the rate for '{high['group']}'."
         )
     gaps = groups["above_prediction"]
     if len(plain := groups[Z * gaps.abs() > PLAIN_ERRORS * (groups["above_prediction_high"] - gaps)]):

@@ -11,6 +11,7 @@ from underlearn.auditing.reading.columns import read_amounts
 from underlearn.auditing.reading.labels import UNSEEN, places
 from underlearn.auditing.reading.suspects import check_amounts, check_two_valued
 from underlearn.base.errors import InputError, suggest
+from underlearn.base.numbers import counted, listed
 from underlearn.market.spec.limits import MAX_MAGNITUDE
 from underlearn.tables.table import Table
 
@@ -94,11 +95,18 @@ def read_outcomes(table: Table, question: TableQuestion) -> NDArray[np.float64]:
 def _two_words(table: Table, column: str) -> list[str]:
     """The two values of the column, the commoner first."""
     labels = table.labels(column)
-    words = [str(word) for word in labels.value_counts().sort_values(ascending=False, kind="stable").index]
+    counts = labels.value_counts().sort_values(ascending=False, kind="stable")
+    words = [str(word) for word in counts.index]
     if len(words) > 2:
-        cause = f"'{words[-1][:60]}' is neither '{words[0][:60]}' nor '{words[1][:60]}'"
+        # The rarest need not be the wrong one: loans that are still running may outnumber the defaults.
+        shown = [
+            f"'{word[:60]}' in {counted(count, 'row')}"
+            for word, count in zip(words[:5], counts, strict=False)
+        ]
+        cause = f"the outcome has {len(words):,} values: {listed(shown + ['others'] * (len(words) > 5))}"
         remedy = (
-            "An outcome is a number, or one of two values. Correct it, or leave it empty if it is unknown."
+            "It must be a number, or one of two values. Correct any slip, and leave the cell empty where the "
+            "outcome is not known yet."
         )
         raise InputError(cause, remedy, table.place(int(np.argmax(labels == words[-1])), column), table.file)
     if len(words) < 2:

@@ -12,6 +12,7 @@ from tests.auditing.spoiling import TABLES
 from underlearn.auditing.findings.fixes import Fixes
 from underlearn.auditing.findings.hidden import flattery
 from underlearn.auditing.fitting.process import Process
+from underlearn.auditing.notes import cadence_notes
 from underlearn.auditing.question import Question
 from underlearn.report.auditing.first_page import actions, findings, headline
 
@@ -31,7 +32,7 @@ def fit(table, **settings):
         ({"selected": "s"}, (100, 30, 0, 34)),
         ({"selected": "s", "pool_size": 20}, (20, 6, 0, 167)),
         ({"selected": "s", "openings": 60}, (200, 60, 0, 17)),
-        ({"selected": "s", "cutoff": 52}, (100, None, 0, 34)),
+        ({"selected": "s", "period": "t", "openings": 10}, (200, 10, 2, 100)),
         ({"selected": "s", "period": "t"}, (200, 60, 2, 17)),
         ({"selected": "s", "period": "t", "delay": 0, "rounds": 3}, (200, 60, 0, 3)),
     ],
@@ -44,7 +45,30 @@ def test_the_table_gives_what_is_not_stated(applied, settings, expected):
         (expected[0], expected[1] or 1)
     )
     assert (process.cadence.openings, market.learning.delay, market.rounds) == expected[1:]
-    assert market.market.cutoff == settings.get("cutoff")
+
+
+@pytest.mark.parametrize("cutoff", [46, 50, 54])
+def test_under_a_cutoff_a_round_has_the_selections_that_the_forecast_makes(history, cutoff):
+    found = ul.audit(history(a=2000, b=1000), **COLUMNS, cutoff=cutoff, **QUICK)
+    made = found.groups["hires"].sum()
+    assert found.process["selections"] * found.process["rounds"] == pytest.approx(made, rel=0.05)
+    assert made == pytest.approx(1000, rel=0.15)
+
+
+def test_an_applicant_table_with_periods_gives_the_pool(applied):
+    table = applied(a=700, b=300).assign(t=np.arange(1000) % 5)
+    question = Question(**COLUMNS, period="t")
+    assert Process.fit(table[table["s"]], table, question).cadence == fit(table, period="t").cadence
+    assumed = Process.fit(table[table["s"]], table.drop(columns="t"), question)
+    assert assumed.cadence.pool_size == 600
+    assert "that is assumed" in " ".join(cadence_notes(assumed))
+
+
+@pytest.mark.parametrize("lost", ["t in (2, 3, 4)", "index % 7 < 4"])
+def test_gaps_in_old_records_are_no_delay(applied, lost):
+    table = applied(a=2000, b=1000).assign(t=np.arange(3000) % 10)
+    table["y"] = table["y"].mask(table.eval(lost) | (table["t"] > 7))
+    assert fit(table, selected="s", period="t").cadence.delay == 2
 
 
 @pytest.mark.parametrize(
@@ -74,6 +98,11 @@ def test_a_filler_for_the_rejected_is_not_learned_from(applied):
         ({"p": 0}, {"probability": "p"}, "was selected, so its chance cannot"),
         ({"t": range(300)}, {"period": "t"}, "too many to be cohorts"),
         ({"t": [None, *[1] * 299]}, {"period": "t"}, "the period is missing"),
+        (
+            {"y": ["repaid", "repaid", "running", "repaid", "running", "lost"] * 50},
+            {},
+            "3 values: 'repaid' in .*'running' in .* and 'lost' in",
+        ),
         ({"own": "high"}, {"score": "own"}, "not a score"),
         ({"own": 1}, {"score": "own", "model": "blind"}, "your own score is the model"),
         ({}, {"group": None, "model": "separate"}, "about groups"),
@@ -328,3 +357,12 @@ def test_a_group_that_was_never_selected_is_not_called_safe(applied):
 def test_a_table_of_only_the_selected_has_no_rates(applied):
     table = applied(a=700, b=300)
     assert ul.audit(table[table["s"]], **COLUMNS, selected="s", applicants=table, **QUICK).rates.empty
+
+
+def test_a_missing_score_is_never_taken_for_an_average_one(history):
+    table = history(a=1500).assign(own=lambda rows: (3 * rows["x1"]).mask(rows.index % 5 == 0))
+    past = table.assign(s=table["own"] > 0, y=table["y"].where(table["own"] > 0))
+    columns = COLUMNS | {"group": None, "selected": "s", "score": "own"}
+    with pytest.raises(ul.InputError, match="candidate 5 has no score"):
+        ul.advise(past, table[1:9], **columns, cutoff=-1, policy="laissez-faire")
+    assert list(ul.audit(past, **columns, **QUICK).blind_spots["description"]) == ["own is missing"]

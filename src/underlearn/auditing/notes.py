@@ -69,8 +69,13 @@ def table_notes(process: Process, model: str) -> Iterator[str]:
             "Rows with a missing outcome count only as applicants: "
             f"{by_group(records, records.without_outcome)}. To see selection rates, give --selected."
         )
-    if question.selected is not None and records.decisions.selected.all():
+    if (question.selected is not None or records.tables[1:]) and records.decisions.selected.all():
         yield "Every row was selected, so there are no rates. For those, put the rejected in the same table."
+    if (periods := records.decisions.periods) is not None and not periods.ordered:
+        yield (
+            f"The labels in '{question.period}' do not show their order in time, so there are no trends. "
+            "For those, write periods as 2026-03, or number them."
+        )
     if waiting := records.decisions.waiting.sum():
         yield f"Selections that still wait for their outcome, and so teach nothing yet: {waiting:,}."
     if records.ignored_outcomes:
@@ -160,6 +165,8 @@ def cadence_notes(process: Process) -> Iterator[str]:
         periods = process.records.decisions.periods
         size = "" if periods is None else f" in {counted(len(periods.categories), 'period')}"
         yield f"The table selected {rate:.1%} of its applicants{size}. That gives whatever was not stated."
+    elif question.pool_size is None:
+        yield "No table shows how many apply for each place, so that is assumed. Give the real --pool-size."
     if cadence.simulated < 1:
         yield (
             f"Only {cadence.simulated:.1%} of each round is simulated, and totals are scaled up. That "

@@ -101,6 +101,11 @@ def play(fit: Predictor, today: Candidates, mechanism: Mechanism, seats: Seats, 
     played = _play(fit, today, mechanism, seats, seed)
     if fit.line is None or not isinstance(mechanism, LaissezFaire) or mechanism.learning:
         return played
+    if (blank := np.isnan(np.asarray(today.own_scores))).any():
+        cause = f"{today.names[blank.argmax()]} has no score, and this policy ranks by your score alone"
+        raise InputError(
+            cause, "Fill it in, or decide on candidates without a score separately.", "candidates"
+        )
     first = np.eye(len(fit.prior_mean))[0]
     fixed = replace(fit, prior_mean=first, factors=0 * fit.factors)
     scored = replace(today, points=np.outer(fit.line.index(today.own_scores), first))

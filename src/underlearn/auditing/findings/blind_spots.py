@@ -75,8 +75,8 @@ class _Search:
         self.conditions = [
             condition
             for place, (feature, cells) in enumerate(zip(self.features, people.cells, strict=True))
-            if feature.name != score
             for condition in conditions(place, feature, cells[self.sample], cells[self.known], steps)
+            if feature.name != score or condition.kind == "is missing"
         ]
         self.in_sample, self.in_tried = map(self._matrix, (self.sample, self.tried))
         has_slope = [

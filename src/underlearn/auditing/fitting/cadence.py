@@ -31,23 +31,24 @@ class Cadence:
     """Those expected in a round."""
 
     @classmethod
-    def of(cls, records: Records, question: Question) -> Self:
-        decisions, pool, openings = records.decisions, question.pool_size, question.openings
+    def of(cls, records: Records, question: Question, passing: float | None) -> Self:
+        """`passing` is the share of applicants who are predicted to beat the cutoff, if there is one."""
+        decisions, openings = records.decisions, question.openings
         rate, periods = past_rate(records, question), decisions.periods
-        if periods is not None and pool is None and openings is None:
-            pool = len(periods) / len(periods.categories) * decisions.rate / (rate or USUAL_RATE)
+        pool = question.pool_size or past_pool(records, question)
+        if pool is None and openings is None and periods is not None:
+            pool = _selected_each_period(decisions) / USUAL_RATE
         if pool is None and openings is not None:
             pool = openings / (rate or USUAL_RATE)
         elif pool is None and (rate or question.cutoff is not None):
             pool = max(USUAL_POOL, FEWEST_OPENINGS / (rate or 1))
         pool = max(2.0, pool or 1 / USUAL_RATE)
-        expected = pool * (rate or USUAL_RATE)
         if openings is None and question.cutoff is None:
-            openings = max(1, round(expected)) if rate or periods is not None else 1
+            openings = max(1, round(pool * (rate or USUAL_RATE))) if rate or periods is not None else 1
         if openings != 1 or question.cutoff is not None:
             pool = float(max(round(pool), openings or 0))
         delay = _periods_waiting(decisions) if question.delay is None else question.delay
-        selections = openings or expected
+        selections = min(openings or pool, pool if passing is None else max(pool * passing, 1.0))
         rounds = question.rounds or max(usual_rounds(selections), 2 * delay)
         cadence = cls(pool, openings, question.cutoff, delay, rounds, selections)
         if pool * cadence.simulated > MAX_CANDIDATES:
@@ -80,18 +81,42 @@ def usual_rounds(selections: float) -> int:
 
 
 def past_rate(records: Records, question: Question) -> float | None:
-    """The share of applicants who were selected, if the table says."""
+    """The share of applicants who were selected, if the tables say."""
+    decisions = records.decisions
     is_marked = question.selected is not None or (
         question.period is not None and records.knows_applicants and len(records.tables) == 1
     )
-    return records.decisions.rate if is_marked and not records.decisions.selected.all() else None
+    if is_marked and not decisions.selected.all():
+        return decisions.rate
+    applied = records.applicants_each_period
+    # Fewer applicants than selections can only be a sample of them.
+    if applied and (rate := _selected_each_period(decisions) / applied) < 1:
+        return rate
+    return None
+
+
+def past_pool(records: Records, question: Question) -> float | None:
+    """The mean number of applicants in a period, if the tables say."""
+    if records.decisions.periods is None or (rate := past_rate(records, question)) is None:
+        return None
+    return _selected_each_period(records.decisions) / rate
+
+
+def _selected_each_period(decisions: Decisions) -> float:
+    assert decisions.periods is not None
+    return decisions.rate * len(decisions.periods) / len(decisions.periods.categories)
 
 
 def _periods_waiting(decisions: Decisions) -> int:
-    """How many periods still wait for most of their outcomes."""
-    if decisions.periods is None:
+    """How many of the latest periods have under half the usual share of their outcomes.
+
+    Outcomes that are missing from earlier periods, or from all alike, are gaps in the records.
+    """
+    if (periods := decisions.periods) is None:
         return 0
     waiting, selected = (
-        np.bincount(decisions.periods.codes, marks) for marks in (decisions.waiting, decisions.selected)
+        np.bincount(periods.codes, marks) for marks in (decisions.waiting, decisions.selected)
     )
-    return int(np.count_nonzero(2 * waiting > selected))
+    known, selected = (selected - waiting)[selected > 0], selected[selected > 0]
+    is_late = 2 * known < selected * (known.cumsum() / selected.cumsum()).max()
+    return int(is_late[::-1].cumprod().sum() if periods.ordered else is_late.sum())

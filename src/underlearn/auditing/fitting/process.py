@@ -61,6 +61,18 @@ class Fits:
         """With the link that predicts best."""
         return self._fit(self.check.link if self.check else market_link(self.records), not sees_group(model))
 
+    def bar(self, cutoff: float) -> float:
+        """The user's cutoff as an expected score. With their own score, it is given in that score's units."""
+        if self.line is None:
+            return self.records.scale.cutoff(cutoff)
+        return float(market_link(self.records).expected(self.line.bar(cutoff)))
+
+    def share_above(self, cutoff: float, pool: ApplicantPool) -> float:
+        """The share of applicants whom the user's score, or else a blind fit, puts above the cutoff."""
+        rows, weights, _ = pool.weighted()
+        coefficients = self.line.coefficients if self.line else self.truth("blind").mean[0]
+        return float(weights @ (market_link(self.records).expected(rows @ coefficients) > self.bar(cutoff)))
+
     def _fit(self, link: Link, blind: bool) -> Posterior:
         if (link, blind) not in self._made:
             if link == STRAIGHT and self.line is None:
@@ -94,8 +106,9 @@ class Process:
     def of(cls, records: Records, question: Question) -> Self:
         records, check = bent(records, may_log=question.score is None)
         line = None if question.score is None else ScoreLine.of(records, question.score, market_link(records))
-        pool, cadence = ApplicantPool.of(records, question), Cadence.of(records, question)
-        return cls(question, Fits(records, line, check), pool, cadence)
+        fits, pool = Fits(records, line, check), ApplicantPool.of(records, question)
+        passing = None if question.cutoff is None else fits.share_above(question.cutoff, pool)
+        return cls(question, fits, pool, Cadence.of(records, question, passing))
 
     def without(self, positions: Any) -> "Process":
         """The same fit to all other rows."""
@@ -128,12 +141,8 @@ class Process:
 
     @property
     def cutoff(self) -> float | None:
-        """As an expected score. With the user's own score, it was given in that score's units."""
-        if (cutoff := self.cadence.cutoff) is None:
-            return None
-        if (line := self.fits.line) is None:
-            return self.records.scale.cutoff(cutoff)
-        return float(market_link(self.records).expected(line.bar(cutoff)))
+        """As an expected score."""
+        return None if self.cadence.cutoff is None else self.fits.bar(self.cadence.cutoff)
 
     @property
     def mostly_prior(self) -> NDArray[np.bool_]:

@@ -16,6 +16,7 @@ from underlearn.auditing.reading.features import read_feature
 from underlearn.auditing.reading.groups import AND, NO_GROUP, Grouping, read_groupings
 from underlearn.auditing.reading.labels import UNSEEN, check_groups, places
 from underlearn.auditing.reading.outcomes import Scale, check_outcomes, read_outcomes
+from underlearn.auditing.reading.periods import read_periods
 from underlearn.auditing.reading.remarks import APPLICANTS, HISTORY, Reader
 from underlearn.auditing.reading.suspects import ends_reach
 from underlearn.base.arrays import Array
@@ -69,6 +70,8 @@ class Records:
     decisions: Decisions
     knows_applicants: bool
     """Whether the tables show those who were turned down. If not, past selections stand in."""
+    applicants_each_period: float | None
+    """The mean number in the applicant table, if that has the periods too."""
     withheld: NDArray[np.int64]
     """Outcomes that are not used, because the group has too few to hide them."""
     lone: NDArray[np.bool_]
@@ -181,6 +184,7 @@ def read_records(tables: Sequence[Table], question: TableQuestion, left_out: Any
         grouping=groupings[0],
         decisions=decisions,
         knows_applicants=bool(len(tables) > 1 or unselected > (MOST_GAPS if marked is None else 0)),
+        applicants_each_period=_each_period(tables[1], question.period) if tables[1:] else None,
         withheld=count(recorded & ~shown),
         lone=lone,
         without_outcome=count(in_main & np.isnan(outcomes)),
@@ -189,6 +193,12 @@ def read_records(tables: Sequence[Table], question: TableQuestion, left_out: Any
         tables=tables,
         remarks=list(dict.fromkeys(remark for reader in readers for remark in reader.remarks)),
     )
+
+
+def _each_period(table: Table, column: str | None) -> float | None:
+    if column is None or table.find(column) is None:
+        return None
+    return len(table) / len(read_periods(table, column).categories)
 
 
 def _groups(

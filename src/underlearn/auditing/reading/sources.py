@@ -24,7 +24,7 @@ def read_tables(
     if applicants is None:
         return [main]
     needed = [*question.group_columns, *question.predictors, *filter(None, [question.weights])]
-    return [main, open_table(applicants, needed, question, own_model, main)]
+    return [main, open_table(applicants, needed, question, own_model, main, question.period is not None)]
 
 
 def open_table(

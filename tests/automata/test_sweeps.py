@@ -123,3 +123,9 @@ def test_a_bad_sweep_is_refused(cli, arguments, message):
 def test_a_scenario_takes_no_search_options(cli):
     done = cli("sweep", ul.example("hiring"), "--vary", "rounds=10", "--states", 2)
     assert (done.exit_code, "no such option" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("later", ["payoffs.1", "payoffs[*]"])
+def test_a_key_that_another_would_overwrite_is_refused(later):
+    with pytest.raises(ul.InputError, match=r"payoffs\[1\]: .* would overwrite this key"):
+        ul.sweep(Problem.load(PAPER), {"payoffs[1]": [0.2, 0.8], later: [0.5]}, states=2)

@@ -182,3 +182,30 @@ def test_a_title_on_the_users_axes_keeps_each_panels_own(result):
 def test_where_groups_respond_the_default_figure_is_not_regret():
     result = ul.simulate(ul.Scenario.load(ul.example("discouragement"), {"runs": 32, "rounds": 200}))
     assert np.array_equal(pixels(ul.plot(result)), pixels(ul.plot(result, "gain")))
+
+
+def test_series_with_one_label_keep_their_own_entries(result):
+    legend = ul.plot(result, labels={"_$free$": "Rule", "ucb": "Rule"}).legends[0]
+    assert [text.get_text() for text in legend.get_texts()] == ["Rule", "Rule"]
+
+
+def test_an_arms_label_names_all_its_states():
+    rule = ul.automata.solve(ul.automata.Problem.load(ul.example("borgers-morales")), 3)
+    texts = {text.get_text() for text in ul.plot(rule, labels={"A": "Left", "B": "Right"}).axes[0].texts}
+    assert texts >= {"Left1", "Right", "Left2"}
+    assert not np.array_equal(pixels(ul.plot(rule, xlabel="(a)")), pixels(ul.plot(rule)))
+
+
+def test_two_figures_at_once_are_refused(result):
+    with pytest.raises(ul.InputError, match="does not name one figure"):
+        ul.plot(result, "regret", "hires")
+
+
+def test_a_sweep_over_response_shows_output_with_all_its_colours(result):
+    responses = [None, {"rate": 0.05, "mean": [2.0]}]
+    swept = ul.sweep(
+        result.scenario, {"market.noise_sd": [1, 2, 3, 4], "groups.minority.response": responses}
+    )
+    figure = ul.plot(swept, x="groups.minority.response")
+    outputs = [swept.array(name, "output") for name in result.scenario.mechanisms]
+    assert figure.axes[0].images[0].get_clim() == (np.min(outputs), np.max(outputs))

@@ -149,3 +149,26 @@ def test_curves_say_which_interval_they_have(result):
     assert kinds[["regret", "never_hired"]].tolist() == ["5-95% of runs", "95% confidence"]
     assert set(last["interval"]) == {"95% confidence"}
     assert ul.load(STORED / "simulation").curves("regret")["group"].unique().tolist() == ["all"]
+
+
+def test_a_frames_settings_keep_their_digits_and_head_every_part():
+    frame = pd.DataFrame({"discount": [0.999, 0.9999, 0.99999], "optimal": True})
+    frame = frame.assign(**{f"value {at}": np.pi * at for at in range(1, 16)})
+    lines = ul.latex(frame).splitlines()
+    parts = lines.count(r"\midrule")
+    assert parts > 1
+    for shown in ("0.99900", "0.99990", "0.99999"):
+        assert sum(line.startswith(f"{shown} & True") for line in lines) == parts
+
+
+def test_labels_replace_names_within_cells_and_notes(result):
+    assert r"from \emph{LF} over" in ul.latex(
+        result, baseline="free", labels={"free": r"\emph{LF}"}, caption=""
+    )
+    rule = ul.automata.solve(ul.automata.Problem.load(ul.example("borgers-morales")), 3)
+    text = ul.latex(rule, "The rule", labels={"A": "$L$", "B": "$R$"}, caption="")
+    assert re.findall(r"^\$.\$\d?", text, re.MULTILINE) == ["$L$1", "$R$", "$L$2"]
+    assert re.findall(r"\b[AB]\d?\b \w*", text) == ["A state", "A percentage"]
+    design = ul.load(STORED / "design")
+    family = next(iter(design.families))
+    assert "$F$ (" in ul.latex(design, labels={family: "$F$"})

@@ -17,7 +17,11 @@ _OPTIONAL_KEYS = ("prior", "nodes")
 
 def changed(document: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """`document`, a valid problem as plain lists and dictionaries, changed in place."""
-    keys = {path: key for key in changes for path in _paths(document, _INDEX.sub(r".\1", key), key)}
+    reached = {key: list(_paths(document, _INDEX.sub(r".\1", key), key)) for key in changes}
+    keys = {path: key for key, paths in reached.items() for path in paths}
+    for key, paths in reached.items():
+        if paths and all(keys[path] != key for path in paths):
+            raise InputError(f"'{keys[paths[0]]}' would overwrite this key", "Change one of the two.", key)
     for path, key in keys.items():
         for whole in keys.keys() & {path[:length] for length in range(len(path))}:
             raise InputError(f"'{keys[whole]}' would overwrite this key", "Change one of the two.", key)

@@ -17,6 +17,8 @@ from underlearn.report.legends import arrangement, inches, panel_legend
 from underlearn.report.style import WIDTH, Look, current_look, label, paper_style
 
 _NARROWEST_PANEL, _BEST_SHAPE = 2.0, 1.5
+_PANEL_GAP = 0.3
+"""Roughly the room between panels, as a share of a panel."""
 
 
 class PaperFigure(Figure):
@@ -138,10 +140,11 @@ class Sheet:
         self._name("x", x, look.xlabel)
         self._name("y", y, look.ylabel)
         if legend is None:
-            lines: dict[str, Artist] = {}
+            # Series that the user gave one label still differ in their markers.
+            lines: dict[tuple[str, str], Artist] = {}
             for line in (line for panel in self.axes for line in panel.lines):
-                lines.setdefault(str(line.get_label()), line)
-            legend = [(line, text.strip()) for text, line in lines.items() if not text.startswith("_")]
+                lines.setdefault((str(line.get_label()), str(line.get_marker())), line)
+            legend = [(line, text.strip()) for (text, _), line in lines.items() if not text.startswith("_")]
         if look.title is not None:
             first = self.axes[0]
             if not self.axes[1:]:
@@ -171,9 +174,15 @@ class Sheet:
                 text, fontsize=rcParams["axes.labelsize"]
             )
             return
-        last_row = self.axes if self.look.axes[1:] else self.axes[-self.columns :]
-        for panel in last_row if axis == "x" else filter(self.starts_row, self.axes):
-            panel.set(**{f"{axis}label": text})
+        if self.look.axes[1:]:
+            for panel in self.axes:
+                panel.set(**{f"{axis}label": text})
+            return
+        # The parts of one subplot share a label, which the lower left one holds near the middle of them all.
+        rows = math.ceil(len(self.axes) / self.columns)
+        corner, count = self.axes[(rows - 1) * self.columns], self.columns if axis == "x" else rows
+        middle = {axis: (count + _PANEL_GAP * (count - 1)) / 2} if count > 1 else {}
+        getattr(corner, f"set_{axis}label")(text, **middle)
 
 
 def _room(axes: Axes) -> tuple[float, float]:

@@ -1,6 +1,8 @@
 """Numbers with standard errors as the cells of a table, and any data frame as such a table."""
 
 import math
+from collections.abc import Iterable
+from itertools import takewhile
 from numbers import Integral
 from typing import Any
 
@@ -9,10 +11,10 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_float_dtype, is_numeric_dtype
 
 from underlearn.base.errors import InputError
-from underlearn.base.numbers import UNDEFINED, with_error
+from underlearn.base.numbers import UNDEFINED, number, with_error
 from underlearn.report.terminal import TextTable
 
-MAX_ROWS, MAX_DIGITS = 5000, 12
+MAX_ROWS, MAX_DIGITS, TYPED_DIGITS = 5000, 12, 10
 
 
 def check_table(rows: int, digits: object) -> None:
@@ -42,7 +44,7 @@ def estimate_cells(means: Any, errors: Any, digits: int | None) -> list[str]:
 
 
 def frame_table(frame: pd.DataFrame, *, digits: int | None = None) -> TextTable:
-    """Words first, then numbers. A column `se` joins `mean`, and `X_se` joins `X`."""
+    """The rows' keys and other words first, then numbers. `se` joins `mean`, and `X_se` joins `X`."""
     check_table(len(frame), digits)
     has_labels = any(frame.index.names) or not is_numeric_dtype(frame.index)
     frame = frame.reset_index(drop=not has_labels, allow_duplicates=True)
@@ -54,13 +56,41 @@ def frame_table(frame: pd.DataFrame, *, digits: int | None = None) -> TextTable:
     errors = {name: error for name, error in errors.items() if error in errors}
     shown = [name for name in names if name not in errors.values()]
     words = [name for name in shown if is_bool_dtype(frame[name]) or not is_numeric_dtype(frame[name])]
-    order = [*words, *(name for name in shown if name not in words)]
+    keys = list(
+        dict.fromkeys(
+            [*_identifying(frame, words, takewhile(lambda name: name not in errors, shown)), *words]
+        )
+    )
+    order = [*keys, *(name for name in shown if name not in keys)]
 
     def cells(name: str) -> list[str]:
         values = frame[name]
         if name in words or not is_float_dtype(values):
             missing = "" if name in words else UNDEFINED
             return [missing if gap else str(value) for value, gap in zip(values, values.isna(), strict=True)]
-        return estimate_cells(values, frame[errors[name]] if name in errors else 0 * values, digits)
+        if name in errors:
+            return estimate_cells(values, frame[errors[name]], digits)
+        return estimate_cells(values, 0 * values, _decimals_of_settings(values) if digits is None else digits)
 
-    return TextTable("", order, list(zip(*map(cells, order), strict=True)), text_columns=len(words))
+    return TextTable("", order, list(zip(*map(cells, order), strict=True)), text_columns=len(keys))
+
+
+def _identifying(frame: pd.DataFrame, words: list[str], leading: Iterable[str]) -> list[str]:
+    """The first columns, as far as they are needed beside the words to tell the rows apart."""
+    taken: list[str] = []
+    for name in leading:
+        if (words or taken) and not frame.duplicated([*words, *taken]).any():
+            break
+        taken.append(name)
+    return taken
+
+
+def _decimals_of_settings(values: "pd.Series[float]") -> int | None:
+    """All those of typed numbers that the usual rounding would confuse, such as 0.9999 and 1."""
+    distinct = {*values.dropna(), 1.0}
+    if len(set(map(number, distinct))) == len(distinct):
+        return None
+    exact = (
+        count for count in range(TYPED_DIGITS + 1) if all(round(each, count) == each for each in distinct)
+    )
+    return next(exact, None)

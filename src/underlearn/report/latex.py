@@ -9,9 +9,8 @@ import pandas as pd
 
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError, suggest
-from underlearn.report.escaping import latex_text
 from underlearn.report.frames import frame_table
-from underlearn.report.tabular import ARTICLE_EMS, tabular
+from underlearn.report.tabular import ARTICLE_EMS, note_of, tabular
 from underlearn.report.terminal import TextTable
 from underlearn.report.view import check_labels, check_options, view_of
 
@@ -77,15 +76,13 @@ def latex(
         raise InputError(
             f"{width!r} is not a table's width", f"Give {NARROWEST} to {WIDEST} inches.", "width"
         )
-    chosen = _chosen(result, table, options)
-    body = tabular(chosen, check_labels(labels), ARTICLE_EMS if width is None else _EMS_PER_INCH * width)
+    chosen, labels = _chosen(result, table, options), check_labels(labels)
+    body = tabular(chosen, labels, ARTICLE_EMS if width is None else _EMS_PER_INCH * width)
     if caption is None:
         return body
     lines = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
     lines += [rf"\label{{{label}}}"] if label else []
-    note = chosen.note.replace("± one standard error", "with standard errors in parentheses")
-    note = note.replace("± is one standard error", "standard errors are in parentheses")
-    notes = [rf"\par\smallskip{{\footnotesize {latex_text(note)}\par}}"] if note else []
+    notes = [rf"\par\smallskip{{\footnotesize {note_of(chosen, labels)}\par}}"] if chosen.note else []
     return "\n".join([*lines, r"\smallskip", body.rstrip(), *notes, r"\end{table}", ""])
 
 

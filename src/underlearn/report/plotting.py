@@ -1,5 +1,6 @@
 """`ul.plot`, and the checks on what it is asked."""
 
+import inspect
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -90,6 +91,12 @@ def plot(
     view = view_of(result)
     ax = options.pop("axes", None) if ax is None else ax  # its other name
     check_options(view.plot, options)
+    try:
+        inspect.signature(view.plot).bind(result, *what, **options)
+    except TypeError:
+        raise InputError(
+            f"{what!r} does not name one figure", "See help(underlearn.plot) for the names."
+        ) from None
     axes, texts = _axes(ax), {"title": title, "xlabel": xlabel, "ylabel": ylabel}
     if axes and size is not None:
         raise InputError("your axes have a size already", "Give ax or size, not both.", "size")

@@ -54,6 +54,27 @@ class _Piece:
         return cls(latex, _ems(re.sub(r"[${}^_]", "", _COMMAND.sub("x", latex))))
 
 
+def _worded(text: str, table: TextTable, labels: Mapping[str, str]) -> _Piece:
+    """The user's label for the text, or else the text with their labels for the table's names in it."""
+    if text in labels:
+        return _Piece.own(labels[text])
+    parts = re.split(f"({table.names})", text) if table.names else [text]
+    if not labels.keys() & parts[1::2]:
+        return _Piece.plain(text)
+    pieces = [
+        _Piece.own(labels[part]) if at % 2 and part in labels else _Piece.plain(part)
+        for at, part in enumerate(parts)
+    ]
+    return _Piece("".join(piece.latex for piece in pieces), sum(piece.width for piece in pieces))
+
+
+def note_of(table: TextTable, labels: Mapping[str, str]) -> str:
+    """The table's note, reworded for errors that stand in parentheses."""
+    note = table.note.replace("± one standard error", "with standard errors in parentheses")
+    note = note.replace("± is one standard error", "standard errors are in parentheses")
+    return _worded(note, table, labels).latex
+
+
 class _Column:
     def __init__(self, table: TextTable, at: int, labels: Mapping[str, str]) -> None:
         self.is_words, self._labels = at < table.text_columns, labels
@@ -61,9 +82,7 @@ class _Column:
         self._texts = [row[at] for row in table.rows]
         pairs = [None if self.is_words else _WITH_ERROR.fullmatch(text) for text in self._texts]
         self._cells = [
-            _Piece.own(labels[text])
-            if self.is_words and text in labels
-            else _Piece.plain(pair[1] if pair else text)
+            _worded(text, table, labels) if self.is_words else _Piece.plain(pair[1] if pair else text)
             for text, pair in zip(self._texts, pairs, strict=True)
         ]
         errors = [_Piece.plain(f"({pair[2]})" if pair else "") for pair in pairs]
@@ -101,7 +120,7 @@ class _Column:
     def cells(self, most: float) -> Iterator[str]:
         for text, cell in zip(self._texts, self._cells, strict=True):
             if self.is_words and cell.width > most:
-                body = cell.latex if text in self._labels else _breakable(text, most)
+                body = _breakable(text, most) if cell == _Piece.plain(text) else cell.latex
                 yield rf"\parbox[t]{{{most:g}em}}{{\raggedright {body}\strut}}"
             else:
                 yield cell.latex

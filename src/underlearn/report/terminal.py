@@ -1,6 +1,7 @@
 """Tables of text that print well in a narrow terminal, and that the HTML pages show too."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rich import box
@@ -20,6 +21,11 @@ def paragraph(text: object, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
+def one_of(names: Iterable[str]) -> str:
+    """A pattern for any of these names, which prefers the longest."""
+    return f"(?:{'|'.join(map(re.escape, sorted(names, key=len, reverse=True)))})"
+
+
 @dataclass(frozen=True)
 class TextTable:
     """A table of formatted cells, which Rich can print.
@@ -35,6 +41,8 @@ class TextTable:
     text_columns: int = 1
     header_parts: Sequence[Sequence[tuple[str, str]]] = ()
     """For LaTeX, each header as (name, words) pairs. The user's label for a name replaces its words."""
+    names: str = ""
+    """For LaTeX, a pattern for the names within longer cells and the note, which labels replace too."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         if self.title:

@@ -33,12 +33,17 @@ def diagram_figure(diagram: Diagram) -> Figure:
     axes = sheet.axes[0]
     if look.axes or _too_large(diagram):
         draw_diagram(diagram, axes)
-        return sheet.finish(legend=())
-    layout = lay_out(diagram, look.width or np.inf)
-    width, spare = look.width or max(WIDTH, layout.size.real + MARGIN), MARGIN + 0.45 * bool(look.title)
-    scale = min(1, (width - MARGIN) / layout.size.real, ((look.height or np.inf) - spare) / layout.size.imag)
-    sheet.figure.set_size_inches(width, look.height or scale * layout.size.imag + spare)
-    _draw(diagram, layout, axes, scale)
+    else:
+        layout = lay_out(diagram, look.width or np.inf)
+        width, spare = look.width or max(WIDTH, layout.size.real + MARGIN), MARGIN + 0.45 * bool(look.title)
+        scale = min(
+            1, (width - MARGIN) / layout.size.real, ((look.height or np.inf) - spare) / layout.size.imag
+        )
+        sheet.figure.set_size_inches(width, look.height or scale * layout.size.imag + spare)
+        _draw(diagram, layout, axes, scale)
+    if look.xlabel or look.ylabel:
+        axes.set_axis_on()
+        axes.set(frame_on=False, xticks=[], yticks=[])
     return sheet.finish(legend=())
 
 

@@ -103,11 +103,16 @@ def _ring(diagram: Diagram, compact: bool) -> tuple[Points, Points]:
 
 def _captions(diagram: Diagram) -> tuple[list[str], str]:
     """The text in each circle, and a key. If a name would be cut, letters stand for the arms."""
-    names, own = [state.name for state in diagram.states], current_look().labels
-    captions, key = [label(name, NAME_WIDTH) for name in names], []
+    names, own, key = [state.name for state in diagram.states], current_look().labels, []
+    captions = [
+        own[arm] + literal(name.removeprefix(arm))
+        if arm in own and name not in own
+        else label(name, NAME_WIDTH)
+        for name, arm, _ in diagram.states
+    ]
     if any(
-        name not in own and text.split() != literal(name).split()
-        for name, text in zip(names, captions, strict=True)
+        not own.keys() & {name, arm} and text.split() != literal(name).split()
+        for (name, arm, _), text in zip(diagram.states, captions, strict=True)
     ):
         arms = dict.fromkeys(state.arm for state in diagram.states)
         letters = dict(zip(arms, ascii_uppercase + ascii_lowercase, strict=False))

@@ -17,7 +17,7 @@ from underlearn.report.automata.terms import (
     value_text,
     yardstick_text,
 )
-from underlearn.report.terminal import TextTable
+from underlearn.report.terminal import TextTable, one_of
 
 MAX_WORLD_ROWS = 30
 MAX_RULE_ARROWS = 1024
@@ -104,9 +104,9 @@ def rule_table(evaluation: Evaluation) -> TextTable:
     if shown < len(rows):
         note += f" These are the first {shown} of {len(rows)} states. --json and --out give them all."
     title = f"The rule with {counted(automaton.states, 'state')}"
-    return TextTable(
-        title, ["State", "", f"{seen.capitalize()} → next state"], rows[:shown], note, text_columns=3
-    )
+    headers, arm = ["State", "", f"{seen.capitalize()} → next state"], one_of(evaluation.problem.arm_names)
+    states = rf"(?<=→ ){arm}|^{arm}(?=[ *#\d]*$)"
+    return TextTable(title, headers, rows[:shown], note, text_columns=3, names=states)
 
 
 def world_table(evaluation: Evaluation) -> TextTable:

@@ -1,6 +1,7 @@
 """The main table of a simulation, as a journal prints it: a row per mechanism and a column per measure."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import starmap
 from typing import Any
 
@@ -15,7 +16,7 @@ from underlearn.market.results import Result
 from underlearn.market.scenario import Scenario
 from underlearn.report.frames import check_table, estimate_cells
 from underlearn.report.market.terms import Names, check_by_group, chosen_names, cost_measures
-from underlearn.report.terminal import TextTable
+from underlearn.report.terminal import TextTable, one_of
 
 Column = tuple[str, str]
 
@@ -83,4 +84,5 @@ def journal_table(
     what = "Means" if baseline is None else f"Paired differences from {baseline}"
     note = f"{what} over {counted(scenario.runs, 'run')} of {counted(scenario.rounds, 'round')}"
     note += ", ± one standard error." if scenario.runs > 1 else "."
-    return headed_table([[("mechanism", "Mechanism")], *map(column_header, columns)], rows, note, 1)
+    table = headed_table([[("mechanism", "Mechanism")], *map(column_header, columns)], rows, note, 1)
+    return replace(table, names=f"(?<=^Paired differences from ){one_of(scenario.mechanisms)}")

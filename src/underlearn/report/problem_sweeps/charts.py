@@ -17,7 +17,7 @@ from underlearn.market.measures import check_name
 from underlearn.report.automata.terms import VALUE_LABEL
 from underlearn.report.figures import Sheet, letters_in
 from underlearn.report.problem_sweeps.text import is_priced, rule_texts, varied_payoffs
-from underlearn.report.studies.section import Section, name_places
+from underlearn.report.studies.section import MAX_TICKS, Section, name_places
 from underlearn.report.style import current_look, grid, ink, label, paper_style, series_style
 from underlearn.studies.sweep.grid import value_text
 from underlearn.studies.sweep.regions import ProblemSweep
@@ -31,6 +31,8 @@ KEY_TITLES = {
     "arrow_cost": "Cost of an arrow",
 }
 MAX_IN_LEGEND, MAX_MARKED, TINT = 8, 25, 0.3
+LABEL_WIDTH, LABEL_HEIGHT = 0.55, 0.25
+"""The inches that a tick's label needs."""
 
 
 @paper_style()
@@ -87,7 +89,8 @@ def _places(axes: Axes, side: str, values: list[Any]) -> NDArray[Any]:
     steps = np.diff(values)
     if len(values) > 5 and steps.min() > 0.5 * steps.max():
         return np.array(values, np.float64)
-    name_places(getattr(axes, f"{side}axis"), values, 5)
+    room = axes.bbox.width / LABEL_WIDTH if side == "x" else axes.bbox.height / LABEL_HEIGHT
+    name_places(getattr(axes, f"{side}axis"), values, max(MAX_TICKS, int(room / axes.figure.dpi)))
     return np.arange(len(values))
 
 

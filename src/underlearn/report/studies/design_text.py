@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from underlearn.base.numbers import UNDEFINED, counted, listed, number, percent, with_error
 from underlearn.market.measures import FEWEST_ORACLE_HIRES, TITLES
 from underlearn.report.market.terms import NEVER_ADDED, market_outline
-from underlearn.report.terminal import TextTable
+from underlearn.report.terminal import TextTable, one_of
 from underlearn.studies.design.recommendation import Design, Option, describe
+from underlearn.studies.design.settings import POOLING
 
 
 def design_blocks(design: Design) -> list[str | TextTable]:
@@ -95,10 +96,15 @@ def design_findings(design: Design) -> list[str]:
 
 def _near_miss(design: Design) -> list[str]:
     closest = design.closest or design.baseline
+    options = ["a higher --max-risk"]
+    if design.goal.max_regret != math.inf:
+        options.append("--max-regret inf" if design.scenario.responds else "a higher --max-regret")
+    if not design.scenario.learning.pooling and POOLING not in design.families:
+        options.append("--consider-pooling")
     advice = (
         "Its estimate is on target, but too uncertain to confirm: more --effort may confirm it."
         if closest.on_target
-        else "Try a higher --max-risk or --max-regret, or --consider-pooling."
+        else f"Try {', or '.join(options)}."
     )
     others = (
         [] if closest == design.baseline else [f"With no intervention, {_outcome(design, design.baseline)}."]
@@ -130,4 +136,5 @@ def _table(design: Design, title: str, options: Sequence[Option], note: str) -> 
 
     # Short headers keep a row's bill beside its risk in a terminal of 80 columns.
     headers = ["Mechanism", "Risk", "Upper limit", efficiency(design, design.baseline)[0], "Bill"]
-    return TextTable(title, headers, [*map(row, options)], note)
+    rules = one_of(name for option in options for name in option.family.split(" + "))
+    return TextTable(title, headers, [*map(row, options)], note, names=rf"(?:^|(?<=\+ )){rules}(?= |$)")

@@ -18,7 +18,7 @@ from underlearn.report.market.panels import Selection
 from underlearn.report.market.tables import TOO_RARE
 from underlearn.report.market.terms import Names, key_title
 from underlearn.report.studies.section import MAX_TICKS, Section, name_places
-from underlearn.report.studies.sweep_text import most_affected
+from underlearn.report.studies.sweep_text import most_affected, responds
 from underlearn.report.style import GREY, LIGHT_GREY, as_percent, current_look, grid, label, paper_style
 from underlearn.studies.sweep.grid import value_text
 from underlearn.studies.sweep.surface import Sweep
@@ -45,7 +45,7 @@ def plot_sweep(
 ) -> Figure:
     """A measure over the keys `x` and `y`, with any others held `at` a value."""
     if measure is None:
-        measure = "output" if sweep.scenario.responds else "regret"
+        measure = "output" if responds(sweep) else "regret"
     check_name(measure, measures_of(sweep.scenario), "measure")
     section = Section(sweep.grid, x, y, at, sweep.scenario)
     if groups is None and section.y:
@@ -155,7 +155,9 @@ def _heat_maps(
     axes, colours = sheet.axes, colormaps["Greys" if current_look().greyscale else "YlOrBr"]
     planes = [section.plane(sweep.array(name, measure, group)) for group, name in cells]
     known = np.concatenate([plane[~np.isnan(plane)] for plane in planes])
-    scale = Normalize(known.min(initial=0), known.max(initial=0) or 1)
+    # Output is far from 0 beside its differences. For other measures, the lightest colour is none at all.
+    ends = known if measure == "output" and len(known) else np.append(known, 0)
+    scale = Normalize(ends.min(), ends.max() if np.ptp(ends) else ends.max() + 1)
     # Lighter is less, so the map reads in black and white too. Hatching shows through undefined cells.
     for panel, plane in zip(axes, planes, strict=True):
         if np.isnan(plane).any():

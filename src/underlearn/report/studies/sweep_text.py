@@ -39,7 +39,8 @@ def sweep_outline(sweep: Sweep) -> str:
     return f"{counted(len(sweep.grid), 'point')} of {runs}; {market}{seed}"
 
 
-def _responds(sweep: Sweep) -> bool:
+def responds(sweep: Sweep) -> bool:
+    """Whether some group may respond at some point, so that regrets cannot be compared."""
     return sweep.scenario.responds or any(key.split(".")[2:3] == ["response"] for key in sweep.grid.vary)
 
 
@@ -48,7 +49,7 @@ def means_shown(sweep: Sweep) -> list[str]:
     cohorts = sweep.scenario.in_cohorts or any(
         f"market.{key}" in sweep.grid.vary for key in ("openings", "cutoff")
     )
-    return [*["output"] * (cohorts or _responds(sweep)), "regret", *filter(None, [bill_shown(sweep)])]
+    return [*["output"] * (cohorts or responds(sweep)), "regret", *filter(None, [bill_shown(sweep)])]
 
 
 def risks_shown(sweep: Sweep) -> list[str]:
@@ -84,7 +85,7 @@ def most_affected(sweep: Sweep, measure: str = "under_hired") -> str:
 
 def _extremes(sweep: Sweep, name: str, groups: list[str]) -> str:
     """Where a mechanism's loss and under-hiring are worst, by the keys that make a difference to it."""
-    measure, extreme = ("output", "lowest") if _responds(sweep) else ("regret", "highest")
+    measure, extreme = ("output", "lowest") if responds(sweep) else ("regret", "highest")
     means = sweep.array(name, measure)
     worst = means.argmin() if extreme == "lowest" else means.argmax()
     keys = [key for axis, key in enumerate(sweep.grid.vary) if np.ptp(means, axis=axis).any()]
@@ -113,7 +114,7 @@ def sweep_findings(sweep: Sweep) -> list[str]:
     scenario = sweep.scenario
     groups = list(scenario.groups) if len(scenario.groups) > 1 else []
     paragraphs = [_extremes(sweep, name, groups) for name in list(scenario.mechanisms)[:_MECHANISMS_TOLD]]
-    paragraphs += [OWN_ORACLES] * _responds(sweep)
+    paragraphs += [OWN_ORACLES] * responds(sweep)
     first = next(iter(scenario.mechanisms))
     unknown = {group: int(np.isnan(sweep.array(first, "under_hired", group)).sum()) for group in groups}
     if rare := [f"{group} at {counted(points, 'point')}" for group, points in unknown.items() if points]:

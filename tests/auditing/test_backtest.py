@@ -176,6 +176,7 @@ def test_bad_input_gets_one_message(people, change, options, message):
 
 def test_any_argument_gives_a_result_or_a_message(people):
     odd = [None, True, -1, 2.5, np.nan, 10**30, "", "3", b"x", [], [[1]], {1: 2}, len, pd.Series({"a": 0.5})]
+    odd.append(np.array(1.0))
     names = [
         "group",
         "openings",

@@ -293,7 +293,7 @@ def test_an_outcome_of_two_words_needs_to_be_told_which_is_good(cli, past, today
         pd.testing.assert_frame_equal(found.candidates, expected)
     past.loc[7, "y"] = "pending"
     with pytest.raises(
-        ul.InputError, match="row 7, column 'y': the outcome has 3 values: .*'pending' in 1 row"
+        ul.InputError, match=r"row 7, column 'y': the outcome has 3 values: .*'pending' in 1 row"
     ):
         ul.advise(past, today, **COLUMNS, good="repaid")
 

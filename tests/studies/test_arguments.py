@@ -20,7 +20,7 @@ def test_an_odd_argument_is_taken_or_refused_in_words(tmp_path, monkeypatch):
     shared = {"scenario": scenario, "threads": 1, "checkpoints": None, "force": False, "progress": None}
     goal = {"max_risk": 0.5, "risk": "under_hired", "max_regret": None, "bill": None, "aim": "bill"}
     calls = [
-        (ul.sweep, shared | {"vary": vary, "precision": None, "max_runs": 10, "keep_runs": False}),
+        (ul.sweep, shared | {"vary": vary, "precision": {"regret": 99}, "max_runs": 10, "keep_runs": False}),
         (lambda values: ul.sweep(scenario, {"market.noise_sd": values}), {"values": [1]}),
         (lambda value: ul.sweep(scenario, {"groups.minority.mean": [value]}), {"value": 1}),
         (lambda width: ul.sweep(scenario, vary, precision={"regret": width}, max_runs=16), {"width": 1}),

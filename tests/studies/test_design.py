@@ -238,3 +238,13 @@ def test_end_dates_come_after_a_mechanisms_start():
         ul.design(scenario.with_changes(rounds=100), 0.2, **QUICK)
     with pytest.raises(InputError, match=r"mechanisms\.ucb\.until: 5 does not exceed"):
         design(market({"mechanisms.ucb.until": 5}), 0.2, **QUICK)
+
+
+def test_a_family_that_would_never_be_tried_is_refused():
+    @rule
+    def mine(candidate, strength=1.0):
+        return strength * candidate.se
+
+    scenario = market().with_changes({"mechanisms.mine": mine(learning=ul.Learning(ridge=2))})
+    with pytest.raises(InputError, match="'mine' has a learner of its own"):
+        design(scenario, 0.2, families=["mine"])

@@ -99,3 +99,15 @@ def test_split_covers_the_runs_once_in_order(start, count, seconds):
     parts = split(range(start, start + count), seconds, 0.1)
     assert [run for part in parts for run in part] == list(range(start, start + count))
     assert all(0 < len(part) <= 0.1 / seconds + 16 for part in parts)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"max_runs": 5}, "only the runs that a precision adds"),
+        ({"precision": {"constrained_regret": 0.1}}, "no point has the measure 'constrained_regret'"),
+    ],
+)
+def test_a_setting_that_could_have_no_effect_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        sweep(market(), {"seed": [1, 2]}, **options)

@@ -1,7 +1,10 @@
 """The policies that a backtest compares: three yardsticks, and the ways of exploring that are on trial."""
 
 from collections.abc import Iterable, Mapping
+from types import NoneType
 from typing import Any
+
+import numpy as np
 
 from underlearn.auditing.results import DO_NOTHING
 from underlearn.base.arguments import check_type
@@ -18,7 +21,8 @@ Policies = str | Iterable[Any] | Mapping[str, Any] | None
 
 def policies_on_trial(policies: Policies, rules: RuleSources) -> dict[str, Mechanism]:
     """The mechanisms by name. Names of yardsticks are passed over, since those always take part."""
-    check_type(policies, Iterable | None, "a list or a dictionary of names, mechanisms or rules", "policies")
+    if not np.iterable(policies):
+        check_type(policies, NoneType, "a list or a dictionary of names, mechanisms or rules", "policies")
     own = load_rules(rules)
     if policies is None:
         policies = [*USUAL, *own]

@@ -10,6 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from underlearn.base.arguments import as_path
 from underlearn.base.errors import InputError
 from underlearn.market.rules.rule import Rule
@@ -20,7 +22,7 @@ RuleSources = RuleSource | Iterable[RuleSource] | None
 
 def load_rules(sources: RuleSources) -> dict[str, Rule]:
     """Rules by name, from rules themselves, from modules, and from files or modules' names, which are run."""
-    several = isinstance(sources, Iterable) and not isinstance(sources, str)
+    several = np.iterable(sources) and not isinstance(sources, str)
     rules: dict[str, Rule] = {}
     given: Any = sources if several else [] if sources is None else [sources]
     for source in given:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from underlearn.base.errors import InputError
 from underlearn.market.measures import check_name
 from underlearn.market.rules.fingerprints import fingerprint
 from underlearn.market.rules.mechanisms import BUILT_IN, LaissezFaire, Mechanism, UserMechanism
@@ -113,6 +114,9 @@ def checked_families(scenario: Scenario, families: Iterable[str] | None) -> list
     known = [*(name for name in possible if name != DO_NOTHING.family), *own]
     for name in names:
         check_name(name, known, "family in this market called")
+        if name not in BUILT_IN and not own_mechanisms(scenario, [name]):
+            cause = f"'{name}' has a learner of its own, and a design keeps the scenario's"
+            raise InputError(cause, "Move its learning to the scenario, or take it away.", "families")
     return sorted({*map(str, names)})
 
 

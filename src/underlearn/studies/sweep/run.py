@@ -20,7 +20,7 @@ from underlearn.base.errors import InputError
 from underlearn.base.models import Model, Number, Whole
 from underlearn.base.progress import Progress, part_of
 from underlearn.base.progress_line import shows_progress
-from underlearn.market.measures import check_name, columns, measures_of
+from underlearn.market.measures import check_name, columns, defined_measures, measures_of
 from underlearn.market.scenario import Scenario, check_is_scenario
 from underlearn.market.simulate import check_size, simulate_runs
 from underlearn.market.spec.limits import MAX_RESULT_CELLS, MAX_RUNS, check_limit
@@ -121,6 +121,10 @@ def sweep(
     check_is_scenario(scenario)
     for name in search:
         raise InputError("a scenario has no such option", "Leave it out, or sweep a bandit problem.", name)
+    if not stopping.precision and stopping.max_runs != DEFAULT_MAX_RUNS:
+        raise InputError(
+            "it limits only the runs that a precision adds", "Set runs in the scenario instead.", "max_runs"
+        )
     grid, progress = Grid.of(scenario, vary), part_of(progress)
     for measure in stopping.precision:
         check_name(measure, measures_of(scenario), "measure")
@@ -150,13 +154,20 @@ def _checked_costs(
         check_limit(values, MAX_RESULT_CELLS, "the count of values to keep", remedy)
 
     check_kept()  # what is known already, since a large grid takes minutes to check
+    undefined = set(stopping.precision)
     for point in grid.checking_order():
-        runs[point], seconds[point] = _checked_cost(base, grid.values(point), stopping)
+        scenario = _checked_scenario(base, grid.values(point), stopping)
+        runs[point], seconds[point] = scenario.runs, seconds_per_run(scenario) * len(scenario.mechanisms)
+        undefined.difference_update(defined_measures(scenario) if undefined else ())
+    for measure in sorted(undefined):
+        raise InputError(
+            f"no point has the measure '{measure}'", "Choose one that its summary shows.", "precision"
+        )
     check_kept()
     return runs, seconds
 
 
-def _checked_cost(base: Scenario, values: Mapping[str, Any], stopping: _Stopping) -> tuple[int, float]:
+def _checked_scenario(base: Scenario, values: Mapping[str, Any], stopping: _Stopping) -> Scenario:
     try:
         scenario = base.with_changes(values)
         check_size(scenario, max(scenario.runs, stopping.max_runs if stopping.precision else 0))
@@ -165,7 +176,7 @@ def _checked_cost(base: Scenario, values: Mapping[str, Any], stopping: _Stopping
             raise InputError("every point must have the scenario's mechanisms and groups", remedy)
     except InputError as error:
         raise at_point(error, values) from None
-    return scenario.runs, seconds_per_run(scenario) * len(scenario.mechanisms)
+    return scenario
 
 
 def _simulate(

@@ -38,6 +38,17 @@ def test_each_group_is_estimated_and_those_with_no_chance_are_only_counted(logge
     assert (found["groups"]["b"]["mean"] is None) == (0 < found["groups"]["c"]["outcomes"] < 3)
 
 
+@pytest.mark.parametrize("kept", [0, 0.3])
+def test_the_estimate_holds_if_those_who_were_not_drawn_are_left_out(logged, kept):
+    shorter = logged[logged["s"] | (logged.index % 10 < 10 * kept)]
+    found = ul.audit(shorter, **COLUMNS, selected="s", probability="p", **QUICK).rejected
+    open_ = logged[(logged["p"] > 0) & (logged["p"] < 1)]
+    drawn = open_[open_["s"]]
+    assert found["mean"] == pytest.approx(np.average(drawn["real"], weights=1 / drawn["p"]))
+    assert found["low"] < open_["real"].mean() < found["high"]
+    assert found["applicants"] == pytest.approx(len(open_), rel=0.1)
+
+
 def test_without_logged_chances_nothing_is_claimed(logged):
     assert ul.audit(logged, **COLUMNS, selected="s", **QUICK).to_json()["rejected"] is None
     found = ul.audit(logged.assign(p=logged["s"] * 1), **COLUMNS, selected="s", probability="p", **QUICK)

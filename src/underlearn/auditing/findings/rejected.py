@@ -13,6 +13,7 @@ from underlearn.auditing.fitting.records import FEWEST_SHOWN
 from underlearn.auditing.reading.decisions import Marks
 from underlearn.auditing.results import LEVEL
 
+PLAIN_ERRORS = 4.0
 FEWEST_IN_PART = 10
 """A group or a blind spot with fewer drawn outcomes gets no estimate of its own."""
 
@@ -33,20 +34,33 @@ class _Draws:
         self.errors = np.pad(people.scores - self.predicted[:used], (0, len(self.open) - used))
         self.drawn = self.open & (np.arange(len(self.open)) < used)
         self.scores = people.scores
+        self.is_whole = self._holds_the_undrawn()
+
+    def _holds_the_undrawn(self) -> bool:
+        """Without those who were not drawn, the selected outnumber the sum of the chances."""
+        surplus = (self.weights * (self.selected - self.chances))[self.open]
+        return not self.selected[self.open].all() and surplus.sum() <= PLAIN_ERRORS * np.linalg.norm(surplus)
 
     def estimate(self, rows: Marks, fewest: int) -> dict[str, Any]:
         open_, drawn = rows & self.open, rows & self.drawn
         found: dict[str, Any] = {
             **dict.fromkeys(["mean", "low", "high", "predicted"]),
-            "applicants": int(open_.sum()),
+            "applicants": round(
+                open_.sum() if self.is_whole else (1 / self.chances[open_ & self.selected]).sum()
+            ),
             "outcomes": int(drawn.sum()),
             "no_chance": int((rows & (self.chances == 0)).sum()),
         }
         if drawn.sum() < fewest:
             return found
-        predicted = np.average(self.predicted[open_], weights=self.weights[open_])
         shares = self.weights[drawn] / self.chances[drawn]
         shares, errors = shares / shares.sum(), self.errors[drawn]
+        if self.is_whole:
+            predicted = np.average(self.predicted[open_], weights=self.weights[open_])
+        else:
+            # The drawn rows stand for the others in their predictions too, which widens the interval.
+            predicted = shares @ self.predicted[drawn]
+            errors = errors + self.predicted[drawn] - predicted
         # The jackknife's form, which does not understate the variance where a few rows weigh most.
         steps = shares * (errors - shares @ errors) / (1 - shares)
         # A drawn row whose outcome is still to come was, in effect, not drawn.

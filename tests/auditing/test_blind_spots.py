@@ -6,6 +6,9 @@ import pytest
 import underlearn as ul
 from tests.auditing.planting import KNOCK_OUTS, first_spot, selected_from
 from tests.auditing.spoiling import TABLES
+from underlearn.auditing.findings.blind_spots import blind_spots
+from underlearn.auditing.fitting.process import Process
+from underlearn.auditing.question import Question
 
 SEEDS = range(10)
 
@@ -76,3 +79,15 @@ def test_a_spot_lasts_until_its_outcomes_are_in(public):
     found = ul.audit(past, **columns | {"group": None}, selected="selected", effort=0.01, threads=1)
     assert found.blind_spots["waiting"][0] == (past["selected"] & (past["age"] > 55)).sum()
     assert "and awaits" in found.reason
+
+
+def test_an_applicant_table_gives_the_spots_that_one_table_does(history):
+    def spots(*tables):
+        question = Question(outcome="y", features=["x1", "x2"], pool_size=100, openings=30)
+        return [spot.columns for spot in blind_spots(Process.fit(*tables, question))]
+
+    for seed in SEEDS:
+        table, others = history(seed, a=2400), history(seed + 100, a=2400)
+        chosen = table["x1"] + 0.3 * np.random.default_rng([seed, 1]).normal(size=2400) > 0.6
+        assert spots(table[chosen], table) == spots(table[chosen], others) == []
+        assert spots(table[chosen & (table["x2"] < 1)], table) == [["x2"]]

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from underlearn.auditing.findings.conditions import Condition, conditions
@@ -34,6 +35,8 @@ CLIFF = 0.25
 """It has under this share of the selections that the rule for everyone else would give it."""
 FALSE_ALARMS = 0.02
 """The chance that luck alone leaves some segment so short of selections."""
+FOUND_AGAIN = 0.9
+"""An applicant table that has this share of the selected is of the same people."""
 SECOND_CONDITION = 0.75
 """A segment's merit counts for this much if it takes two conditions to describe."""
 
@@ -68,15 +71,16 @@ class _Search:
         self.features, self.people = process.records.whitening.features, people
         self.selections = self.known.sum()
         self.sample, self.tried = self._sampled(people.applies, people.weight), self._sampled(self.known)
-        self.others = self._sampled(people.applies & ~people.selected)
+        self.turned_down, self.is_exact = _turned_down(process)
+        self.others = self._sampled(self.turned_down)
         self.prospects = Prospects.of(process, people.points[self.sample].astype(np.float64))
-        score = process.question.score and process.records.tables[0].find(process.question.score)
+        self.score = process.question.score and process.records.tables[0].find(process.question.score)
         steps = int(np.clip(MOST_CONDITIONS / len(self.features) / 2, 4, MOST_STEPS))
         self.conditions = [
             condition
             for place, (feature, cells) in enumerate(zip(self.features, people.cells, strict=True))
             for condition in conditions(place, feature, cells[self.sample], cells[self.known], steps)
-            if feature.name != score or condition.kind == "is missing"
+            if feature.name != self.score or condition.kind == "is missing"
         ]
         self.in_sample, self.in_tried = map(self._matrix, (self.sample, self.tried))
         has_slope = [
@@ -134,7 +138,9 @@ class _Search:
         purity = 1 - tried / np.maximum(2 * ALMOST_NONE * deserved * self.selections, 1e-9)
         # A second condition is needed only if those who meet the first alone do get selected.
         is_needed = tried.diagonal() - tried > CLIFF * (deserved.diagonal() - deserved) * self.selections
-        merit = np.triu(gain * purity * np.where(single, 1, SECOND_CONDITION * (is_needed & is_needed.T)))
+        merit = np.triu(
+            gain * purity * np.where(single, 1, SECOND_CONDITION * self.is_exact * (is_needed & is_needed.T))
+        )
         chance = np.where(np.diag(self.untried), REAL_CHANCE_IF_UNTRIED, REAL_CHANCE)
         merit = merit * self._qualifies(share, deserved, tried, segments, chance)
         for pair in islice(self._varied(merit), CHECKED):
@@ -144,7 +150,9 @@ class _Search:
             )
             known = (rows & self.known).sum()
             qualifies = self._qualifies(share[pair], deserved[pair], known, segments[pair], chance[pair])
-            if qualifies and self._is_cliff(rows, known, segments[pair], len(chosen) > 1):
+            # A rule that goes by the user's score says nothing of those who have none.
+            lacks_score = [self.features[each.place].name for each in chosen] == [self.score]
+            if qualifies and (lacks_score or self._is_cliff(rows, known, segments[pair], len(chosen) > 1)):
                 self.taken |= rows
                 return self._spot(chosen, rows)
         return None
@@ -166,7 +174,7 @@ class _Search:
 
         If not, they merely score low under a rule that trades one feature against another.
         """
-        people, turned_down = self.people, self.people.applies & ~self.people.selected
+        people, turned_down = self.people, self.turned_down
         sample, sizes = np.concatenate([self.tried, self.others]), [len(self.tried), len(self.others)]
         chosen = np.repeat([1.0, 0.0], sizes)
         weights = np.repeat(np.array([self.selections, turned_down.sum()]) / np.maximum(sizes, 1), sizes)
@@ -195,6 +203,25 @@ class _Search:
             loss=float((self.prospects.gain * inside).mean() * horizon * abs(process.records.scale.unit)),
             trial=trial_among(f"applicants for whom {description}", process, self.prospects, inside),
         )
+
+
+def _turned_down(process: Process) -> tuple[Marks, bool]:
+    """The applicants who were not selected, and whether the tables show exactly who those are.
+
+    An applicant table lists the selected too, and they are found by their features. Left among the others,
+    they would blur a sharp rule until its edge looked like a corner that was knocked out.
+    """
+    people = process.records.people
+    others = people.applies & ~people.selected
+    if not process.records.tables[1:]:
+        return others, True
+    kinds = pd.factorize(
+        pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(people.cells))), index=False)
+    )[0]
+    chosen = np.bincount(kinds, people.selected)
+    found = others & (pd.Series(others).groupby(kinds).cumsum().to_numpy() <= chosen[kinds])
+    is_exact = bool(FOUND_AGAIN * people.selected.sum() <= found.sum() < others.sum())
+    return others & ~found if is_exact else others, is_exact
 
 
 def blind_spots(process: Process) -> list[BlindSpot]:

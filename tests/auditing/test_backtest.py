@@ -161,6 +161,15 @@ def test_the_page(open_report, people, tmp_path):
             {"selected": "hired", "drop_unknown": True},
             "only for those selected",
         ),
+        ({"hired": 1}, {"selected": "hired"}, "every row was selected"),
+        (
+            {
+                "y": lambda table: table["y"].mask(table.index % 9 == 0),
+                "hired": lambda table: table["x1"] > 0,
+            },
+            {"selected": "hired"},
+            "add --drop-unknown",
+        ),
         ({}, {"policies": ["ubc"]}, "no policy 'ubc'"),
         ({}, {"policies": ["rooney"]}, "interviews"),
         ({}, {"policies": ["ucb", "ucb"]}, "two policies"),

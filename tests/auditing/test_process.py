@@ -61,7 +61,25 @@ def test_an_applicant_table_with_periods_gives_the_pool(applied):
     assert Process.fit(table[table["s"]], table, question).cadence == fit(table, period="t").cadence
     assumed = Process.fit(table[table["s"]], table.drop(columns="t"), question)
     assert assumed.cadence.pool_size == 600
-    assert "that is assumed" in " ".join(cadence_notes(assumed))
+    assert "is assumed" in " ".join(cadence_notes(assumed))
+
+
+def test_weights_scale_the_pool_but_not_the_openings(applied):
+    table = applied(a=2000, b=1000).assign(t=np.arange(3000) % 5, w=1.0)
+    thinned = pd.concat([table[table["s"]], table[~table["s"]][::7].assign(w=7.0)])
+    question = Question(**COLUMNS, period="t", weights="w")
+    for process in (
+        fit(thinned, selected="s", period="t", weights="w"),
+        Process.fit(table[table["s"]], table[::3].assign(w=3.0), question),
+    ):
+        assert (process.cadence.pool_size, process.cadence.openings) == (600, 180)
+
+
+def test_a_table_of_hires_by_period_gives_the_openings(applied):
+    table = applied(a=700, b=300).assign(t=np.arange(1000) % 5)
+    hires = table[table["s"]]
+    assert fit(hires, period="t", pool_size=80).cadence.openings == 60
+    assert ul.advise(hires, table[:200], **COLUMNS, period="t").seats["openings"] == 60
 
 
 @pytest.mark.parametrize("lost", ["t in (2, 3, 4)", "index % 7 < 4"])
@@ -361,7 +379,7 @@ def test_a_table_of_only_the_selected_has_no_rates(applied):
 
 def test_a_missing_score_is_never_taken_for_an_average_one(history):
     table = history(a=1500).assign(own=lambda rows: (3 * rows["x1"]).mask(rows.index % 5 == 0))
-    past = table.assign(s=table["own"] > 0, y=table["y"].where(table["own"] > 0))
+    past = table.assign(s=table["own"] > 2, y=table["y"].where(table["own"] > 2))
     columns = COLUMNS | {"group": None, "selected": "s", "score": "own"}
     with pytest.raises(ul.InputError, match="candidate 5 has no score"):
         ul.advise(past, table[1:9], **columns, cutoff=-1, policy="laissez-faire")

@@ -121,6 +121,8 @@ def test_dates_whose_order_is_in_doubt_are_refused(applied, names):
     "names",
     [
         ["Nov", "Dec", "Jan"],
+        ["Q3", "Q4", "Q1"],
+        ["W51", "W52", "W01"],
         ["März 2025", "April 2025", "Mai 2025"],
         ["early", "middle", "late"],
         ["intake 2/24", "intake 3/24", "intake 1/25"],

@@ -166,7 +166,10 @@ def cadence_notes(process: Process) -> Iterator[str]:
         size = "" if periods is None else f" in {counted(len(periods.categories), 'period')}"
         yield f"The table selected {rate:.1%} of its applicants{size}. That gives whatever was not stated."
     elif question.pool_size is None:
-        yield "No table shows how many apply for each place, so that is assumed. Give the real --pool-size."
+        yield (
+            "The number who apply for each place is assumed. Give the real --pool-size, or have all "
+            "applicants in one table and mark the selected (--selected)."
+        )
     if cadence.simulated < 1:
         yield (
             f"Only {cadence.simulated:.1%} of each round is simulated, and totals are scaled up. That "

@@ -34,20 +34,22 @@ FITTED_ROWS = 20_000
 
 def selection_rate(table: Table, unknown: Marks, question: BacktestQuestion, drop_unknown: bool) -> float:
     """The share of applicants to select by default. A table of only the selected's outcomes is refused."""
-    rate, only_selected = USUAL_RATE, unknown.mean() > MOST_GAPS and not drop_unknown
+    rate, only_selected, proven = USUAL_RATE, unknown.mean() > MOST_GAPS and not drop_unknown, False
     if question.selected is not None:
         marks = read_selected(Reader(table, question, HISTORY), question.selected)
-        rate = float(marks.mean())
-        only_selected |= bool(unknown[~marks].all())
-    if only_selected:
+        rate, proven = float(marks.mean()), bool(unknown[~marks].all())
+    if only_selected or proven:
+        sign = (
+            "every row was selected"
+            if rate == 1
+            else f"{unknown.sum():,} of {len(table):,} rows have no outcome"
+        )
         cause = (
-            f"{unknown.sum():,} of {len(table):,} rows have no outcome, so outcomes seem to be known only "
+            f"{sign}, so outcomes seem to be known only "
             "for those selected. A backtest would mislead: it could choose only among people whom the old "
             "process already approved, and would never see what exploring finds"
         )
-        other = " If outcomes are missing for some other reason, add --drop-unknown." * (
-            question.selected is None
-        )
+        other = " If outcomes are missing for some other reason, add --drop-unknown." * (not proven)
         remedy = f"Use 'underlearn audit', which is made for such a table.{other}"
         raise InputError(cause, remedy, f"column '{table.find(question.outcome)}'", table.file)
     return rate

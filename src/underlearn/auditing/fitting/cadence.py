@@ -34,17 +34,17 @@ class Cadence:
     def of(cls, records: Records, question: Question, passing: float | None) -> Self:
         """`passing` is the share of applicants who are predicted to beat the cutoff, if there is one."""
         decisions, openings = records.decisions, question.openings
-        rate, periods = past_rate(records, question), decisions.periods
-        pool = question.pool_size or past_pool(records, question)
-        if pool is None and openings is None and periods is not None:
-            pool = _selected_each_period(decisions) / USUAL_RATE
+        rate, each_period = past_rate(records, question), decisions.each_period
+        pool = question.pool_size
+        if pool is None and each_period and (rate or openings is None):
+            pool = each_period / (rate or USUAL_RATE)
         if pool is None and openings is not None:
             pool = openings / (rate or USUAL_RATE)
         elif pool is None and (rate or question.cutoff is not None):
             pool = max(USUAL_POOL, FEWEST_OPENINGS / (rate or 1))
         pool = max(2.0, pool or 1 / USUAL_RATE)
         if openings is None and question.cutoff is None:
-            openings = max(1, round(pool * (rate or USUAL_RATE))) if rate or periods is not None else 1
+            openings = max(1, round(pool * rate if rate else min(each_period or 1, pool - 1)))
         if openings != 1 or question.cutoff is not None:
             pool = float(max(round(pool), openings or 0))
         delay = _periods_waiting(decisions) if question.delay is None else question.delay
@@ -88,23 +88,12 @@ def past_rate(records: Records, question: Question) -> float | None:
     )
     if is_marked and not decisions.selected.all():
         return decisions.rate
-    applied = records.applicants_each_period
-    # Fewer applicants than selections can only be a sample of them.
-    if applied and (rate := _selected_each_period(decisions) / applied) < 1:
-        return rate
-    return None
-
-
-def past_pool(records: Records, question: Question) -> float | None:
-    """The mean number of applicants in a period, if the tables say."""
-    if records.decisions.periods is None or (rate := past_rate(records, question)) is None:
+    applied, chosen = records.applicants_each_period, decisions.each_period
+    if applied is None or chosen is None:
         return None
-    return _selected_each_period(records.decisions) / rate
-
-
-def _selected_each_period(decisions: Decisions) -> float:
-    assert decisions.periods is not None
-    return decisions.rate * len(decisions.periods) / len(decisions.periods.categories)
+    rate = chosen * float(decisions.weights[decisions.selected].mean()) / applied
+    # Fewer applicants than selections can only be a sample of them.
+    return rate if rate < 1 else None
 
 
 def _periods_waiting(decisions: Decisions) -> int:

@@ -44,7 +44,7 @@ class Predictor:
     rate: float | None
     """The share of applicants who were selected, if the table says."""
     steady_openings: int | None
-    """The count that every period selected, if they agree."""
+    """The mean count that a period selected, if all agree on it or there is no rate to go by."""
 
     @classmethod
     def of(cls, process: Process, model: ModelName) -> Self:
@@ -53,6 +53,7 @@ class Predictor:
         everyone = np.tensordot(pool.shares, applicants := pool.moments(), 1)[None]
         selected, periods = records.decisions.selected, records.decisions.periods
         counts = np.unique([] if periods is None else np.bincount(periods.codes, selected))
+        rate, each_period = past_rate(records, process.question), records.decisions.each_period
         past = records.people.points[: len(records.people.scores)]
         return cls(
             model=model,
@@ -73,8 +74,8 @@ class Predictor:
             mostly_prior=process.mostly_prior.tolist(),
             furthest=float(np.sqrt(np.vecdot(past, past).max())),
             selections=int(selected.sum()),
-            rate=past_rate(records, process.question),
-            steady_openings=int(counts[0]) if len(counts) == 1 else None,
+            rate=rate,
+            steady_openings=round(each_period) if each_period and (len(counts) == 1 or not rate) else None,
         )
 
 

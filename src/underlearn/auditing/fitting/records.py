@@ -71,7 +71,7 @@ class Records:
     knows_applicants: bool
     """Whether the tables show those who were turned down. If not, past selections stand in."""
     applicants_each_period: float | None
-    """The mean number in the applicant table, if that has the periods too."""
+    """The mean weight of a period in the applicant table, if that has the periods too."""
     withheld: NDArray[np.int64]
     """Outcomes that are not used, because the group has too few to hide them."""
     lone: NDArray[np.bool_]
@@ -184,7 +184,9 @@ def read_records(tables: Sequence[Table], question: TableQuestion, left_out: Any
         grouping=groupings[0],
         decisions=decisions,
         knows_applicants=bool(len(tables) > 1 or unselected > (MOST_GAPS if marked is None else 0)),
-        applicants_each_period=_each_period(tables[1], question.period) if tables[1:] else None,
+        applicants_each_period=_each_period(tables[1], question.period, weight[~in_main])
+        if tables[1:]
+        else None,
         withheld=count(recorded & ~shown),
         lone=lone,
         without_outcome=count(in_main & np.isnan(outcomes)),
@@ -195,10 +197,10 @@ def read_records(tables: Sequence[Table], question: TableQuestion, left_out: Any
     )
 
 
-def _each_period(table: Table, column: str | None) -> float | None:
+def _each_period(table: Table, column: str | None, weights: Array) -> float | None:
     if column is None or table.find(column) is None:
         return None
-    return len(table) / len(read_periods(table, column).categories)
+    return float(weights.sum()) / len(read_periods(table, column).categories)
 
 
 def _groups(

@@ -50,6 +50,11 @@ class Decisions:
         """The share of the rows that were selected."""
         return float(np.average(self.selected, weights=self.weights))
 
+    @property
+    def each_period(self) -> float | None:
+        """The mean number of rows selected in a period, if there are periods."""
+        return None if self.periods is None else int(self.selected.sum()) / len(self.periods.categories)
+
 
 def read_selected(reader: Reader, column: str) -> Marks:
     """From yes and no in any spelling, or from two words of which only one goes with outcomes."""

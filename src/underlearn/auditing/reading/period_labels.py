@@ -27,6 +27,7 @@ _PART_OF_YEAR = re.compile(
     r"(?<!\d)([1-4])[qh](?=\W*(?:fy)?\d\d)"
     r"|(?<![a-z])(?:[qhstpmw]|wk|week|month|quarter|term|semester)\W*(\d\d?)(?!\d)"
 )
+PARTS_IN_A_YEAR = {4, 12, 52, 53}
 LONGEST_YEARS = 15
 """Numbers of two digits that spread wider than this are no years."""
 
@@ -47,11 +48,13 @@ def label_moments(names: Sequence[str]) -> list[Any] | None:
     if len({(each.year is None, each.month > 0, len(each.numbers), each.words) for each in labels}) > 1:
         return None
     years, numbers = [each.year for each in labels], [list(map(int, each.numbers)) for each in labels]
-    months = {each.month for each in labels}
+    months, parts = {each.month for each in labels}, {each.part for each in labels}
     if years[0] is None and _end_in_years(labels):
         years = [own.pop() for own in numbers]
-    # Months alone may run past December, and a financial year may start in any month.
+    # Months or quarters alone may run past the year's end, and a financial year may start in any month.
     if years[0] is None and max(months) - min(months) >= len(months):
+        return None
+    if years[0] is None and min(parts) == 1 and max(parts) in PARTS_IN_A_YEAR - {len(parts)}:
         return None
     if len(months) > 1 and "fy" in labels[0].words:
         return None

@@ -57,7 +57,7 @@ def key_title(key: str) -> tuple[str, str]:
 
 def chosen_names(names: Names, known: Iterable[str], kind: str) -> list[str]:
     """One name or several as a list, which is empty if none was given."""
-    several = isinstance(names, Iterable) and not isinstance(names, str)
+    several = np.iterable(names) and not isinstance(names, str)
     chosen: list[Any] = [] if names is None else list(names) if several else [names]
     for name in chosen:
         check_name(name, known, kind)

@@ -243,6 +243,9 @@ def _aim(question: Question, fit: Predictor, uses_group: bool) -> str:
 def _choices(advice: Advice, without: Advice) -> tuple[str, str]:
     """The choice with and without an unusual row, in words that differ only if the choice does."""
     first, second = (each.candidates for each in (advice, without))
+    if advice.seats["explore"]:
+        # One row fewer in the history gives another draw, so only the chances can be compared.
+        first, second = (each.assign(hire=each["probability"] > 0.5) for each in (first, second))
     if first["hire"].sum() == second["hire"].sum() == 1:
         return first["candidate"][first["hire"]].item(), second["candidate"][second["hire"]].item()
     changed = int((first["hire"] != second["hire"]).sum())

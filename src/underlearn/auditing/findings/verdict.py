@@ -31,15 +31,18 @@ def _angle(share: Any) -> Any:
     return np.arcsin(np.sqrt(share))
 
 
+def _is_assessable(groups: pd.DataFrame, runs: float) -> Any:
+    """Whether no other seed would find the group too rare."""
+    return _angle(groups["assessed"]) > _angle(RARE) + STEADY_ERRORS / 2 / runs**0.5
+
+
 def standing(groups: pd.DataFrame, max_risk: float, runs: float) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The groups whose risk is clearly above the limit, and those that are too near it to tell."""
     groups = groups[groups["risk"].notna()].sort_values("risk", ascending=False, kind="stable")
     width = STEADY_ERRORS / 2 / np.sqrt(groups["assessed"] * runs)
     # With few runs the borderline lies mostly above the limit, so that no risk at all is still safe.
     safe = np.maximum(_angle(max_risk) - width / 2, _angle(max_risk / 2))
-    # Another seed must not find the group too rare to assess either.
-    assessable = _angle(groups["assessed"]) > _angle(RARE) + STEADY_ERRORS / 2 / runs**0.5
-    above = (_angle(groups["risk"]) > safe + width) & assessable
+    above = (_angle(groups["risk"]) > safe + width) & _is_assessable(groups, runs)
     return groups[above], groups[~above & (_angle(groups["risk"]) > safe)]
 
 
@@ -62,6 +65,11 @@ def judge(groups: pd.DataFrame, max_risk: float, runs: float, unsure: pd.DataFra
         opening = f"If nothing changes, the risk of under-hiring is {risks}"
         if len(above):
             return "intervene", f"{opening}, above {limit}.{caveat}"
+        if len(seldom := near[~_is_assessable(near, runs)]):
+            return "borderline", (
+                f"{opening}. But even an oracle would seldom choose enough of {names_of(seldom)} to "
+                f"judge by. Use a longer horizon (--rounds).{caveat}"
+            )
         return "borderline", f"{opening}. The simulation cannot tell that from {limit} (--effort).{caveat}"
     if groups["risk"].isna().all():
         return "too little data", f"{unassessed} Use a longer horizon (--rounds)."

@@ -17,6 +17,11 @@ def advice_findings(advice: Advice) -> Iterator[str]:
     yield advice.aim
     if advice.shortage:
         yield f"There is too little data to trust this advice. {advice.shortage}"
+    if (
+        advice.seats["cutoff"] is not None
+        and 0 < _flagged(advice, EXPLORING) == advice.candidates["hire"].sum()
+    ):
+        yield f"Nobody is selected for clearing the cutoff of {advice.seats['cutoff']:g}."
     yield " ".join(
         _one_choice(advice) if advice.seats["openings"] == 1 and advice.hire is not None else _cohort(advice)
     )
@@ -39,8 +44,9 @@ def _one_choice(advice: Advice) -> Iterator[str]:
         others = counted(_flagged(advice, TIED) - 1, "other candidate")
         yield f"They tie with {others}, and won a random draw (--seed)."
     if hire.payment:
+        rival = "the best" if advice.seats["cutoff"] is None else "the cutoff or any better candidate"
         yield (
-            f"Their predicted '{advice.question.outcome}' is {number(hire.payment)} behind the best, so that "
+            f"Their predicted '{advice.question.outcome}' is {number(hire.payment)} behind {rival}, so that "
             "is the payment needed for the choice to cost the chooser nothing."
         )
     elif advice.seats["cutoff"] is None:

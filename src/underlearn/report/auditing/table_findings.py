@@ -48,6 +48,8 @@ def rate_tables(audit: Audit) -> Iterator[TextTable]:
             + " The trend is in percentage points from one period to the next." * has_trend
             + f" Rows with no group: {ungrouped:,}." * bool(ungrouped)
             + f" † Under {SMALL_SHARE:.0%} of applicants." * bool((rates["share"] < SMALL_SHARE).any())
+            + " Such a group has the highest rate here, so ratios to it say little."
+            * bool(rates["share"].iloc[rates["rate"].argmax()] < SMALL_SHARE)
         )
         headers = [
             "Group",

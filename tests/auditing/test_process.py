@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import underlearn as ul
 from tests.auditing.spoiling import TABLES
-from underlearn.auditing.findings.fixes import Fixes
+from underlearn.auditing.findings.fixes import Fixes, Search
 from underlearn.auditing.findings.hidden import flattery
 from underlearn.auditing.fitting.process import Process
 from underlearn.auditing.notes import cadence_notes
@@ -262,7 +262,7 @@ def test_weights_act_as_repeated_rows(applied):
 def test_a_very_large_round_is_forecast_from_a_part_of_it(history):
     table = history(a=3000, b=1000)
     found = ul.audit(table, **COLUMNS, pool_size=50_000, openings=10_000, rounds=2, **QUICK)
-    assert found.scenario.population.candidates.sum() == pytest.approx(1000)
+    assert found.scenario.population.candidates.sum() == pytest.approx(2500)
     assert found.groups["hires"].sum() == pytest.approx(20_000)
 
 
@@ -384,3 +384,57 @@ def test_a_missing_score_is_never_taken_for_an_average_one(history):
     with pytest.raises(ul.InputError, match="candidate 5 has no score"):
         ul.advise(past, table[1:9], **columns, cutoff=-1, policy="laissez-faire")
     assert list(ul.audit(past, **columns, **QUICK).blind_spots["description"]) == ["own is missing"]
+
+
+def test_a_blind_rule_is_blind_though_the_bar_and_the_groups_change_together(history):
+    table, random = history(a=6000), np.random.default_rng(0)
+    table["t"] = random.integers(10, size=6000)
+    late = table["t"] > 4
+    table["g"] = np.where(random.random(6000) < np.where(late, 0.5, 0.05), "b", "a")
+    merit = table["x1"] + 0.5 * random.normal(size=6000) - np.where(late, 1.4, -0.3)
+    for penalty, model in ((0, "blind"), (1, "separate")):
+        chosen = merit > penalty * (table["g"] == "b")
+        assert fit(table.assign(s=chosen), selected="s", period="t").model == model
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_blind_rule_with_two_thresholds_is_blind(history, seed):
+    table = history(seed, a=3500, b=1500)
+    shift = 2 * (table["g"] == "b")
+    table = table.assign(x1=table["x1"] + shift, x2=table["x2"] - shift)
+    assert fit(table.assign(s=table.eval("x1 > 0 and x2 > 0")), selected="s").model == "blind"
+
+
+@pytest.mark.parametrize("cutoff", [2, 20])
+def test_a_cutoff_on_a_skewed_outcome_lets_as_many_pass_as_truly_would(history, cutoff):
+    table = history(a=3000, b=2000)
+    mean = np.exp(1 + table["x1"])
+    table["y"] = np.random.default_rng(1).poisson(mean)
+    found = ul.audit(table, **COLUMNS, cutoff=cutoff, as_is=["y"], **QUICK)
+    share = found.groups["hires"].sum() / found.process["rounds"] / found.process["pool_size"]
+    assert share == pytest.approx((mean > cutoff).mean(), rel=0.2)
+
+
+def test_a_fix_whose_forecast_is_plainly_above_the_limit_does_not_meet_the_target(monkeypatch):
+    def search(fixes, *_):
+        return Search(fixes.usual(), "do nothing", True)
+
+    monkeypatch.setattr(Fixes, "search", search)
+    columns = "school", "performance", ["test_score", "experience"]
+    found = ul.audit(ul.example("locked-out"), *columns, shares={"bootcamp": 0.25}, rounds=200, **QUICK)
+    assert (found.verdict, found.meets_target) == ("intervene", False)
+
+
+def test_a_very_large_round_has_the_verdict_of_small_ones(history):
+    table = history(a=39_200, b=800)
+    table["own"] = table["x1"] - 0.6 * ((table["g"] == "b") + 0.1 * table["x2"])
+    table["y"] = table["y"] - 2 * table["x2"]
+    table["s"] = table["own"] > table["own"].quantile(0.95)
+    table["x2"] = table["g"] == "b"
+    large, small, short = (
+        ul.audit(table, **COLUMNS, score="own", selected="s", pool_size=pool, rounds=rounds, **QUICK)
+        for pool, rounds in ((20_000, 10), (1000, 20), (1000, 2))
+    )
+    assert large.verdict == small.verdict == "intervene"
+    assert short.verdict == "borderline"
+    assert "seldom choose enough of 'b'" in short.reason

@@ -14,6 +14,7 @@ from underlearn.auditing.question import TableQuestion
 from underlearn.auditing.reading.columns import Category
 from underlearn.auditing.reading.groups import NO_GROUP
 from underlearn.base.numbers import counted, listed
+from underlearn.market.measures import FEWEST_ORACLE_HIRES
 
 PLAIN_NOISE_RATIO = 1.5
 LEARNERS = {
@@ -164,7 +165,9 @@ def cadence_notes(process: Process) -> Iterator[str]:
     if rate := past_rate(process.records, question):
         periods = process.records.decisions.periods
         size = "" if periods is None else f" in {counted(len(periods.categories), 'period')}"
-        yield f"The table selected {rate:.1%} of its applicants{size}. That gives whatever was not stated."
+        yield f"The table selected {rate:.1%} of its applicants{size}."
+        if periods is None and question.pool_size is None and question.openings is None:
+            yield "The size of a round is assumed. Give the real --pool-size, or a column of --period."
     elif question.pool_size is None:
         yield (
             "The number who apply for each place is assumed. Give the real --pool-size, or have all "
@@ -173,5 +176,7 @@ def cadence_notes(process: Process) -> Iterator[str]:
     if cadence.simulated < 1:
         yield (
             f"Only {cadence.simulated:.1%} of each round is simulated, and totals are scaled up. That "
-            "process learns more slowly than the real one, so risks and losses err on the high side."
+            "process learns more slowly than the real one, so risks and losses err on the high side. "
+            f"A group is too rare to assess if an oracle would select under "
+            f"{FEWEST_ORACLE_HIRES / cadence.simulated:,.0f} of it."
         )

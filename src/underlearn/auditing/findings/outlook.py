@@ -64,7 +64,8 @@ def with_forecast(audit: Audit, fixes: Fixes, unusual: Doubt | None, progress: P
     worst = forecast.highest_risks(forecasts, process)
     unit = abs(process.records.scale.unit) / process.cadence.simulated
     policies = forecast.policy_table(result, worst["risk"], unit)
-    if needs_fix and not meets_target:
+    # The search has draws of its own, on which it may have found a group too rare to assess.
+    if needs_fix and not (meets_target and worst["risk_low"][str(recommended)] <= fixes.max_risk):
         payments = policies.set_index("policy")["payments"]
         recommended = recommended or fixes.safest(chosen, worst.join(payments))
         meets_target = bool(worst["risk"][recommended] <= fixes.max_risk)

@@ -14,7 +14,7 @@ from underlearn.market.spec.limits import MAX_CANDIDATES
 
 USUAL_SELECTIONS, FEWEST_ROUNDS = 1000, 10
 USUAL_RATE, USUAL_POOL, FEWEST_OPENINGS = 0.1, 100, 5
-LARGEST_SIMULATED_POOL, FEWEST_SIMULATED_OPENINGS = 1000, 20
+AMPLE_POOL, AFFORDABLE_POOL, FEWEST_SIMULATED_OPENINGS = 1000, 10_000, 20
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,10 @@ class Cadence:
         """The share of each round that is simulated. A part of a very large one shows the same."""
         if not self.in_cohorts:
             return 1.0
-        enough = max(LARGEST_SIMULATED_POOL / self.pool_size, FEWEST_SIMULATED_OPENINGS / self.selections)
+        enough = max(AMPLE_POOL / self.pool_size, FEWEST_SIMULATED_OPENINGS / self.selections)
+        # A group's risk rests on its count over the horizon, which should be no less than in a usual one.
+        usual = USUAL_SELECTIONS / self.rounds / self.selections
+        enough = max(enough, min(usual, AFFORDABLE_POOL / self.pool_size))
         return min(1.0, math.ceil(enough * self.selections) / self.selections)
 
 

@@ -1,5 +1,6 @@
 """A selection process fitted to its records, and the market that continues it."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -14,7 +15,7 @@ from underlearn.auditing.fitting.own_score import ScoreLine
 from underlearn.auditing.fitting.pool import ApplicantPool
 from underlearn.auditing.fitting.posterior import Posterior
 from underlearn.auditing.fitting.records import Records, read_records
-from underlearn.auditing.fitting.selection import Dependence, Selection
+from underlearn.auditing.fitting.selection import WIDEST_CURVED, Dependence, Selection
 from underlearn.auditing.question import Question
 from underlearn.auditing.reading.sources import read_tables
 from underlearn.base.arrays import Array
@@ -61,17 +62,24 @@ class Fits:
         """With the link that predicts best."""
         return self._fit(self.check.link if self.check else market_link(self.records), not sees_group(model))
 
-    def bar(self, cutoff: float) -> float:
-        """The user's cutoff as an expected score. With their own score, it is given in that score's units."""
-        if self.line is None:
-            return self.records.scale.cutoff(cutoff)
-        return float(market_link(self.records).expected(self.line.bar(cutoff)))
+    def bar(self, cutoff: float, pool: ApplicantPool) -> tuple[float, float]:
+        """The user's cutoff as an expected score of the market, and the share of applicants who beat it.
 
-    def share_above(self, cutoff: float, pool: ApplicantPool) -> float:
-        """The share of applicants whom the user's score, or else a blind fit, puts above the cutoff."""
-        rows, weights, _ = pool.weighted()
-        coefficients = self.line.coefficients if self.line else self.truth("blind").mean[0]
-        return float(weights @ (market_link(self.records).expected(rows @ coefficients) > self.bar(cutoff)))
+        With the user's own score, the cutoff is given in that score's units.
+        """
+        link, (rows, weights, _) = market_link(self.records), pool.weighted()
+        if self.line:
+            bar = float(link.expected(self.line.bar(cutoff)))
+            return bar, float(weights @ (link.expected(rows @ self.line.coefficients) > bar))
+        bar, best = self.records.scale.cutoff(cutoff), self.predictive("blind")
+        share = float(weights @ (best.link.expected(rows @ best.mean[0]) > bar))
+        if best.link != link and 0 < share < 1:
+            # The market's straight line must let as many pass as the fit that gives advice does.
+            straight = rows @ self.truth("blind").mean[0]
+            bar = float(np.quantile(straight, 1 - share, method="inverted_cdf", weights=weights))
+            # Rounded, so that it is nobody's own prediction.
+            bar = round(bar, 2 - math.floor(math.log10(np.ptp(straight) or 1)))
+        return bar, share
 
     def _fit(self, link: Link, blind: bool) -> Posterior:
         if (link, blind) not in self._made:
@@ -95,6 +103,8 @@ class Process:
     fits: Fits
     pool: ApplicantPool
     cadence: Cadence
+    cutoff: float | None
+    """As an expected score."""
 
     @classmethod
     def fit(
@@ -107,8 +117,8 @@ class Process:
         records, check = bent(records, may_log=question.score is None)
         line = None if question.score is None else ScoreLine.of(records, question.score, market_link(records))
         fits, pool = Fits(records, line, check), ApplicantPool.of(records, question)
-        passing = None if question.cutoff is None else fits.share_above(question.cutoff, pool)
-        return cls(question, fits, pool, Cadence.of(records, question, passing))
+        cutoff, passing = (None, None) if question.cutoff is None else fits.bar(question.cutoff, pool)
+        return cls(question, fits, pool, Cadence.of(records, question, passing), cutoff)
 
     def without(self, positions: Any) -> "Process":
         """The same fit to all other rows."""
@@ -130,7 +140,12 @@ class Process:
     def dependence(self) -> Dependence | None:
         """Evidence that past selections depended on the group."""
         can_tell = len(self.records.groups) > 1 and (self.records.knows_applicants or self.question.shares)
-        return self.selection.dependence(self.records.groups) if can_tell else None
+        found = self.selection.dependence(self.records.groups) if can_tell else None
+        if found is None or self.records.width > WIDEST_CURVED:
+            return found
+        # A blind rule with two thresholds is no line, and a line would leave its corner to the group.
+        curved = Selection.of(self.records, self.pool.shares, self.cadence.rate, curved=True)
+        return curved.dependence(self.records.groups) and found
 
     @property
     def model(self) -> ModelName:
@@ -138,11 +153,6 @@ class Process:
         if self.question.score is not None:
             return "score"
         return self.question.model or ("separate" if self.dependence else "blind")
-
-    @property
-    def cutoff(self) -> float | None:
-        """As an expected score."""
-        return None if self.cadence.cutoff is None else self.fits.bar(self.cadence.cutoff)
 
     @property
     def mostly_prior(self) -> NDArray[np.bool_]:

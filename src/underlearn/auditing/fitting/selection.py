@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy import special
 
 from underlearn.auditing.fitting.links import LOGIT, ridge_fit
-from underlearn.auditing.fitting.posterior import indexes
 from underlearn.auditing.fitting.records import Records
 from underlearn.auditing.fitting.sampling import even_sample
+from underlearn.auditing.fitting.whitening import chunks
 from underlearn.auditing.reading.groups import NO_GROUP
 from underlearn.base.arrays import Array
 
@@ -23,6 +23,8 @@ STRATUM_ROWS, MOST_STRATA = 15, 20
 PLAIN_ERRORS, PLAIN_ODDS, PLAIN_RATIO = 4.0, 2.5, 4 / 3
 """Selection plainly depended on a group if its count is off by all three of these."""
 VERY_MANY = 1e9
+WIDEST_CURVED = 13
+"""A rule that is curved in more columns than this has too many terms to fit."""
 
 
 class Dependence(NamedTuple):
@@ -36,30 +38,36 @@ class Dependence(NamedTuple):
 class Selection:
     chosen: Array
     others: Array
-    """Counts by stratum and group."""
+    """Counts by group, for each stratum in each period."""
     chances: Array
     """For each row whose outcome is used, the selection rate in its stratum."""
 
     @classmethod
-    def of(cls, records: Records, shares: Array, rate: float) -> Self:
+    def of(cls, records: Records, shares: Array, rate: float, curved: bool = False) -> Self:
         """`shares` and `rate` serve where the tables do not show who was turned down."""
-        people, used = records.people, len(records.people.scores)
+        people, used, groups = records.people, len(records.people.scores), len(records.groups)
         others = people.applies & ~people.selected
-        compares = records.knows_applicants and bool(others.any())
-        strata = _strata(records, others) if compares else np.zeros(len(others), int)
-        shape = (strata.max() + 1, len(records.groups))
 
-        def counts(rows: NDArray[np.bool_]) -> Array:
-            weights = people.weight * rows
-            cells = np.bincount(strata * shape[1] + people.group, weights, shape[0] * shape[1]).reshape(shape)
-            return np.asarray(cells / people.weight.mean())
+        def counts(rows: NDArray[np.bool_], strata: NDArray[np.intp]) -> Array:
+            cells = np.bincount(
+                strata * groups + people.group, people.weight * rows, (strata.max() + 1) * groups
+            )
+            return np.asarray(cells.reshape(-1, groups) / people.weight.mean())
 
-        if not compares:
-            return cls(counts(people.selected), VERY_MANY * shares[None], np.full(used, rate))
-        chosen, rest = counts(people.selected), counts(others)
+        if not (records.knows_applicants and others.any()):
+            chosen = counts(people.selected, np.zeros(len(others), np.intp))
+            return cls(chosen, VERY_MANY * shares[None], np.full(used, rate))
+        strata = _strata(records, others, curved)
+        chosen, rest = counts(people.selected, strata), counts(others, strata)
         picks, pool = chosen.sum(axis=1), (chosen + rest).sum(axis=1)
         if len(records.tables) > 1:
             pool = rest.sum(axis=1) * picks.sum() / rest.sum() / rate
+        elif (periods := records.decisions.periods) is not None:
+            # The bar and the mix of groups may both change over time, so people meet only their own cohort.
+            rivals = np.unique(
+                strata * len(periods.categories) + periods.codes[people.position], return_inverse=True
+            )[1]
+            chosen, rest = counts(people.selected, rivals), counts(others, rivals)
         return cls(chosen, rest, (picks / np.maximum(pool, picks + 1e-12))[strata[:used]])
 
     def dependence(self, groups: list[str]) -> Dependence | None:
@@ -93,11 +101,18 @@ class Selection:
         return np.asarray(np.exp(-(special.ndtri(chances) ** 2) / 2) / np.sqrt(2 * np.pi) / chances)
 
 
-def _strata(records: Records, others: NDArray[np.bool_]) -> NDArray[np.intp]:
-    people = records.people
+def _with_products(points: NDArray[Any]) -> NDArray[Any]:
+    """Each pair's product. The first column is 1, so the columns themselves are among them."""
+    first, second = np.triu_indices(points.shape[1])
+    return np.asarray(points[:, first] * points[:, second])
+
+
+def _strata(records: Records, others: NDArray[np.bool_], curved: bool) -> NDArray[np.intp]:
+    people, terms = records.people, _with_products if curved else np.asarray
     sides = [even_sample(people.points[rows], MOST_ROWS) for rows in (people.selected, others)]
     chosen = np.repeat([1.0, 0.0], list(map(len, sides)))
-    index = indexes(people.points, ridge_fit(np.concatenate(sides), chosen, np.ones(len(chosen)), LOGIT))
+    rule = ridge_fit(terms(np.concatenate(sides)), chosen, np.ones(len(chosen)), LOGIT)
+    index = np.concatenate([terms(people.points[rows]) @ rule for rows in chunks(len(others))])
     count = int(np.clip(min(map(len, sides)) // STRATUM_ROWS, 2, MOST_STRATA))
     places = np.arange(1, count) / count
     edges = np.unique(

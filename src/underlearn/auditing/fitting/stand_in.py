@@ -54,7 +54,9 @@ def stand_in(process: Process) -> Process:
         line = replace(line, coefficients=np.linalg.lstsq(basis.apply(real), real @ line.coefficients)[0])
     fits = Fits(replace(records, points=points, scores=scores, weights=weights), line)
     question = process.question if line else process.question.model_copy(update={"model": process.model})
-    return Process(question, fits, replace(process.pool, everyone=everyone, rows=rows), process.cadence)
+    return replace(
+        process, question=question, fits=fits, pool=replace(process.pool, everyone=everyone, rows=rows)
+    )
 
 
 def _masked(points: NDArray[Any], scores: Array, weights: Array) -> History:

@@ -7,12 +7,14 @@ A plain regression then carries on from that history in `backtest`'s market, whe
 row's real outcome. Risks are against `full knowledge`, the same regression fitted to the whole table. Where
 the truth is not a line, a learner often beats that on real outcomes, so the loss is against the settled
 regression: the one that has seen every row as often as it would select it.
+
+In these tables the smaller groups mostly do worse at equal features. So a last set of histories comes from
+tables whose groups were shuffled, and are truly alike.
 """
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -177,20 +179,24 @@ def one_history(population, model, hidden, seed):
     }
 
 
-@cache
-def population_of(name, folder):
-    return Population(read(name, folder), TABLES[name])
+def population_of(name, folder, shuffled, seed):
+    table, group = read(name, folder), TABLES[name]["group"]
+    if shuffled:
+        table[group] = np.random.default_rng(seed).permutation(table[group].to_numpy())
+    return Population(table, TABLES[name])
 
 
-def one_case(folder, name, model, hidden, seed):
-    own, history = one_history(population_of(name, folder), model, hidden, seed)
-    case = {"table": name, "model": model, "hidden": hidden, "seed": seed}
+def one_case(folder, name, kind, seed):
+    model, hidden, shuffled = kind
+    own, history = one_history(population_of(name, folder, shuffled, seed), model, hidden, seed)
+    case = {"table": name, "model": model, "hidden": hidden, "shuffled": shuffled, "seed": seed}
     return [case | each for each in own], [case | history] if history else []
 
 
 def collect(folder, count):
     names = [name for name in TABLES if read(name, folder) is not None]
-    cases = product([folder], names, ("blind", "separate"), (False, True), range(1, count + 1))
+    kinds = [*product(("blind", "separate"), (False, True), [False]), ("separate", False, True)]
+    cases = product([folder], names, kinds, range(1, count + 1))
     with ProcessPoolExecutor() as processes:
         parts = list(processes.map(one_case, *zip(*cases, strict=True)))
     groups, histories = (pd.DataFrame([row for part in parts for row in part[at]]) for at in (0, 1))
@@ -199,8 +205,9 @@ def collect(folder, count):
 
 def report(groups, histories):
     bands = pd.cut(groups["forecast"], BANDS)
-    risks = groups.groupby(["hidden", bands], observed=True)[["forecast", "real"]]
+    risks = groups.groupby(["shuffled", "hidden", bands], observed=True)[["forecast", "real"]]
     print((100 * risks.mean()).assign(se=100 * risks.sem()["real"], groups=risks.size()).round(1), end="\n\n")
+    histories = histories[~histories["shuffled"]]
     for measure in ("real loss", "against full knowledge"):
         losses = histories.groupby(["table", "model", "hidden"])[["loss", measure]].mean()
         ratios = (losses[measure] / losses["loss"]).unstack(["model", "hidden"])

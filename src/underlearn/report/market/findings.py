@@ -176,7 +176,8 @@ def _bills(result: Result, name: str) -> str:
     index, least = (_mean(result, name, bill) for bill in ("index_subsidy", "cost_saving_subsidy"))
     if math.isnan(least) or least == index:
         return f" Subsidies came to {number(index)}."
+    forced = ", the initial ones included," * result.scenario.market.count_initial
     return (
-        f" Subsidies came to {number(index)}. The least payment that would make firms choose the same hires "
-        f"is {number(least)}."
+        f" Subsidies came to {number(index)}. The least payment that would make firms choose the same "
+        f"hires{forced} is {number(least)}."
     )

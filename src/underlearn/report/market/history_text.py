@@ -72,6 +72,8 @@ def _story(history: Decisions, name: str) -> str:
         ]
     elif len(ideal) != len(free):
         sentences.append(f"The oracle made {counted(len(ideal), 'hire')}.")
+    if history.scenario.market.count_initial:
+        sentences.append("The regret includes that of the initial hires.")
     if history.scenario.responds:
         sentences.append(f"Output came to {number(rounds_of(history, name)['output'].iloc[-1])}.")
     hires, deserved = free["group"].value_counts(), ideal["group"].value_counts()

@@ -13,6 +13,7 @@ from scipy import stats
 import underlearn as ul
 from tests.auditing.replaying import design_matrix, replay
 from tests.auditing.spoiling import TABLES, read
+from underlearn.report.auditing.backtest_text import backtest_findings
 
 PUBLIC_TABLES = os.environ.get("UNDERLEARN_PUBLIC_TABLES")
 COLUMNS = {"outcome": "y", "features": ["x1", "x2"]}
@@ -170,6 +171,9 @@ def test_the_page(open_report, people, tmp_path):
             {"selected": "hired"},
             "add --drop-unknown",
         ),
+        ({}, {"policies": ["quota"]}, "about groups"),
+        ({}, {"policies": [ul.UCB(start=40)], "rounds": 30}, "round 40, after the last one, 30"),
+        ({}, {"policies": [ul.UCB(learning={"delay": 80})]}, "Use --delay"),
         ({}, {"policies": ["ubc"]}, "no policy 'ubc'"),
         ({}, {"policies": ["rooney"]}, "interviews"),
         ({}, {"policies": ["ucb", "ucb"]}, "two policies"),
@@ -209,3 +213,26 @@ def test_any_argument_gives_a_result_or_a_message(people):
             except ul.InputError:
                 refused += 1
     assert refused > 100
+
+
+def test_amounts_and_budgets_are_in_the_outcomes_units(people):
+    def shares(unit):
+        policies = {"flat": ul.FlatSubsidy(amount=unit, groups=["b"]), "short": ul.UCB(budget=2 * unit)}
+        found = quick(people.assign(y=people["y"] * unit), group="g", policies=policies)
+        return found.estimate("flat", "share", "b").mean, found.estimate("short", "payments").mean / unit
+
+    assert shares(1e8) == pytest.approx(shares(1), rel=1e-3)
+
+
+def test_no_mean_outcome_is_one_persons(public):
+    table, columns = public("acs12.csv")
+    found = ul.backtest(table, **columns, drop_unknown=True, cutoff=100_000, runs=64, policies=[])
+    means = found.estimates.query("measure == 'outcome'")["mean"]
+    assert means.notna().sum() >= 10
+    assert not means.isin(table["income"].dropna()).any()
+
+
+def test_a_bar_that_nearly_all_clear_is_not_blamed_on_the_features(people):
+    findings = " ".join(backtest_findings(quick(people, cutoff=people["y"].min())))
+    assert "selects nearly everyone" in findings
+    assert "hardly predict" not in findings

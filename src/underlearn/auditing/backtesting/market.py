@@ -20,7 +20,7 @@ from underlearn.auditing.reading.outcomes import Scale
 from underlearn.auditing.reading.remarks import HISTORY, Reader
 from underlearn.auditing.results import DO_NOTHING
 from underlearn.base.errors import InputError
-from underlearn.market.rules.mechanisms import Blind, LaissezFaire, Mechanism
+from underlearn.market.rules.mechanisms import Blind, FlatSubsidy, LaissezFaire, Mechanism, Quota
 from underlearn.market.scenario import Market, Scenario
 from underlearn.market.spec.data import MarketData
 from underlearn.market.spec.groups import Group
@@ -72,7 +72,8 @@ def replayed_market(
     # A delay holds back the last initial rounds too, and the whole history must be known at the start.
     initial = question.history + question.delay
     policies = {DO_NOTHING: LaissezFaire(), RANDOM: Blind()} | {
-        name: _after(mechanism, initial) for name, mechanism in on_trial.items()
+        name: _in_market(name, mechanism, initial, question, abs(scale.unit))
+        for name, mechanism in on_trial.items()
     }
     return Scenario(
         rounds=initial + question.rounds,
@@ -99,10 +100,22 @@ def replayed_market(
     )
 
 
-def _after(mechanism: Mechanism, initial: int) -> Mechanism:
-    """A user counts rounds from the first selection, and the market from the first initial hire."""
-    dates = {"start": mechanism.start, "until": mechanism.until}
-    return mechanism.model_copy(update={key: date + initial for key, date in dates.items() if date})
+def _in_market(
+    name: str, policy: Mechanism, initial: int, question: BacktestQuestion, unit: float
+) -> Mechanism:
+    """A user counts rounds from the first selection, and sums in the outcome's units. The market does not."""
+    place = f"policy '{name}'"
+    if (policy.start or 0) > question.rounds:
+        cause = f"it would start in round {policy.start}, after the last one, {question.rounds}"
+        raise InputError(cause, "Lower its start, or raise --rounds.", place)
+    if policy.learning and policy.learning.delay > question.delay:
+        raise InputError("a delay of its own would hold back the history too", "Use --delay.", place)
+    if isinstance(policy, Quota) and question.group is None:
+        raise InputError("it is about groups, and there are none", "Name a column with --group.", place)
+    dates = {"start": policy.start, "until": policy.until}
+    sums = {"budget": policy.budget, "amount": policy.amount if isinstance(policy, FlatSubsidy) else None}
+    changes = {key: date + initial for key, date in dates.items() if date}
+    return policy.model_copy(update=changes | {key: own / unit for key, own in sums.items() if own})
 
 
 def _learning(linear: Posterior, scale: Scale, question: BacktestQuestion) -> Learning:

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from underlearn.auditing.fitting.records import Records
+from underlearn.auditing.fitting.records import FEWEST_SHOWN, Records
 from underlearn.auditing.reading.outcomes import Scale
 from underlearn.auditing.results import DO_NOTHING
 from underlearn.base.arrays import Array
+from underlearn.base.errors import InputError
 from underlearn.market.estimates import estimate_mean
 from underlearn.market.results import ESTIMATE_COLUMNS, UNDEFINED, Result
 
 SHOWN_ROWS = 20
-"""In a smaller group, those selected may be the same one or two people in every run."""
+"""A smaller group's mean outcome is never shown."""
 
 ByPolicy = Mapping[str, Result]
 """Each policy's name, and the simulation in which it ran."""
@@ -23,6 +24,12 @@ ByPolicy = Mapping[str, Result]
 
 def _mean_outcome(scale: Scale, scores: Any, hires: Any) -> Any:
     return scale.origin + scale.unit * scores / np.where(hires > 0, hires, np.nan)
+
+
+def _reveals(means: Array, hires: Array, draws: float) -> bool:
+    """Whether most runs select the same one or two people. Each row applies `draws` times in a run."""
+    repeats = np.unique(means[hires > 0].astype(np.float32), return_counts=True)[1]
+    return bool(hires.mean() < FEWEST_SHOWN * draws and 2 * repeats.max(initial=0) > repeats.sum())
 
 
 def _per_run(name: str, result: Result, records: Records) -> dict[tuple[str, str | None], Array]:
@@ -37,17 +44,23 @@ def _per_run(name: str, result: Result, records: Records) -> dict[tuple[str, str
         _mean_outcome(scale, scores.sum(axis=0), total),
         abs(scale.unit) * result.values(name, "output"),
     )
+    scenario = result.scenario
+    applicants = (scenario.rounds - scenario.initial_rounds) * scenario.population.candidates
+    if _reveals(outcome, total, applicants.sum() / records.rows.sum()):
+        cause = f"'{name}' selects the same one or two people in most runs, so its figures would reveal them"
+        raise InputError(cause, "Select more people, with a laxer --cutoff or more --openings.")
     found: dict[tuple[str, str | None], Array] = {("outcome", None): outcome, ("hires", None): total}
     if result.scenario.market.cutoff is None:
         found["gain", None] = np.sign(scale.unit) * outcome
     else:
         found["surplus", None] = found["gain", None] = output
     found["payments", None] = abs(scale.unit) * result.values(name, "cost_saving_subsidy")
-    for group, own_hires, own_scores in zip(groups, hires, scores, strict=True):
+    for group, own_hires, own_scores, applied in zip(groups, hires, scores, applicants, strict=True):
         found["hires", group] = found["extra_hires", group] = own_hires
         found["share", group] = own_hires / np.where(total > 0, total, np.nan)
-        shown = records.rows[records.groups.index(group)] >= SHOWN_ROWS
-        found["outcome", group] = _mean_outcome(scale, own_scores, own_hires * shown)
+        rows, means = records.rows[records.groups.index(group)], _mean_outcome(scale, own_scores, own_hires)
+        shown = rows >= SHOWN_ROWS and not _reveals(means, own_hires, applied / rows)
+        found["outcome", group] = np.where(shown, means, np.nan)
     return found
 
 

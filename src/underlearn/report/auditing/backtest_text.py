@@ -22,7 +22,11 @@ LIMITS = (
     "what exploring would find; use an audit.",
     "Recorded outcomes are taken as true, so this cannot show that discrimination is present or absent.",
 )
-NAMED_GROUPS = 3
+NAMED_GROUPS, NEARLY_ALL = 3, 0.9
+
+
+def backtest_headline(found: Backtest) -> str:
+    return "No way of exploring was tried" if found.best is None else HEADLINES[found.verdict]
 
 
 def gain_title(found: Backtest) -> str:
@@ -56,17 +60,26 @@ def backtest_findings(found: Backtest) -> Iterator[str]:
             f"{gain_title(found)} by {to_error(abs(gain.mean), gain.se)} "
             f"(95% interval {_interval(gain, sign)})."
         )
-        if knowing.mean - random.mean > 2 * (knowing.se + random.se):
-            share = percent(abs(gain.mean) / (knowing.mean - random.mean))
-            yield f"That is {share} of the distance from random selection to full knowledge."
-        else:
-            yield "These features hardly predict the outcome: even full knowledge is no better than chance."
+        yield from _in_proportion(found, gain, knowing, random)
+    if random.low > 0:
+        yield f"Even '{RANDOM}' gains {to_error(random.mean, random.se)} over doing nothing."
     if knowing.low > 0:
         yield f"Full knowledge would gain {to_error(knowing.mean, knowing.se)} over doing nothing."
     else:
         yield "Doing nothing already matches the same learner fitted to the whole table."
     yield from _for_whom(found)
     yield from found.doubts
+
+
+def _in_proportion(found: Backtest, gain: Estimate, knowing: Estimate, random: Estimate) -> Iterator[str]:
+    distance, question = knowing.mean - random.mean, found.question
+    if found.estimate(FULL_KNOWLEDGE, "hires").mean > NEARLY_ALL * question.rounds * question.pool_size:
+        yield "Even full knowledge selects nearly everyone, so predictions have little to decide."
+    elif distance <= 2 * (knowing.se + random.se):
+        yield "These features hardly predict the outcome: even full knowledge is no better than chance."
+    else:
+        share = percent(abs(gain.mean) / distance)
+        yield f"That is {share} of the distance from random selection to full knowledge."
 
 
 def _for_whom(found: Backtest) -> Iterator[str]:
@@ -127,7 +140,7 @@ def backtest_tables(found: Backtest) -> Iterator[TextTable]:
 
 def backtest_blocks(found: Backtest) -> Iterator[TextTable | str]:
     """All that the command prints."""
-    yield f"{HEADLINES[found.verdict]}. {' '.join(backtest_findings(found))}"
+    yield f"{backtest_headline(found)}. {' '.join(backtest_findings(found))}"
     yield from backtest_tables(found)
     yield " ".join(other_notes(found))
     yield " ".join(LIMITS)

@@ -70,7 +70,7 @@ def _backtest_page(found: Backtest, svgs: Mapping[str, bytes]) -> str:
     return render_page(
         "auditing/backtest.html",
         found=found,
-        headline=backtest_text.HEADLINES[found.verdict],
+        headline=backtest_text.backtest_headline(found),
         findings=list(backtest_text.backtest_findings(found)),
         tables=list(backtest_text.backtest_tables(found)),
         svgs=svgs,

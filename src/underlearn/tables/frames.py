@@ -52,7 +52,9 @@ def arrow_table(file: str, table: pa.Table, required: Sequence[str], first_row: 
         name, cells = columns[position]
         return _arrow_cells(cells, recorded.get(name, {}))
 
-    return Table(file, headers, read_column, pd.RangeIndex(first_row, first_row + len(table)), required)
+    return Table(
+        file, headers, read_column, pd.RangeIndex(first_row, first_row + len(table)), required, has_types=True
+    )
 
 
 def range_indexes(schema: pa.Schema, rows: int) -> dict[str, range]:

@@ -5,6 +5,7 @@ import errno
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ class Table:
     `file` names the source in messages, and `columns` holds the stripped headers in order. A column
     that has values but no header is called `(column N)`, and a repeated header that is not required gains
     that suffix. `row_labels` are as in `place`. `read_amounts` is for a source that holds both a number
-    and a name in each cell.
+    and a name in each cell. A source that `has_types` declares one for each column, as Parquet does.
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Table:
         required: Sequence[str],
         delimiter: str = "",
         read_amounts: ColumnReader | None = None,
+        has_types: bool = False,
     ) -> None:
         self.file = file
         self.encoding: str | None = None
@@ -58,6 +60,7 @@ class Table:
         self._read_amounts = read_amounts
         self.row_labels = row_labels
         self._delimiter = delimiter
+        self._has_types = has_types
         self._positions: dict[str, int] = {}
         self._names: dict[str, str] = {}
         for position, header in enumerate(headers):
@@ -121,6 +124,16 @@ class Table:
     def texts(self, column: str) -> list[str]:
         """A column's stripped cells as they were written."""
         return list(self._written(column).to_pylist())
+
+    def values(self, column: str) -> Any:
+        """A column in its own type, or for text in the one that pandas would give it."""
+        if self._has_types:
+            return self._stored(column).to_pandas()
+        if set(map(str.lower, set(self.texts(column)))) - {""} <= {"true", "false"}:
+            return pd.Series(self.numbers(column)).map({1.0: True, 0.0: False})
+        if self.is_mostly_numbers(column) and not self.is_categorical(column):
+            return self.numbers(column)
+        return self.labels(column).astype(object)
 
     def holds_only(self, row_index: int, column: str) -> bool:
         """Whether every other cell of this row is empty."""

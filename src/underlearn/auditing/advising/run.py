@@ -18,12 +18,14 @@ from underlearn.auditing.fitting.saved_fit import SavedFit
 from underlearn.auditing.notes import pool_notes, table_notes
 from underlearn.auditing.question import Question
 from underlearn.auditing.reading.groups import AND
+from underlearn.auditing.reading.sources import model_inputs
 from underlearn.auditing.results import Advice, Audit
 from underlearn.base.arguments import check_type
 from underlearn.base.errors import InputError
 from underlearn.base.numbers import counted
 from underlearn.base.progress_line import shows_progress
 from underlearn.market.rules.mechanisms import BUILT_IN, Mechanism, as_mechanism
+from underlearn.tables.grids import column_key
 from underlearn.tables.reading import TableSource
 
 
@@ -174,7 +176,7 @@ def advise(
     def advised(fit: Predictor) -> Advice:
         today = Candidates.read(listed, fit, question, id_column)
         frame = choice_table(fit, today, mechanism, seats, question.seed)
-        aim = _aim(question, fit, uses_group)
+        aim = _aim(question, fit, uses_group or _reads_group(score, question))
         return Advice(
             question,
             mechanism,
@@ -226,6 +228,11 @@ def _model(question: Question, mechanism: Mechanism) -> ModelName:
             "its learner is about groups, and there are none", "Name a column in group.", "policy"
         )
     return own
+
+
+def _reads_group(own_model: Any, question: Question) -> bool:
+    inputs = set(map(column_key, model_inputs(own_model, question)))
+    return not inputs.isdisjoint(map(column_key, question.group_columns))
 
 
 def _aim(question: Question, fit: Predictor, uses_group: bool) -> str:

@@ -41,24 +41,22 @@ def open_table(
     if not (hasattr(own_model, "predict") or hasattr(own_model, "predict_proba")):
         remedy = "In Python, give score= a column's name, or an object with predict or predict_proba."
         raise InputError("the fitted model that makes the scores is missing", remedy, "score")
-    inputs = [str(name) for name in getattr(own_model, "feature_names_in_", question.features)]
+    inputs = model_inputs(own_model, question)
     needed = [*(name for name in needed if name != OWN_MODEL), *inputs]
     table = read_table(source, needed, needs_others, question.encoding, beside)
     return table.with_column(OWN_MODEL, _scores(own_model, _frame(source, table, inputs), question))
+
+
+def model_inputs(own_model: Any, question: TableQuestion) -> list[str]:
+    """The columns that a fitted object is given."""
+    return [str(name) for name in getattr(own_model, "feature_names_in_", question.features)]
 
 
 def _frame(source: TableSource, table: Table, columns: Sequence[str]) -> pd.DataFrame:
     """A model meets the user's own types where there is a frame to take them from."""
     if isinstance(source, pd.DataFrame) and set(columns) <= set(source) and len(source) == len(table):
         return source[list(columns)]
-    return pd.DataFrame(
-        {
-            name: table.numbers(name)
-            if table.is_mostly_numbers(name) and not table.is_categorical(name)
-            else table.labels(name).astype(object)
-            for name in columns
-        }
-    )
+    return pd.DataFrame({name: table.values(name) for name in columns})
 
 
 def _scores(model: Any, frame: pd.DataFrame, question: TableQuestion) -> Any:

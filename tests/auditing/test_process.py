@@ -5,7 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import underlearn as ul
 from tests.auditing.spoiling import TABLES
@@ -60,7 +63,8 @@ def test_an_applicant_table_with_periods_gives_the_pool(applied):
     question = Question(**COLUMNS, period="t")
     assert Process.fit(table[table["s"]], table, question).cadence == fit(table, period="t").cadence
     assumed = Process.fit(table[table["s"]], table.drop(columns="t"), question)
-    assert assumed.cadence.pool_size == 600
+    sampled = Process.fit(table[table["s"]], table[::3], question)
+    assert assumed.cadence.pool_size == sampled.cadence.pool_size == 600
     assert "is assumed" in " ".join(cadence_notes(assumed))
 
 
@@ -121,6 +125,7 @@ def test_a_filler_for_the_rejected_is_not_learned_from(applied):
             {},
             "3 values: 'repaid' in .*'running' in .* and 'lost' in",
         ),
+        ({"x2": lambda table: table["x2"].where(table["s"])}, {}, "column 'x2': .* seems to come later"),
         ({"own": "high"}, {"score": "own"}, "not a score"),
         ({"own": 1}, {"score": "own", "model": "blind"}, "your own score is the model"),
         ({}, {"group": None, "model": "separate"}, "about groups"),
@@ -438,3 +443,40 @@ def test_a_very_large_round_has_the_verdict_of_small_ones(history):
     assert large.verdict == small.verdict == "intervene"
     assert short.verdict == "borderline"
     assert "seldom choose enough of 'b'" in short.reason
+
+
+@pytest.mark.parametrize("periods", [52, 365])
+def test_many_small_periods_neither_make_nor_hide_a_dependence(applied, periods):
+    for seed in range(4):
+        times = np.random.default_rng(seed).integers(periods, size=1000)
+        for penalty, model in ((0, "blind"), (6, "separate")):
+            table = applied(seed, penalty, a=700, b=300).assign(t=times)
+            assert fit(table, selected="s", period="t").model == model
+
+
+def test_many_features_do_not_hide_a_dependence(applied):
+    for seed in range(4):
+        table = applied(seed, 8, a=400, b=200)
+        noise = {f"z{at}": np.random.default_rng([seed, at, 2]).normal(size=600) for at in range(10)}
+        assert fit(table.assign(**noise), selected="s", features=["x1", "x2", *noise]).model == "separate"
+
+
+def test_periods_with_under_one_selection_keep_the_past_rate(history):
+    table = history(a=700, b=300).assign(t=np.arange(1000) // 3, s=np.arange(1000) % 20 == 0)
+    assert fit(table, selected="s", period="t").cadence.rate == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_fitted_model_meets_a_file_as_it_would_the_frame(history, tmp_path, suffix):
+    table = history(a=300, b=100).assign(flag=lambda rows: rows["x2"] > 0)
+    inputs = ["x1", "flag", "g"]
+    encoder = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), inputs[1:]), remainder="passthrough"
+    )
+    model = make_pipeline(encoder, LinearRegression()).fit(table[inputs], table["y"])
+    getattr(table[:9], f"to_{suffix}")(path := tmp_path / f"today.{suffix}")
+    found, expected = (
+        ul.advise(table, today, **COLUMNS, score=model, policy="laissez-faire") for today in (path, table[:9])
+    )
+    pd.testing.assert_frame_equal(found.candidates, expected.candidates)
+    assert found.aim.startswith("This advice uses the group")

@@ -159,8 +159,8 @@ def cadence_notes(process: Process) -> Iterator[str]:
     late = f"{counted(cadence.delay, 'round')} late" if cadence.delay else "before the next round"
     yield (
         f"The horizon is {counted(cadence.rounds, 'round')} (--rounds). Each selects {whom}{bar} among "
-        f"{cadence.pool_size:,.10g} applicants on average (--openings, --cutoff, --pool-size). Outcomes "
-        f"arrive {late} (--delay)."
+        f"{round(cadence.pool_size, 1):,.10g} applicants on average (--openings, --cutoff, --pool-size). "
+        f"Outcomes arrive {late} (--delay)."
     )
     if rate := past_rate(process.records, question):
         periods = process.records.decisions.periods

@@ -9,7 +9,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from underlearn.auditing.findings.conditions import Condition, conditions
@@ -35,8 +34,6 @@ CLIFF = 0.25
 """It has under this share of the selections that the rule for everyone else would give it."""
 FALSE_ALARMS = 0.02
 """The chance that luck alone leaves some segment so short of selections."""
-FOUND_AGAIN = 0.9
-"""An applicant table that has this share of the selected is of the same people."""
 SECOND_CONDITION = 0.75
 """A segment's merit counts for this much if it takes two conditions to describe."""
 
@@ -71,7 +68,10 @@ class _Search:
         self.features, self.people = process.records.whitening.features, people
         self.selections = self.known.sum()
         self.sample, self.tried = self._sampled(people.applies, people.weight), self._sampled(self.known)
-        self.turned_down, self.is_exact = _turned_down(process)
+        known = process.records.turned_down
+        self.turned_down = people.applies & ~people.selected if known is None else known
+        self.sees_corners = known is not None
+        """Selected people among the others would blur a sharp rule, until its edge passed for one."""
         self.others = self._sampled(self.turned_down)
         self.prospects = Prospects.of(process, people.points[self.sample].astype(np.float64))
         self.score = process.question.score and process.records.tables[0].find(process.question.score)
@@ -139,7 +139,9 @@ class _Search:
         # A second condition is needed only if those who meet the first alone do get selected.
         is_needed = tried.diagonal() - tried > CLIFF * (deserved.diagonal() - deserved) * self.selections
         merit = np.triu(
-            gain * purity * np.where(single, 1, SECOND_CONDITION * self.is_exact * (is_needed & is_needed.T))
+            gain
+            * purity
+            * np.where(single, 1, SECOND_CONDITION * self.sees_corners * (is_needed & is_needed.T))
         )
         chance = np.where(np.diag(self.untried), REAL_CHANCE_IF_UNTRIED, REAL_CHANCE)
         merit = merit * self._qualifies(share, deserved, tried, segments, chance)
@@ -203,25 +205,6 @@ class _Search:
             loss=float((self.prospects.gain * inside).mean() * horizon * abs(process.records.scale.unit)),
             trial=trial_among(f"applicants for whom {description}", process, self.prospects, inside),
         )
-
-
-def _turned_down(process: Process) -> tuple[Marks, bool]:
-    """The applicants who were not selected, and whether the tables show exactly who those are.
-
-    An applicant table lists the selected too, and they are found by their features. Left among the others,
-    they would blur a sharp rule until its edge looked like a corner that was knocked out.
-    """
-    people = process.records.people
-    others = people.applies & ~people.selected
-    if not process.records.tables[1:]:
-        return others, True
-    kinds = pd.factorize(
-        pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(people.cells))), index=False)
-    )[0]
-    chosen = np.bincount(kinds, people.selected)
-    found = others & (pd.Series(others).groupby(kinds).cumsum().to_numpy() <= chosen[kinds])
-    is_exact = bool(FOUND_AGAIN * people.selected.sum() <= found.sum() < others.sum())
-    return others & ~found if is_exact else others, is_exact
 
 
 def blind_spots(process: Process) -> list[BlindSpot]:

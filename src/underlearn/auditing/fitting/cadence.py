@@ -33,21 +33,12 @@ class Cadence:
     @classmethod
     def of(cls, records: Records, question: Question, passing: float | None) -> Self:
         """`passing` is the share of applicants who are predicted to beat the cutoff, if there is one."""
-        decisions, openings = records.decisions, question.openings
-        rate, each_period = past_rate(records, question), decisions.each_period
-        pool = question.pool_size
-        if pool is None and each_period and (rate or openings is None):
-            pool = each_period / (rate or USUAL_RATE)
-        if pool is None and openings is not None:
-            pool = openings / (rate or USUAL_RATE)
-        elif pool is None and (rate or question.cutoff is not None):
-            pool = max(USUAL_POOL, FEWEST_OPENINGS / (rate or 1))
-        pool = max(2.0, pool or 1 / USUAL_RATE)
-        if openings is None and question.cutoff is None:
-            openings = max(1, round(pool * rate if rate else min(each_period or 1, pool - 1)))
+        pool, openings, periods_in_round = _usual_round(records, question)
         if openings != 1 or question.cutoff is not None:
             pool = float(max(round(pool), openings or 0))
-        delay = _periods_waiting(decisions) if question.delay is None else question.delay
+        delay = question.delay
+        if delay is None:
+            delay = math.ceil(_periods_waiting(records.decisions) / periods_in_round)
         selections = min(openings or pool, pool if passing is None else max(pool * passing, 1.0))
         rounds = question.rounds or max(usual_rounds(selections), 2 * delay)
         cadence = cls(pool, openings, question.cutoff, delay, rounds, selections)
@@ -79,6 +70,26 @@ class Cadence:
         return min(1.0, math.ceil(enough * self.selections) / self.selections)
 
 
+def _usual_round(records: Records, question: Question) -> tuple[float, int | None, float]:
+    """A round's applicants and openings, and how many of the table's periods it spans."""
+    rate, each_period = past_rate(records, question), records.decisions.each_period
+    pool, openings, has_cutoff = question.pool_size, question.openings, question.cutoff is not None
+    if rate and each_period and each_period < FEWEST_OPENINGS and not (pool or openings or has_cutoff):
+        # Seats are whole, so a round is as many periods as fill them at the past rate.
+        openings = max(1, round(each_period))
+        return max(2.0, openings / rate), openings, openings / each_period
+    if pool is None and each_period and (rate or openings is None):
+        pool = each_period / (rate or USUAL_RATE)
+    elif pool is None and openings:
+        pool = openings / (rate or USUAL_RATE)
+    elif pool is None and (rate or has_cutoff):
+        pool = max(USUAL_POOL, FEWEST_OPENINGS / (rate or 1))
+    pool = max(2.0, pool or 1 / USUAL_RATE)
+    if openings is None and not has_cutoff:
+        openings = max(1, round(pool * rate if rate else min(each_period or 1, pool - 1)))
+    return pool, openings, 1.0
+
+
 def usual_rounds(selections: float) -> int:
     return max(math.ceil(USUAL_SELECTIONS / selections), FEWEST_ROUNDS)
 
@@ -92,10 +103,10 @@ def past_rate(records: Records, question: Question) -> float | None:
     if is_marked and not decisions.selected.all():
         return decisions.rate
     applied, chosen = records.applicants_each_period, decisions.each_period
-    if applied is None or chosen is None:
+    # Without weights, a table that lacks the selected is a sample of unknown size.
+    if applied is None or chosen is None or (question.weights is None and records.turned_down is None):
         return None
     rate = chosen * float(decisions.weights[decisions.selected].mean()) / applied
-    # Fewer applicants than selections can only be a sample of them.
     return rate if rate < 1 else None
 
 

@@ -15,7 +15,7 @@ from underlearn.auditing.fitting.own_score import ScoreLine
 from underlearn.auditing.fitting.pool import ApplicantPool
 from underlearn.auditing.fitting.posterior import Posterior
 from underlearn.auditing.fitting.records import Records, read_records
-from underlearn.auditing.fitting.selection import WIDEST_CURVED, Dependence, Selection
+from underlearn.auditing.fitting.selection import Dependence, Selection, can_curve
 from underlearn.auditing.question import Question
 from underlearn.auditing.reading.sources import read_tables
 from underlearn.base.arrays import Array
@@ -141,7 +141,7 @@ class Process:
         """Evidence that past selections depended on the group."""
         can_tell = len(self.records.groups) > 1 and (self.records.knows_applicants or self.question.shares)
         found = self.selection.dependence(self.records.groups) if can_tell else None
-        if found is None or self.records.width > WIDEST_CURVED:
+        if found is None or not can_curve(self.records):
             return found
         # A blind rule with two thresholds is no line, and a line would leave its corner to the group.
         curved = Selection.of(self.records, self.pool.shares, self.cadence.rate, curved=True)

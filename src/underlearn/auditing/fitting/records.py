@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from underlearn.auditing.fitting.whitening import Whitening
 from underlearn.auditing.question import TableQuestion
 from underlearn.auditing.reading.columns import Amount, Feature
 from underlearn.auditing.reading.decisions import Decisions, Marks, read_selected, read_weights
-from underlearn.auditing.reading.features import read_feature
+from underlearn.auditing.reading.features import check_known_beforehand, read_feature
 from underlearn.auditing.reading.groups import AND, NO_GROUP, Grouping, read_groupings
 from underlearn.auditing.reading.labels import UNSEEN, check_groups, places
 from underlearn.auditing.reading.outcomes import Scale, check_outcomes, read_outcomes
@@ -29,6 +30,8 @@ MAX_WIDTH = 190
 MAX_CELLS = 10**9
 FEWEST_SHOWN = 3
 """Any figure from fewer people than this would reveal them."""
+FOUND_AGAIN = 0.9
+"""An applicant table in which this share of the selected have their twin is of the same people."""
 MOST_GAPS = 0.05
 """A larger share of rows without an outcome is taken for the rejected, and not for gaps in the records."""
 
@@ -95,6 +98,19 @@ class Records:
     @property
     def mean_score(self) -> float:
         return float(np.average(np.concatenate(self.scores), weights=np.concatenate(self.weights)))
+
+    @cached_property
+    def turned_down(self) -> Marks | None:
+        """Which of `people` applied in vain. None if an applicant table does not list the selected too."""
+        people = self.people
+        others = people.applies & ~people.selected
+        if not self.tables[1:]:
+            return others
+        cells = pd.DataFrame(dict(enumerate(people.cells)))
+        kinds = pd.factorize(pd.util.hash_pandas_object(cells, index=False))[0]
+        chosen = np.bincount(kinds, people.selected)
+        found = others & (pd.Series(others).groupby(kinds).cumsum().to_numpy() <= chosen[kinds])
+        return others & ~found if FOUND_AGAIN * people.selected.sum() <= found.sum() < others.sum() else None
 
     def split(self, values: Any) -> list[Any]:
         """From a value for each of `people`, those of the rows whose outcome is used, by group."""
@@ -170,6 +186,10 @@ def read_records(tables: Sequence[Table], question: TableQuestion, left_out: Any
         applies=~in_main[position] | in_main[position].all(),
         scores=(outcomes[position[: used.sum()]] - scale.origin) / scale.unit,
     )
+    if marked is not None:
+        check_known_beforehand(
+            readers[0], features, cells, people.selected, in_main[position] & ~people.selected
+        )
     whitening, people = _whitened(features, people)
     weights, ends = people.weight[: used.sum()], count(used).cumsum()
     unselected = (~decisions.selected).mean()

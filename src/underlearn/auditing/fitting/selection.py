@@ -23,8 +23,8 @@ STRATUM_ROWS, MOST_STRATA = 15, 20
 PLAIN_ERRORS, PLAIN_ODDS, PLAIN_RATIO = 4.0, 2.5, 4 / 3
 """Selection plainly depended on a group if its count is off by all three of these."""
 VERY_MANY = 1e9
-WIDEST_CURVED = 13
-"""A rule that is curved in more columns than this has too many terms to fit."""
+MOST_TERMS, ROWS_PER_TERM = 100, 20
+"""A curved rule with fewer selections for each term would fit their luck, and hide the group's part."""
 
 
 class Dependence(NamedTuple):
@@ -38,7 +38,7 @@ class Dependence(NamedTuple):
 class Selection:
     chosen: Array
     others: Array
-    """Counts by group, for each stratum in each period."""
+    """Counts by group, for each stratum in each run of periods."""
     chances: Array
     """For each row whose outcome is used, the selection rate in its stratum."""
 
@@ -63,10 +63,10 @@ class Selection:
         if len(records.tables) > 1:
             pool = rest.sum(axis=1) * picks.sum() / rest.sum() / rate
         elif (periods := records.decisions.periods) is not None:
-            # The bar and the mix of groups may both change over time, so people meet only their own cohort.
-            rivals = np.unique(
-                strata * len(periods.categories) + periods.codes[people.position], return_inverse=True
-            )[1]
+            # The bar and the mix of groups may both change over time, so each era is compared apart.
+            eras = max(1, len(strata) // (len(picks) * STRATUM_ROWS))
+            era = periods.codes[people.position].astype(np.intp) * eras // len(periods.categories)
+            rivals = strata * eras + era
             chosen, rest = counts(people.selected, rivals), counts(others, rivals)
         return cls(chosen, rest, (picks / np.maximum(pool, picks + 1e-12))[strata[:used]])
 
@@ -74,13 +74,15 @@ class Selection:
         """The group whose selections are most plainly out of line, by Mantel and Haenszel's test."""
         a, b = self.chosen, self.others
         picks, rest = a.sum(axis=1, keepdims=True), b.sum(axis=1, keepdims=True)
-        total = np.maximum(picks + rest, 2.0)
+        total = np.maximum(picks + rest, 1e-12)
         members, observed, expected = (
             (a + b).sum(axis=0),
             a.sum(axis=0),
             ((a + b) * picks / total).sum(axis=0),
         )
-        variance = ((a + b) * (total - a - b) * picks * rest / (total**2 * (total - 1))).sum(axis=0)
+        variance = ((a + b) * (total - a - b) * picks * rest / (total**2 * np.maximum(total - 1, 1))).sum(
+            axis=0
+        )
         errors = (np.abs(observed - expected) - 0.5) / np.sqrt(np.maximum(variance, 1.0))
 
         def apart(first: Any, second: Any) -> Any:
@@ -99,6 +101,12 @@ class Selection:
         """For each row whose outcome is used, its mean on a hidden standard normal that decided the rest."""
         chances = np.clip(self.chances, 1e-3, 1 - 1e-9)
         return np.asarray(np.exp(-(special.ndtri(chances) ** 2) / 2) / np.sqrt(2 * np.pi) / chances)
+
+
+def can_curve(records: Records) -> bool:
+    people, terms = records.people, records.width * (records.width + 1) // 2
+    fewest = min(people.selected.sum(), (people.applies & ~people.selected).sum())
+    return bool(terms <= min(MOST_TERMS, fewest / ROWS_PER_TERM))
 
 
 def _with_products(points: NDArray[Any]) -> NDArray[Any]:

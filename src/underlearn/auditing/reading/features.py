@@ -15,6 +15,8 @@ from underlearn.base.errors import InputError
 from underlearn.base.text import label_key
 
 MAX_LEVELS = 100
+FEWEST_TURNED_DOWN, LATE_GAPS = 20, 0.9
+"""A column came after the decision if it is missing this much more often for those turned down."""
 
 Rows = Sequence[tuple[Reader, NDArray[np.bool_]]]
 """Tables, each with the rows of it that count."""
@@ -64,3 +66,22 @@ def _read_category(name: str, rows: Rows, is_category: bool) -> tuple[Category, 
         raise InputError(cause, remedy, f"column '{name}'", rows[0][0].table.file)
     codes = np.concatenate([recode(part, keys) for part in labels])
     return Category(name, keys, np.bincount(codes + 1, minlength=len(keys) + 1) / count), codes
+
+
+def check_known_beforehand(
+    reader: Reader, features: Sequence[Feature], cells: Sequence[Any], selected: Any, turned_down: Any
+) -> None:
+    """Refuse a column that only the selected have, such as the rate of interest that they were granted."""
+    if turned_down.sum() < FEWEST_TURNED_DOWN:
+        return
+    gaps = {feature.name: feature.missing(column) for feature, column in zip(features, cells, strict=True)}
+    for name, missing in gaps.items():
+        if (
+            reader.question.doubts(name)
+            and missing[turned_down].mean() - missing[selected].mean() > LATE_GAPS
+        ):
+            cause = (
+                "nearly all of the selected have it, and nearly none of the others, so it seems to come later"
+            )
+            remedy = "Features must be known before the decision. Leave it out, or else name it in --as-is."
+            raise InputError(cause, remedy, f"column '{name}'", reader.table.file)

@@ -12,6 +12,7 @@ from underlearn.base.errors import InputError
 from underlearn.tables.grids import HEADER_SEARCH_ROWS, Row, column_key
 
 MAX_LINE_LETTERS = 10_000_000
+_OTHER_DELIMITERS = ";\t| "
 
 
 def delimited_rows(text: TextIO, required: Sequence[str]) -> tuple[Iterator[Row], str]:
@@ -43,15 +44,17 @@ def _checked_lines(text: TextIO) -> Iterator[str]:
 
 
 def _sniff_delimiter(lines: list[str]) -> str:
-    from clevercsv import Detector
-
     lines = [re.sub(" +", " ", line.lstrip(" ")) for line in lines if line.strip()]
     # The detector's time grows with the square of a word's length.
     lines = [re.sub(r"(\w{40})\w+", r"\1", line) for line in lines]
     # It also grows with the cells, and a few lines of a wide table say enough.
     enough = max(8, int(np.searchsorted(np.cumsum([len(line) for line in lines]), 3000)))
     sample = "".join(lines[:enough])[:20_000]
-    dialect = Detector().detect(sample, delimiters=",;\t| ") if sample else None
+    if set(sample).isdisjoint(_OTHER_DELIMITERS):
+        return ","
+    from clevercsv import Detector
+
+    dialect = Detector().detect(sample, delimiters="," + _OTHER_DELIMITERS)
     return str(dialect.delimiter) if dialect and dialect.delimiter else ","
 
 

@@ -93,7 +93,13 @@ SPELLINGS = [
     ["Fall 2024-25", "Spring 2024-25", "Fall 2025-26"],
     ["Fall 2024", "Winter 2024/25", "Spring 2025"],
     ["Jan 19", "Jan 26", "Feb 2"],
-    ["March", "April", "May"],
+    ["March", "April", "June"],
+    ["Year 1 Term 2", "Year 1 Term 3", "Year 2 Term 1"],
+    ["Q3 FY19", "Q4 FY19", "Q1 FY21"],
+    ["Spring 18", "Fall 19", "Spring 21"],
+    ["Week 1", "Week 2", "Week 12"],
+    ["2023", "2024", "2025 YTD"],
+    ["3rd Quarter 2024", "4th Quarter 2024", "1st Quarter 2025"],
 ]
 
 

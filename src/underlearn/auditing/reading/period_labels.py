@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 _MONTHS = [
@@ -27,38 +28,47 @@ _PART_OF_YEAR = re.compile(
     r"(?<!\d)([1-4])[qh](?=\W*(?:fy)?\d\d)"
     r"|(?<![a-z])(?:[qhstpmw]|wk|week|month|quarter|term|semester)\W*(\d\d?)(?!\d)"
 )
-PARTS_IN_A_YEAR = {4, 12, 52, 53}
+_OWN_YEARS = ("fy", "ay", "y", "yr", "year")
+_YEAR = re.compile(rf"(?<!\d)((?:19|20)\d\d)(?!\d)|(?<![a-z])(?:{'|'.join(_OWN_YEARS)})\W*(\d\d?)(?!\d)")
+_ORDINAL = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b")
+PARTS_IN_A_YEAR = {4, 52, 53}
 LONGEST_YEARS = 15
 """Numbers of two digits that spread wider than this are no years."""
 
 
 class _Label(NamedTuple):
     year: int | None
-    """Only one that is written in full."""
+    """Only one that is written in full, or is marked as in "FY25"."""
     month: int
     part: int
     """The quarter, term or week. This and the month are 0 where there is none."""
     numbers: list[str]
     words: frozenset[str]
+    has_days: bool
+    """Whether it names a month, and not a season."""
 
 
 def label_moments(names: Sequence[str]) -> list[Any] | None:
     """A key for each name that sorts it in time. None unless the names leave only one order."""
-    labels = [_read(name.lower()) for name in names]
+    labels = [_read(_ORDINAL.sub("", name.lower())) for name in names]
+    years, numbers = [each.year for each in labels], [list(map(int, each.numbers)) for each in labels]
+    if None not in years and len(set(years)) == len(years):
+        return years
     if len({(each.year is None, each.month > 0, len(each.numbers), each.words) for each in labels}) > 1:
         return None
-    years, numbers = [each.year for each in labels], [list(map(int, each.numbers)) for each in labels]
     months, parts = {each.month for each in labels}, {each.part for each in labels}
     if years[0] is None and _end_in_years(labels):
         years = [own.pop() for own in numbers]
-    # Months or quarters alone may run past the year's end, and a financial year may start in any month.
-    if years[0] is None and max(months) - min(months) >= len(months):
-        return None
-    if years[0] is None and min(parts) == 1 and max(parts) in PARTS_IN_A_YEAR - {len(parts)}:
-        return None
-    if len(months) > 1 and "fy" in labels[0].words:
-        return None
-    if sorted(numbers) != sorted(numbers, key=lambda own: own[::-1]):
+    counts = [(each.part, *own) for each, own in zip(labels, numbers, strict=True)]
+    doubts = [
+        years[0] is None and _may_wrap(months, 12),
+        years[0] is None and max(parts) in PARTS_IN_A_YEAR and _may_wrap(parts, max(parts)),
+        # A financial or academic year may start in any month.
+        len(months) > 1 and not labels[0].words.isdisjoint(_OWN_YEARS),
+        # Nothing says which of two counts runs faster.
+        sorted(counts) != sorted(counts, key=lambda own: own[::-1]),
+    ]
+    if any(doubts):
         return None
     return [
         (year or 0, each.month, each.part, *own)
@@ -66,24 +76,30 @@ def label_moments(names: Sequence[str]) -> list[Any] | None:
     ]
 
 
+def _may_wrap(places: set[int], cycle: int) -> bool:
+    """Whether some gap is as long as the one over the year's end, as with Nov, Dec and Jan."""
+    gap = max((later - earlier for earlier, later in pairwise(sorted(places))), default=0)
+    return gap > 1 and gap >= cycle - max(places) + min(places)
+
+
 def _read(name: str) -> _Label:
     words = re.findall(r"[^\W\d_]+", name)
     month = next((_TIME_WORDS[word] for word in words if word in _TIME_WORDS), 0)
-    financial = ""
+    has_season, financial = bool(_SEASONS.keys() & words), ""
     if (span := _TWO_YEARS.search(name)) and (int(span[1]) + 1 - int(span[2])) % 100 == 0:
         # An academic year starts in the autumn.
-        has_season = bool(_SEASONS.keys() & words)
         name = name.replace(span[0], str(int(span[1]) + (has_season and month < _SEASONS["fall"])))
         financial = "" if has_season else " fy"
     part = _PART_OF_YEAR.search(name)
     rest = (name.replace(part[0], " ", 1) if part else name) + financial
-    year = re.search(r"(?<!\d)(19|20)\d\d(?!\d)", rest)
+    year = _YEAR.search(rest)
     return _Label(
-        year=int(year[0]) if year else None,
+        year=int(year[1] or year[2]) if year else None,
         month=month,
         part=int(part[1] or part[2]) if part else 0,
         numbers=re.findall(r"\d+", rest.replace(year[0], " ", 1) if year else rest),
         words=frozenset(re.findall(r"[^\W\d_]+", rest)).difference(_TIME_WORDS),
+        has_days=month > 0 and not has_season,
     )
 
 
@@ -92,4 +108,4 @@ def _end_in_years(labels: Sequence[_Label]) -> bool:
     if not all((each.month or each.part) and each.numbers and len(each.numbers[-1]) == 2 for each in labels):
         return False
     ends = {int(each.numbers[-1]) for each in labels}
-    return max(ends) - min(ends) < min(len(ends), LONGEST_YEARS)
+    return not labels[0].has_days or max(ends) - min(ends) < min(len(ends), LONGEST_YEARS)

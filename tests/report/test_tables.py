@@ -172,3 +172,12 @@ def test_labels_replace_names_within_cells_and_notes(result):
     design = ul.load(STORED / "design")
     family = next(iter(design.families))
     assert "$F$ (" in ul.latex(design, labels={family: "$F$"})
+
+
+def test_a_frame_may_hold_lists_or_only_measurements():
+    assert "['g']" in ul.latex(pd.DataFrame({"by": [["g"], ["g"]], "rate": [0.1, 0.2]})).replace(
+        "{", ""
+    ).replace("}", "")
+    assert ul.latex(pd.DataFrame({"regret": [12.3, -3.2], "bill": [1.5, 2.2]})).startswith(
+        r"\begin{tabular}{cc}"
+    )

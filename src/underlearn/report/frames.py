@@ -78,8 +78,8 @@ def frame_table(frame: pd.DataFrame, *, digits: int | None = None) -> TextTable:
 def _identifying(frame: pd.DataFrame, words: list[str], leading: Iterable[str]) -> list[str]:
     """The first columns, as far as they are needed beside the words to tell the rows apart."""
     taken: list[str] = []
-    for name in leading:
-        if (words or taken) and not frame.duplicated([*words, *taken]).any():
+    for name in leading if words else takewhile(lambda name: not is_float_dtype(frame[name]), leading):
+        if (words or taken) and not frame[[*words, *taken]].astype(str).duplicated().any():
             break
         taken.append(name)
     return taken

@@ -236,3 +236,12 @@ def test_a_bar_that_nearly_all_clear_is_not_blamed_on_the_features(people):
     findings = " ".join(backtest_findings(quick(people, cutoff=people["y"].min())))
     assert "selects nearly everyone" in findings
     assert "hardly predict" not in findings
+
+
+def test_only_a_selection_of_the_same_few_people_is_refused(people):
+    good = people[:200].assign(y=lambda rows: rows["y"] > 44)
+    assert quick(good, openings=1).estimate("do nothing").mean > 0.9
+    alone = people[:400].assign(x2=0, x1=lambda rows: rows["x1"].clip(-1, 1).mask(rows.index == 0, 9))
+    alone["y"] = 50 + 5 * alone["x1"] + 0.1 * people["x2"]
+    with pytest.raises(ul.InputError, match="would reveal them"):
+        quick(alone, cutoff=80, as_is=["x1", "y"])

@@ -64,7 +64,8 @@ def test_an_applicant_table_with_periods_gives_the_pool(applied):
     assert Process.fit(table[table["s"]], table, question).cadence == fit(table, period="t").cadence
     assumed = Process.fit(table[table["s"]], table.drop(columns="t"), question)
     sampled = Process.fit(table[table["s"]], table[::3], question)
-    assert assumed.cadence.pool_size == sampled.cadence.pool_size == 600
+    daily = Process.fit(table[table["s"]], table.assign(t=np.arange(1000) // 4), question)
+    assert assumed.cadence.pool_size == sampled.cadence.pool_size == daily.cadence.pool_size == 600
     assert "is assumed" in " ".join(cadence_notes(assumed))
 
 
@@ -84,6 +85,10 @@ def test_a_table_of_hires_by_period_gives_the_openings(applied):
     hires = table[table["s"]]
     assert fit(hires, period="t", pool_size=80).cadence.openings == 60
     assert ul.advise(hires, table[:200], **COLUMNS, period="t").seats["openings"] == 60
+    with pytest.raises(ul.InputError, match="all of these 30"):
+        ul.advise(hires, table[:30], **COLUMNS, period="t")
+    with pytest.raises(ul.InputError, match="all of these 50"):
+        fit(hires, period="t", pool_size=50)
 
 
 @pytest.mark.parametrize("lost", ["t in (2, 3, 4)", "index % 7 < 4"])
@@ -91,6 +96,15 @@ def test_gaps_in_old_records_are_no_delay(applied, lost):
     table = applied(a=2000, b=1000).assign(t=np.arange(3000) % 10)
     table["y"] = table["y"].mask(table.eval(lost) | (table["t"] > 7))
     assert fit(table, selected="s", period="t").cadence.delay == 2
+    begun = table.dropna(subset="y")[:1].assign(t=10)
+    assert fit(pd.concat([table, begun]), selected="s", period="t").cadence.delay == 2
+
+
+def test_a_feature_that_finalists_have_is_taken(applied):
+    table = applied(a=4000, b=2000)
+    interviewed, hired = (table["x1"] > table["x1"].quantile(share) for share in (0.92, 0.97))
+    table = table.assign(s=hired, y=table["x1"] + table["x2"], x2=table["x2"].where(interviewed))
+    assert fit(table, selected="s").records.rows.sum() == 180
 
 
 @pytest.mark.parametrize(

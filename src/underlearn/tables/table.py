@@ -128,7 +128,8 @@ class Table:
     def values(self, column: str) -> Any:
         """A column in its own type, or for text in the one that pandas would give it."""
         if self._has_types:
-            return self._stored(column).to_pandas()
+            cells = self._stored(column)
+            return self.numbers(column) if pa.types.is_decimal(cells.type) else cells.to_pandas()
         if set(map(str.lower, set(self.texts(column)))) - {""} <= {"true", "false"}:
             return pd.Series(self.numbers(column)).map({1.0: True, 0.0: False})
         if self.is_mostly_numbers(column) and not self.is_categorical(column):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from underlearn.auditing.advising.candidates import Candidates
-from underlearn.auditing.fitting.cadence import USUAL_RATE, usual_rounds
+from underlearn.auditing.fitting.cadence import USUAL_RATE, check_usual_openings, usual_rounds
 from underlearn.auditing.fitting.predictor import Predictor
 from underlearn.auditing.fitting.process import market_groups, sees_group
 from underlearn.auditing.question import Question
@@ -68,6 +68,7 @@ class Seats:
                 not fit.rate or abs(openings / fit.steady_openings - 1) <= USUAL_SIZE
             ):
                 openings = fit.steady_openings
+                check_usual_openings(openings, count)
         openings = openings and min(openings, count)
         selections = openings or count * (fit.rate or USUAL_RATE)
         rounds = max(1, (question.rounds or horizon or usual_rounds(selections)) - run)

@@ -46,7 +46,8 @@ def _per_run(name: str, result: Result, records: Records) -> dict[tuple[str, str
     )
     scenario = result.scenario
     applicants = (scenario.rounds - scenario.initial_rounds) * scenario.population.candidates
-    if _reveals(outcome, total, applicants.sum() / records.rows.sum()):
+    # With two outcomes, equal means do not show that the people were the same.
+    if not scale.binary and _reveals(outcome, total, applicants.sum() / records.rows.sum()):
         cause = f"'{name}' selects the same one or two people in most runs, so its figures would reveal them"
         raise InputError(cause, "Select more people, with a laxer --cutoff or more --openings.")
     found: dict[tuple[str, str | None], Array] = {("outcome", None): outcome, ("hires", None): total}

@@ -86,8 +86,17 @@ def _usual_round(records: Records, question: Question) -> tuple[float, int | Non
         pool = max(USUAL_POOL, FEWEST_OPENINGS / (rate or 1))
     pool = max(2.0, pool or 1 / USUAL_RATE)
     if openings is None and not has_cutoff:
-        openings = max(1, round(pool * rate if rate else min(each_period or 1, pool - 1)))
+        openings = max(1, round(pool * rate if rate else each_period or 1))
+        if not rate:
+            check_usual_openings(openings, pool)
     return pool, openings, 1.0
+
+
+def check_usual_openings(openings: int, applicants: float) -> None:
+    """A past period's seats say nothing of a round that is too small to fill them."""
+    if openings > 1 and openings >= applicants:
+        cause = f"a past period selected about {openings:,}, which would be all of these {applicants:,.0f}"
+        raise InputError(cause, "Say how many to select with --openings.", "openings")
 
 
 def usual_rounds(selections: float) -> int:
@@ -122,4 +131,6 @@ def _periods_waiting(decisions: Decisions) -> int:
     )
     known, selected = (selected - waiting)[selected > 0], selected[selected > 0]
     is_late = 2 * known < selected * (known.cumsum() / selected.cumsum()).max()
-    return int(is_late[::-1].cumprod().sum() if periods.ordered else is_late.sum())
+    # A period that has barely begun cannot show that outcomes have caught up.
+    is_latest = np.logical_and.accumulate((is_late | (4 * selected < np.median(selected)))[::-1])[::-1]
+    return int((is_late & (is_latest | (not periods.ordered))).sum())

@@ -17,7 +17,6 @@ from underlearn.auditing.reading.features import check_known_beforehand, read_fe
 from underlearn.auditing.reading.groups import AND, NO_GROUP, Grouping, read_groupings
 from underlearn.auditing.reading.labels import UNSEEN, check_groups, places
 from underlearn.auditing.reading.outcomes import Scale, check_outcomes, read_outcomes
-from underlearn.auditing.reading.periods import read_periods
 from underlearn.auditing.reading.remarks import APPLICANTS, HISTORY, Reader
 from underlearn.auditing.reading.suspects import ends_reach
 from underlearn.base.arrays import Array
@@ -74,7 +73,7 @@ class Records:
     knows_applicants: bool
     """Whether the tables show those who were turned down. If not, past selections stand in."""
     applicants_each_period: float | None
-    """The mean weight of a period in the applicant table, if that has the periods too."""
+    """The mean weight of a period in the applicant table, if that has the same periods."""
     withheld: NDArray[np.int64]
     """Outcomes that are not used, because the group has too few to hide them."""
     lone: NDArray[np.bool_]
@@ -204,7 +203,7 @@ def read_records(tables: Sequence[Table], question: TableQuestion, left_out: Any
         grouping=groupings[0],
         decisions=decisions,
         knows_applicants=bool(len(tables) > 1 or unselected > (MOST_GAPS if marked is None else 0)),
-        applicants_each_period=_each_period(tables[1], question.period, weight[~in_main])
+        applicants_each_period=_each_period(tables[1], question.period, decisions.periods, weight[~in_main])
         if tables[1:]
         else None,
         withheld=count(recorded & ~shown),
@@ -217,10 +216,14 @@ def read_records(tables: Sequence[Table], question: TableQuestion, left_out: Any
     )
 
 
-def _each_period(table: Table, column: str | None, weights: Array) -> float | None:
-    if column is None or table.find(column) is None:
+def _each_period(
+    applicants: Table, column: str | None, periods: pd.Categorical | None, weights: Array
+) -> float | None:
+    if column is None or periods is None or applicants.find(column) is None:
         return None
-    return float(weights.sum()) / len(read_periods(table, column).categories)
+    labels = applicants.labels(column)
+    shared = periods.categories.intersection(labels.categories)
+    return float(weights.sum()) / len(shared) if labels.isin(shared).mean() >= FOUND_AGAIN else None
 
 
 def _groups(

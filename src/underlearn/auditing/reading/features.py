@@ -15,8 +15,7 @@ from underlearn.base.errors import InputError
 from underlearn.base.text import label_key
 
 MAX_LEVELS = 100
-FEWEST_TURNED_DOWN, LATE_GAPS = 20, 0.9
-"""A column came after the decision if it is missing this much more often for those turned down."""
+FEWEST_TURNED_DOWN, STRAYS = 20, 0.05
 
 Rows = Sequence[tuple[Reader, NDArray[np.bool_]]]
 """Tables, each with the rows of it that count."""
@@ -76,10 +75,11 @@ def check_known_beforehand(
         return
     gaps = {feature.name: feature.missing(column) for feature, column in zip(features, cells, strict=True)}
     for name, missing in gaps.items():
-        if (
-            reader.question.doubts(name)
-            and missing[turned_down].mean() - missing[selected].mean() > LATE_GAPS
-        ):
+        known = ~missing
+        is_late = known[selected].mean() > 1 - STRAYS and known[turned_down].sum() < STRAYS * min(
+            selected.sum(), turned_down.sum()
+        )
+        if is_late and reader.question.doubts(name):
             cause = (
                 "nearly all of the selected have it, and nearly none of the others, so it seems to come later"
             )

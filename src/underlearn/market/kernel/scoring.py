@@ -37,6 +37,8 @@ as_policy = viewer(Policy)
 
 ROUND_FIELDS = frozenset({"best", "rank"})
 """Fields for which the whole round is predicted first."""
+DOUBT_FIELDS = frozenset({"se", "width", "sampled", "log_det"})
+"""Those that depend on how a belief holds its variances."""
 
 
 class Variant(NamedTuple):

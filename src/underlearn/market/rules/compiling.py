@@ -16,7 +16,7 @@ from underlearn.base.sources import source_digest
 from underlearn.market.candidate import PERSONAL_FIELDS, Candidate, Hire
 from underlearn.market.kernel.door import PROGRAMS, Program
 from underlearn.market.kernel.remembering import rememberer
-from underlearn.market.kernel.scoring import Variant, scorer
+from underlearn.market.kernel.scoring import DOUBT_FIELDS, Variant, scorer
 from underlearn.market.kernel.simd.compiler import THIS_PROCESS
 from underlearn.market.rules.fingerprints import Survey, digest, helper, members, names_in, surroundings
 from underlearn.market.rules.formula import Formula
@@ -171,6 +171,9 @@ class CompiledRule:
         self.update_reads = PROGRAMS[self.name].update_reads if rule else frozenset()
 
     def scorer(self, variant: Variant) -> Any:
+        if not self.reads & DOUBT_FIELDS:
+            # One kernel then serves every kind of learner.
+            variant = variant._replace(own=True, shared=False)
         if self.rule is None:
             return scorer("", variant)
         with _in_plain_words(self.rule, PROGRAMS[self.name]):

@@ -250,7 +250,7 @@ def _concluded(found: Audit, process: Process) -> Audit:
         trial = trial or {"why": why, **trial_of_the_rejected(process, group=group)._asdict()}
     if verdict == "no action" and kept_out:
         verdict = "borderline"
-        grounds = [*kept_out, found.reason, "But that forecast leaves out whatever has kept them out."]
+        grounds = [*kept_out, "The forecast does not repeat whatever has kept them out.", found.reason]
     places, outcome = found.groups["hires"].sum(), found.question.outcome
     beside = list(disparities(found.rates, judged(found.groups, process), outcome, places))
     return replace(found, verdict=verdict, reason=" ".join(grounds + beside), disparities=beside, trial=trial)

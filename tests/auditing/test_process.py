@@ -35,6 +35,7 @@ def fit(table, **settings):
         ({"selected": "s"}, (100, 30, 0, 34)),
         ({"selected": "s", "pool_size": 20}, (20, 6, 0, 167)),
         ({"selected": "s", "openings": 60}, (200, 60, 0, 17)),
+        ({"selected": "s", "cutoff": 52}, (100, None, 0, 48)),
         ({"selected": "s", "period": "t", "openings": 10}, (200, 10, 2, 100)),
         ({"selected": "s", "period": "t"}, (200, 60, 2, 17)),
         ({"selected": "s", "period": "t", "delay": 0, "rounds": 3}, (200, 60, 0, 3)),
@@ -48,6 +49,7 @@ def test_the_table_gives_what_is_not_stated(applied, settings, expected):
         (expected[0], expected[1] or 1)
     )
     assert (process.cadence.openings, market.learning.delay, market.rounds) == expected[1:]
+    assert market.market.cutoff == settings.get("cutoff")
 
 
 @pytest.mark.parametrize("cutoff", [46, 50, 54])

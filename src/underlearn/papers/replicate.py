@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from underlearn.base.arguments import check_type
+from underlearn.base.arguments import as_list, check_type
 from underlearn.base.errors import InputError, suggest
 from underlearn.base.models import Model, Number, Whole
 from underlearn.base.progress import Progress, part_of
@@ -68,7 +68,7 @@ def replicate(
     """
     settings, count = _Settings(seed=seed, scale=scale), thread_count(threads)
     check_type(papers, Iterable | None, "a paper's name, or a list of names", "papers")
-    asked = [papers] if isinstance(papers, str) else [] if papers is None else list(papers)
+    asked = as_list(papers)
     report = part_of(progress)
     labs = [
         Lab(name, settings.seed, settings.scale, count) for name in dict.fromkeys(map(_known, asked or PLANS))

@@ -1,8 +1,7 @@
 """Numbers with standard errors as the cells of a table, and any data frame as such a table."""
 
 import math
-from collections.abc import Iterable
-from itertools import takewhile
+from collections.abc import Container
 from numbers import Integral
 from typing import Any
 
@@ -56,11 +55,7 @@ def frame_table(frame: pd.DataFrame, *, digits: int | None = None) -> TextTable:
     errors = {name: error for name, error in errors.items() if error in errors}
     shown = [name for name in names if name not in errors.values()]
     words = [name for name in shown if is_bool_dtype(frame[name]) or not is_numeric_dtype(frame[name])]
-    keys = list(
-        dict.fromkeys(
-            [*_identifying(frame, words, takewhile(lambda name: name not in errors, shown)), *words]
-        )
-    )
+    keys = _keys(frame[shown], words, errors)
     order = [*keys, *(name for name in shown if name not in keys)]
 
     def cells(name: str) -> list[str]:
@@ -75,14 +70,15 @@ def frame_table(frame: pd.DataFrame, *, digits: int | None = None) -> TextTable:
     return TextTable("", order, list(zip(*map(cells, order), strict=True)), text_columns=len(keys))
 
 
-def _identifying(frame: pd.DataFrame, words: list[str], leading: Iterable[str]) -> list[str]:
-    """The first columns, as far as they are needed beside the words to tell the rows apart."""
+def _keys(frame: pd.DataFrame, words: list[str], estimates: Container[str]) -> list[str]:
+    """The first columns, as far as they are needed to tell the rows apart, and then the other words."""
     taken: list[str] = []
-    for name in leading if words else takewhile(lambda name: not is_float_dtype(frame[name]), leading):
-        if (words or taken) and not frame[[*words, *taken]].astype(str).duplicated().any():
+    for name in map(str, frame.columns):
+        is_measured = name in estimates or (not words and is_float_dtype(frame[name]))
+        if is_measured or ((words or taken) and not frame[[*words, *taken]].astype(str).duplicated().any()):
             break
         taken.append(name)
-    return taken
+    return list(dict.fromkeys([*taken, *words]))
 
 
 def _decimals_of_settings(values: "pd.Series[float]") -> int | None:

@@ -69,7 +69,7 @@ class _Search:
         self.selections = self.known.sum()
         self.sample, self.tried = self._sampled(people.applies, people.weight), self._sampled(self.known)
         known = process.records.turned_down
-        self.turned_down = people.applies & ~people.selected if known is None else known
+        self.turned_down = people.unmarked if known is None else known
         self.sees_corners = known is not None
         """Selected people among the others would blur a sharp rule, until its edge passed for one."""
         self.others = self._sampled(self.turned_down)

@@ -31,6 +31,8 @@ FEWEST_SHOWN = 3
 """Any figure from fewer people than this would reveal them."""
 FOUND_AGAIN = 0.9
 """An applicant table in which this share of the selected have their twin is of the same people."""
+SAME_PERIODS = 0.9
+"""An applicant table's periods count if this share of its rows have one of the main table's."""
 MOST_GAPS = 0.05
 """A larger share of rows without an outcome is taken for the rejected, and not for gaps in the records."""
 
@@ -53,6 +55,11 @@ class People:
     """Whether the row stands for future applicants."""
     scores: Array
     """Only of those whose outcome is used."""
+
+    @property
+    def unmarked(self) -> Marks:
+        """The applicants who are not marked as selected. An applicant table marks nobody."""
+        return self.applies & ~self.selected
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +108,7 @@ class Records:
     @cached_property
     def turned_down(self) -> Marks | None:
         """Which of `people` applied in vain. None if an applicant table does not list the selected too."""
-        people = self.people
-        others = people.applies & ~people.selected
+        people, others = self.people, self.people.unmarked
         if not self.tables[1:]:
             return others
         cells = pd.DataFrame(dict(enumerate(people.cells)))
@@ -223,7 +229,7 @@ def _each_period(
         return None
     labels = applicants.labels(column)
     shared = periods.categories.intersection(labels.categories)
-    return float(weights.sum()) / len(shared) if labels.isin(shared).mean() >= FOUND_AGAIN else None
+    return float(weights.sum()) / len(shared) if labels.isin(shared).mean() >= SAME_PERIODS else None
 
 
 def _groups(

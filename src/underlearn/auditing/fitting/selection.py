@@ -46,7 +46,7 @@ class Selection:
     def of(cls, records: Records, shares: Array, rate: float, curved: bool = False) -> Self:
         """`shares` and `rate` serve where the tables do not show who was turned down."""
         people, used, groups = records.people, len(records.people.scores), len(records.groups)
-        others = people.applies & ~people.selected
+        others = people.unmarked
 
         def counts(rows: NDArray[np.bool_], strata: NDArray[np.intp]) -> Array:
             cells = np.bincount(
@@ -105,7 +105,7 @@ class Selection:
 
 def can_curve(records: Records) -> bool:
     people, terms = records.people, records.width * (records.width + 1) // 2
-    fewest = min(people.selected.sum(), (people.applies & ~people.selected).sum())
+    fewest = min(people.selected.sum(), people.unmarked.sum())
     return bool(terms <= min(MOST_TERMS, fewest / ROWS_PER_TERM))
 
 

@@ -73,12 +73,10 @@ def check_known_beforehand(
     """Refuse a column that only the selected have, such as the rate of interest that they were granted."""
     if turned_down.sum() < FEWEST_TURNED_DOWN:
         return
-    gaps = {feature.name: feature.missing(column) for feature, column in zip(features, cells, strict=True)}
-    for name, missing in gaps.items():
-        known = ~missing
-        is_late = known[selected].mean() > 1 - STRAYS and known[turned_down].sum() < STRAYS * min(
-            selected.sum(), turned_down.sum()
-        )
+    strays = STRAYS * min(selected.sum(), turned_down.sum())
+    for feature, column in zip(features, cells, strict=True):
+        known, name = ~feature.missing(column), feature.name
+        is_late = known[selected].mean() > 1 - STRAYS and known[turned_down].sum() < strays
         if is_late and reader.question.doubts(name):
             cause = (
                 "nearly all of the selected have it, and nearly none of the others, so it seems to come later"

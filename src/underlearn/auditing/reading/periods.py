@@ -36,7 +36,7 @@ def read_periods(table: Table, column: str) -> pd.Categorical:
     except InputError as error:
         raise InputError(error.cause, error.remedy, place, table.file) from None
     if moments is None:
-        return categorical(np.argsort(np.argsort(names))[labels.codes], sorted(names))
+        return labels.reorder_categories(sorted(names))
     # Two spellings of one date are one period.
     spelling = dict(sorted(zip(moments, names, strict=True)))
     order = {moment: at for at, moment in enumerate(spelling)}

@@ -10,9 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
-from underlearn.base.arguments import as_path
+from underlearn.base.arguments import as_list, as_path
 from underlearn.base.errors import InputError
 from underlearn.market.rules.rule import Rule
 
@@ -22,10 +20,8 @@ RuleSources = RuleSource | Iterable[RuleSource] | None
 
 def load_rules(sources: RuleSources) -> dict[str, Rule]:
     """Rules by name, from rules themselves, from modules, and from files or modules' names, which are run."""
-    several = np.iterable(sources) and not isinstance(sources, str)
     rules: dict[str, Rule] = {}
-    given: Any = sources if several else [] if sources is None else [sources]
-    for source in given:
+    for source in as_list(sources):
         for found in [source] if isinstance(source, Rule) else _rules_in(source):
             if not _same(rules.setdefault(found.name, found), found):
                 raise found.error("another rule has the same name", "Rename one of them.")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from underlearn.base.arguments import as_list
 from underlearn.base.errors import InputError
 from underlearn.base.numbers import counted
 from underlearn.market.measures import GROUP_MEASURES, check_name, defined_measures
@@ -57,8 +58,7 @@ def key_title(key: str) -> tuple[str, str]:
 
 def chosen_names(names: Names, known: Iterable[str], kind: str) -> list[str]:
     """One name or several as a list, which is empty if none was given."""
-    several = np.iterable(names) and not isinstance(names, str)
-    chosen: list[Any] = [] if names is None else list(names) if several else [names]
+    chosen = as_list(names)
     for name in chosen:
         check_name(name, known, kind)
     return chosen

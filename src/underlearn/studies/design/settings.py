@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from underlearn.base.arguments import as_list
 from underlearn.base.errors import InputError
 from underlearn.market.measures import check_name
 from underlearn.market.rules.fingerprints import fingerprint
@@ -105,8 +106,7 @@ class Lattice:
 
 def checked_families(scenario: Scenario, families: Iterable[str] | None) -> list[str]:
     """The names in order, each once. None and an empty list both stand for all."""
-    given: Any = () if families is None else families
-    names = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    names = as_list(families)
     own = (found.rule for found in scenario.mechanisms.values() if isinstance(found, UserMechanism))
     possible = (
         name for name, kind in BUILT_IN.items() if scenario.market.finalists or not kind.reserves_seats
